@@ -1,7 +1,6 @@
 """Recipes from lock to import, on a tiny CUDA package and the real nvcc."""
 
 import json
-import platform
 import re
 import shutil
 import subprocess
@@ -9,12 +8,13 @@ import time
 
 import pytest
 
+from support.host import FOREIGN, HOST
 from support.packages import ARM, tarball_of
 from support.paths import GPUSTACK, ROOT
 
 TINY = {path.name: path.read_text() for path in (ROOT / "tests/data/tiny-cuda").iterdir() if path.is_file()}
 NVCC = shutil.which("nvcc")
-needs_nvcc = pytest.mark.skipif(not NVCC, reason="there is no nvcc")
+needs_nvcc = pytest.mark.skipif(not NVCC, reason="needs nvcc, from the CUDA toolkit, on PATH")
 
 FROM_FOLDER = 'releases = [{ version = "1.0", path = "tiny" }]\n'
 ARCHITECTURES = '[architectures]\nformat = "-gencode=arch=compute_{sm},code=sm_{sm}"\n'
@@ -46,7 +46,7 @@ def set_up(project, recipe, capability="9.0", lock=True):
     for name, text in TINY.items():
         project.write(f"tiny/{name}", text.encode())
     project.write("gpu-stack-recipes/tiny-cuda.toml", f"memory-per-job = 0.1\n{recipe}".encode())
-    keys = {"cpu": platform.machine(), "compute_capability": capability, "cuda": cuda_here()}
+    keys = {"cpu": HOST.name, "compute_capability": capability, "cuda": cuda_here()}
     project.manifest("tiny-cuda", hardware=None, **keys)
     if lock:
         project.run("lock", "--no-uv")
@@ -133,7 +133,7 @@ def test_a_built_in_recipe_that_changed_makes_the_lock_stale(project, index):
 @needs_nvcc
 def test_git_with_a_submodule_stages_and_an_edit_builds_for_gb10(project):
     if float(cuda_here()) < 12.9:
-        pytest.skip("this nvcc does not know sm_121")
+        pytest.skip("needs nvcc 12.9 or later, for sm_121")
     project.write("kernels/kernel.cu", TINY["kernel.cu"])
     project.write("upstream/pack.py", TINY["pack.py"])
     project.write("upstream/flags", "-arch=sm_75\n")
@@ -331,8 +331,11 @@ def test_a_dry_run_plans_for_any_target_and_touches_nothing(project, index):
     assert (plan["sass"], plan["evidence"]) == (["121"], "planned")
     assert project.snapshot() == before
     assert not (project.cache / "work-1").exists()
-    if platform.machine() != "aarch64":
-        assert "an aarch64 machine" in project.run("build", "--yes", status=2).stderr
+
+    project.manifest("onnxruntime==1.24.4", hardware=FOREIGN.hopper)
+    project.run("lock", "--no-uv")
+    assert built(project, "--dry-run")["sass"] == ["90"]
+    assert f"an {FOREIGN.name} machine" in project.run("build", "--yes", status=2).stderr
 
 
 @pytest.mark.network
@@ -342,7 +345,7 @@ def test_nvidias_wheels_are_a_whole_toolkit(real_project):
     steps = compile_step("kernel.cu", "{architectures}", "--cudart=shared") + pack_step()
     recipe = f'{FROM_FOLDER}libraries = ["cudart"]\n{ARCHITECTURES}{steps}'
     real_project.write("gpu-stack-recipes/tiny-cuda.toml", recipe.encode())
-    real_project.manifest("tiny-cuda", hardware=None, cpu=platform.machine(), compute_capability="12.1")
+    real_project.manifest("tiny-cuda", hardware=None, cpu=HOST.name, compute_capability="12.1")
     real_project.run("sync", "--no-check", env={"GPU_STACK_TOOLKIT": "wheels", "LIBRARY_PATH": None})
     record = next(real_project.cache.glob("built-1/*/*.toml")).read_text()
     assert 'toolkit = "CUDA 13.0 (wheels)"\n' in record

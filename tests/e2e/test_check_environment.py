@@ -164,9 +164,9 @@ def test_run_replaces_an_assembler_that_does_not_know_the_gpu(project, venv, fak
 @pytest.mark.slow
 def test_real_onnxruntime_beside_cudnn_8(real_project):
     venv = Venv(real_project.path / ".venv")
-    real_project.uv(
-        "pip", "install", "-p", venv.python, "--no-deps", "onnxruntime-gpu==1.19.0", "nvidia-cudnn-cu12<9"
-    )
+    # These releases have no Arm wheels. They are only read, so any machine will do.
+    place = ["-p", venv.python, "--python-platform", "x86_64-manylinux_2_28"]
+    real_project.uv("pip", "install", *place, "--no-deps", "onnxruntime-gpu==1.19.0", "nvidia-cudnn-cu12<9")
     row = audit(real_project, "--hardware", "h100", status=1)["onnxruntime-gpu"]
     assert "needs libcudnn.so.9, but nvidia-cudnn-cu12 8.9" in row["detail"]
     assert "nvidia-cudnn-cu12>=9,<10" in row["cures"][0]

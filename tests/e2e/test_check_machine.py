@@ -1,10 +1,10 @@
 """The first layer, `init` and `check --merge`, on the fake driver."""
 
 import json
-import platform
 
 import pytest
 
+from support.host import FOREIGN, HOST
 from support.installed import Venv, rows
 from support.paths import GPUSTACK
 
@@ -71,7 +71,7 @@ def test_a_gpu_that_runs_no_kernel_fails(project, fake_driver, python, changes, 
 
 def test_no_driver(project, python):
     if "libcuda.so.1 " in project.execute("/sbin/ldconfig", "-p").stdout:
-        pytest.skip("this machine has a driver")
+        pytest.skip("needs a machine without NVIDIA's driver")
     result = project.run("check", "-p", python, env={"LD_LIBRARY_PATH": None}, status=1)
     assert "FAILED  driver  no GPU: there is no NVIDIA driver" in result.stdout
 
@@ -94,14 +94,14 @@ def test_bad_arguments(project, arguments, message):
     assert message in project.run("check", *arguments, status=2).stderr
 
 
-def test_init_describes_this_machine_and_this_project(project, fake_driver):
+@pytest.mark.parametrize(("hardware", "cpu"), [(HOST.hopper, {}), (FOREIGN.hopper, {"cpu": HOST.name})])
+def test_init_describes_this_machine_and_this_project(project, fake_driver, hardware, cpu):
     project.pyproject("numpy", "Torch>=2.9", "onnxruntime")
     project.write("requirements.txt", "torch==2.9.1\njax[cpu]>=0.7  # fast\n-r more.txt\n")
-    project.run("init", env=fake_driver("gh200"))
-    cpu = {} if platform.machine() == "aarch64" else {"cpu": platform.machine()}
+    project.run("init", env=fake_driver(hardware))
     frameworks = ["torch", "onnxruntime", "jax>=0.7"]
     assert project.toml("gpu-stack.toml") == {
-        "hardware": "gh200",
+        "hardware": hardware,
         "driver": "580.95.05",
         "frameworks": frameworks,
         **cpu,

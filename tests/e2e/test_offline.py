@@ -1,16 +1,15 @@
 """`export`, `bundle` and `sync --from`."""
 
-import platform
 import shutil
 import subprocess
 import sys
 
 import pytest
 
+from support.host import HOST
 from support.packages import BACKEND, sdist, source_tree, wheel
 from support.paths import GPUSTACK, UV
 
-HARDWARE = "gh200" if platform.machine() == "aarch64" else "h100"
 STACK = {"app": "1.0", "onnxruntime-gpu": "1.30.0", "torch": "2.9.1+cu130", "torchvision": "0.24.1"}
 
 
@@ -19,14 +18,13 @@ def locked(project, index, pytorch):
     """A vendor's wheels with and without a label, a CPU twin, an sdist, a group and an extra."""
     pytorch.publish("cu130", "torch", "2.9.1+cu130")
     pytorch.publish("cu130", "torchvision", "0.24.1", ["torch==2.9.1"])
-    tag = f"py3-none-manylinux_2_28_{platform.machine()}"
-    index.wheel("torchvision", "0.24.1", ["torch==2.9.0"], tag=tag)
-    index.wheel("onnxruntime", "1.30.0", tag=tag)
-    index.wheel("onnxruntime-gpu", "1.30.0", tag=tag)
+    index.wheel("torchvision", "0.24.1", ["torch==2.9.0"], tag=HOST.tag)
+    index.wheel("onnxruntime", "1.30.0", tag=HOST.tag)
+    index.wheel("onnxruntime-gpu", "1.30.0", tag=HOST.tag)
     index.wheel("app", "1.0", ["onnxruntime"])
     index.sdist("linter", "1.0")
     index.wheel("plots", "1.0")
-    project.manifest("torch", "torchvision", hardware=HARDWARE, assume_fit=["onnxruntime-gpu"])
+    project.manifest("torch", "torchvision", hardware=HOST.hopper, assume_fit=["onnxruntime-gpu"])
     more = '[project.optional-dependencies]\nplot = ["plots"]\n[dependency-groups]\ndev = ["linter"]\n'
     project.pyproject("app", more=more)
     project.run("lock")
@@ -38,7 +36,7 @@ def no_network():
     """The start of a command that runs in a network namespace with no route."""
     prefix = ["unshare", "--map-root-user", "--net"]
     if not shutil.which("unshare") or subprocess.run([*prefix, "true"], capture_output=True).returncode:
-        pytest.skip("no network namespace can be made here")
+        pytest.skip("needs `unshare --map-root-user --net`, which is absent or forbidden")
     return prefix
 
 
@@ -52,7 +50,7 @@ def test_uv_installs_an_export(locked, name):
 
 def test_pip_installs_hashed_requirements(locked):
     if locked.execute(sys.executable, "-m", "venv", "fresh", status=None).status:
-        pytest.skip("this Python has no pip")
+        pytest.skip("needs a Python with ensurepip, as from python3-venv")
     locked.run("export", "--no-dev", "--extra", "plot", "-o", "requirements.txt")
     locked.execute(
         "fresh/bin/pip", "install", "--no-index", "--no-deps", "--require-hashes", "-r", "requirements.txt"
@@ -64,7 +62,7 @@ def test_pip_installs_hashed_requirements(locked):
 def test_export_refuses_what_it_cannot_stand_behind(locked):
     assert "did you mean `plot`?" in locked.run("export", "--extra", "plots", status=2).stderr
     locked.run("export", "-o", "pyproject.toml", status=2)
-    locked.manifest("torch", hardware=HARDWARE)
+    locked.manifest("torch", hardware=HOST.hopper)
     assert "out of date" in locked.run("export", status=1).stderr
 
 
@@ -77,7 +75,7 @@ def test_a_bundle_resumes_and_mends_itself(locked, index):
     assert [request.status for request in index.server.requests if request.path.endswith(app.name)] == [206]
 
     locked.write(f"../bundle/packages/{app.name}", b"damaged")
-    refused = locked.run("sync", "--from", "../bundle", "--target", HARDWARE, status=2)
+    refused = locked.run("sync", "--from", "../bundle", "--target", HOST.hopper, status=2)
     assert "wrong hash" in refused.stderr
     assert not locked.installed()
     index.server.requests.clear()
@@ -98,7 +96,7 @@ def test_a_bundle_installs_with_no_route(locked, index, no_network):
 
     before = locked.snapshot()
     bare = {"UV_CACHE_DIR": str(locked.home / "empty"), "GPU_STACK_CACHE_DIR": str(locked.home / "bare")}
-    sync = [*no_network, GPUSTACK, "sync", "--from", "../bundle", "--target", HARDWARE, "--no-check"]
+    sync = [*no_network, GPUSTACK, "sync", "--from", "../bundle", "--target", HOST.hopper, "--no-check"]
     locked.execute(*sync, env=bare)
     assert locked.installed() == {**STACK, "linter": "1.0", "demo": "0.1.0"}
     ran = locked.execute(*no_network, UV, "run", "python", "-c", "import torchvision, demo", env=bare)
@@ -121,14 +119,14 @@ def test_a_bundle_carries_git_and_url_sources(project, index, new_server, no_net
         project.execute("git", *command.split(), cwd=repository)
     remote = wheel("remote", "2.0")
     url = new_server().serve(f"/{remote.name}", remote.content)
-    project.manifest(hardware=HARDWARE)
+    project.manifest(hardware=HOST.hopper)
     project.pyproject(f"cloned @ git+{repository.as_uri()}", f"remote @ {url}")
     project.run("lock")
     project.run("bundle", "../bundle")
     shutil.rmtree(repository)
 
     bare = {"UV_CACHE_DIR": str(project.home / "empty")}
-    project.execute(*no_network, GPUSTACK, "sync", "--from", "../bundle", "--target", HARDWARE, env=bare)
+    project.execute(*no_network, GPUSTACK, "sync", "--from", "../bundle", "--target", HOST.hopper, env=bare)
     assert project.installed() == {"cloned": "1.0", "remote": "2.0"}
     project.execute(*no_network, UV, "sync", "--frozen", "--check", env=bare)
     project.execute(*no_network, UV, "run", "--frozen", "python", "-c", "import cloned, remote", env=bare)

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from support.paths import ROOT, UV
+from support.host import AARCH64, HOST
+from support.paths import PYTHON_VERSION, ROOT, UV
 
 OLDEST_UV = "0.12.21"
 
@@ -52,13 +53,25 @@ def test_a_wheel_on_one_target_and_a_recipe_on_the_other(real_project):
     real_project.uv("lock", "--check")
 
 
+@pytest.fixture
+def arm_python(real_project, tmp_path, request):
+    """Its path and version. It is emulated unless this machine is Arm."""
+    if HOST is AARCH64:
+        return sys.executable, PYTHON_VERSION
+    maker = request.getfixturevalue("shared") / "tools/arm-python"
+    if not all(map(shutil.which, ["qemu-aarch64", "micromamba"])):
+        pytest.skip("needs an Arm machine, or qemu-user and micromamba")
+    return real_project.execute(maker, tmp_path / "arm").stdout.strip(), "3.12"
+
+
 @pytest.mark.slow
 @pytest.mark.network
-def test_torch_and_onnxruntime_install_and_load_on_arm(real_project, shared, tmp_path):
-    if not all(map(shutil.which, ["qemu-aarch64", "micromamba", "readelf"])):
-        pytest.skip("needs qemu-user, micromamba and binutils")
-    python = real_project.execute(shared / "tools/arm-python", tmp_path / "arm").stdout.strip()
-    real_project.manifest("torch", "torchvision", "onnxruntime", python="3.12")
+@pytest.mark.skipif(not shutil.which("readelf"), reason="needs readelf, from binutils")
+def test_torch_and_onnxruntime_install_and_load_on_arm(real_project, arm_python):
+    python, version = arm_python
+    # This machine's GPU need not be a GB10.
+    real_project.env["CUDA_VISIBLE_DEVICES"] = ""
+    real_project.manifest("torch", "torchvision", "onnxruntime", python=version)
     environment = real_project.path / ".venv"
     try:
         real_project.run("lock")

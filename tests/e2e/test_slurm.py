@@ -18,7 +18,10 @@ from support.paths import GPUSTACK, ROOT
 
 pytestmark = [
     pytest.mark.slow,
-    pytest.mark.skipif(not shutil.which("slurmd") or os.geteuid() != 0, reason="needs Slurm and root"),
+    pytest.mark.skipif(
+        not shutil.which("slurmd") or os.geteuid() != 0,
+        reason="needs root, slurmctld, slurmd, slurm-client and munge",
+    ),
 ]
 
 CONFIGURATION = """
@@ -71,6 +74,8 @@ def cluster(project):
     project.write("slurm/gres.conf", "Name=gpu File=/dev/null\n")
     project.write("slurm/prolog", f'#!/bin/sh\ncat "{folder}/$SLURMD_NODENAME.variables"\n').chmod(0o755)
     project.write("slurm/munge.key", os.urandom(128)).chmod(0o600)
+    # Slurm says which GPUs a task sees.
+    del project.env["CUDA_VISIBLE_DEVICES"]
     project.env["SLURM_CONF"] = str(configuration)
     project.env["PATH"] = f"{GPUSTACK.parent}:{project.env['PATH']}"
     with ExitStack() as daemons:
@@ -100,7 +105,8 @@ def test_the_job_starts_only_when_every_node_passes(project, cluster, fake_drive
 
     def submit(second_node, status):
         for node, machine in (("n1", "gh200"), ("n2", second_node)):
-            lines = [f"export {name}={value}\n" for name, value in fake_driver(machine).items()]
+            variables = fake_driver(machine).items()
+            lines = [f"export {name}={value}\n" for name, value in variables if value is not None]
             (cluster / f"{node}.variables").write_text("".join(lines))
         job = [
             ROOT / "examples/slurm/train.sbatch",

@@ -1,16 +1,12 @@
 """`gpustack sync`, with the real uv, on simulated machines and the fake driver."""
 
-import platform
 import subprocess
 
-import pytest
-
+from support.host import FOREIGN, HOST
 from support.machines import Machine, built
 from support.packages import ARM, X86
 from support.paths import GPUSTACK, PYTHON_VERSION
 from support.stand_in_stack import publish_onnxruntime, publish_torch
-
-on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="the target is this machine's CPU")
 
 
 def test_sync_locks_installs_and_then_does_nothing(project, index, pytorch):
@@ -69,13 +65,14 @@ def test_a_cpu_build_of_the_same_version_is_replaced_and_the_right_one_is_not(pr
 
 def test_a_login_node_with_another_kernel_installs_the_named_stack(project, index, pytorch):
     publish_torch(index, pytorch)
+    # gpustack sees the real kernel too, so the marker must be one that a real GH200 does not meet.
     project.write(
         "gpu-stack.toml",
         f"""
         python = "{PYTHON_VERSION}"
         frameworks = ["torch", "torchvision"]
         targets.spark = {{ hardware = "gb10" }}
-        targets.cluster = {{ hardware = "gh200", cuda = "12.8", marker = "'64k' in platform_release" }}
+        targets.cluster = {{ hardware = "gh200", cuda = "12.8", marker = "'another-kernel' in platform_release" }}
         """,
     )
     project.run("lock")
@@ -86,24 +83,27 @@ def test_a_login_node_with_another_kernel_installs_the_named_stack(project, inde
     assert login.run("sync", "--target", "cluster", "--json").json()["installed"] == []
     assert project.snapshot() == files
 
-    refusal = Machine(project, "x86").run("sync", "--target", "spark", status=1)
-    assert "on aarch64, and this is" in refusal.stderr
+
+def test_a_target_with_another_cpu_is_refused(project, index, pytorch):
+    publish_torch(index, pytorch)
+    project.manifest("torch", "torchvision", hardware=FOREIGN.hopper)
+    refusal = Machine(project, HOST.machine).run("sync", "--target", FOREIGN.hopper, status=1)
+    assert f"on {FOREIGN.name}, and this is" in refusal.stderr
 
 
-@on_x86
 def test_the_gpu_picks_the_target_and_no_other_environment_is_touched(project, index, fake_driver):
     index.wheel("six", "1.0")
     index.wheel("precious", "1.0")
-    project.manifest(hardware=["gb10", "h100"])
+    project.manifest(hardware=[FOREIGN.hopper, HOST.hopper])
     project.pyproject("six")
-    other = Machine(project, "x86")
+    other = Machine(project, HOST.machine)
     other.uv("pip", "install", "precious")
     inherited = {"VIRTUAL_ENV": str(other.folder), "UV_PYTHON": str(other.folder / "bin/python")}
 
-    assert "is no target" in project.run("sync", env=fake_driver("b200"), status=1).stderr
+    assert "is no target" in project.run("sync", env=fake_driver(HOST.blackwell), status=1).stderr
     assert project.installed() == {}
-    report = project.run("sync", "--json", env=fake_driver("h100") | inherited).json()
-    assert (report["target"], report["check"] is None) == ("h100", False)
+    report = project.run("sync", "--json", env=fake_driver(HOST.hopper) | inherited).json()
+    assert (report["target"], report["check"] is None) == (HOST.hopper, False)
     assert (project.installed(), other.installed()) == ({"six": "1.0"}, {"precious": "1.0"})
     project.run("sync", env=fake_driver("no-device"), status=1)
     project.run("sync", "--no-check", env=fake_driver("no-device"))

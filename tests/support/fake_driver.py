@@ -3,7 +3,7 @@
     def test_something(fake_driver):
         variables = fake_driver("h100")  # add these to the command's environment
 
-It cannot change the CPU: on x86_64, "gb10" is a GB10's GPU in an x86_64 machine.
+It cannot change the CPU: on x86_64, "gb10" is a GB10's GPU in an x86_64 machine. See host.py.
 """
 
 import os
@@ -26,6 +26,7 @@ MACHINES: dict[str, dict[str, Any]] = {
     "gh200": gpu("NVIDIA GH200 480GB", 9, 0, 97280, HOST_PAGE_TABLES),
     "h100": H100,
     "b200": gpu("NVIDIA B200", 10, 0, 182632),
+    "gb200": gpu("NVIDIA GB200", 10, 0, 189471, HOST_PAGE_TABLES),
     "unlisted": gpu("NVIDIA Prototype", 8, 6, 8192),
     "too-old": {**H100, "VERSION": 11040},
     "cuda-12": {**H100, "VERSION": 12080},
@@ -48,11 +49,9 @@ class FakeDriver:
             os.link(self.library, folder / driver / f"libcuda.so.{driver}")
             (folder / driver / "libcuda.so.1").symlink_to(f"libcuda.so.{driver}")
 
-    def __call__(self, machine: str, **changes: object) -> dict[str, str]:
+    def __call__(self, machine: str, **changes: object) -> dict[str, str | None]:
         """The variables for one of MACHINES. `count=2` or `fail="cuInit", result=803` change it."""
         settings = {**MACHINES[machine], **{key.upper(): value for key, value in changes.items()}}
         variables = {f"FAKE_CUDA_{key}": str(value) for key, value in settings.items()}
         variables["LD_LIBRARY_PATH"] = str(self.folder / DRIVERS[settings.get("VERSION", 13000)])
-        if machine == "hidden":
-            variables["CUDA_VISIBLE_DEVICES"] = ""
-        return variables
+        return {**variables, "CUDA_VISIBLE_DEVICES": "" if machine == "hidden" else None}

@@ -43,6 +43,8 @@ class Project:
             self.env["XDG_CONFIG_DIRS"] = str(self.home / "etc")
             self.env["UV_CACHE_DIR"] = str(root / "uv-cache")
             self.env["UV_DEFAULT_INDEX"] = default_index
+            # A real GPU would decide the target and the verdicts. The fake driver lifts this.
+            self.env["CUDA_VISIBLE_DEVICES"] = ""
         python_folder = Path(sys.executable).resolve().parent
         self.env |= {
             "PATH": os.pathsep.join([str(Path(UV).parent), str(python_folder), os.environ["PATH"]]),
