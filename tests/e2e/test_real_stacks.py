@@ -30,6 +30,7 @@ def lock_for_python_3_12(project, *dependencies, status=0):
     return project.run("lock", status=status)
 
 
+@pytest.mark.skipif(not STACKS, reason="needs the table of stacks in ../shared/data/gpu-stacks.tsv")
 @pytest.mark.parametrize("row", STACKS, ids=lambda row: row[0])
 def test_a_stack_has_its_right_outcome(project, row):
     result = lock_for_python_3_12(project, *row[0].split(), status=None)

@@ -17,7 +17,10 @@ import pytest
 from support.installed import Venv, rows
 from support.paths import GPUSTACK
 
-pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("nvidia-smi"), reason="needs a GPU")]
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not shutil.which("nvidia-smi"), reason="needs an NVIDIA GPU, and nvidia-smi on PATH"),
+]
 
 FRAMEWORKS = ["torch", "torchvision", "triton", "jax", "cupy"]
 

@@ -20,7 +20,6 @@ from packaging.version import Version
 
 ROOT = Path(__file__).resolve().parents[2]
 DATA = ROOT.parent / "shared" / "data"
-needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the recorded data is absent")
 
 
 def ask(kind, questions):
@@ -273,7 +272,7 @@ def recorded():
     return sorted(versions), sorted(requirements), sorted(wheels)
 
 
-@needs_data
+@pytest.mark.usefixtures("shared")
 def test_recorded_data(draw):
     versions, requirements, wheels = recorded()
     compare_versions(versions)
