@@ -13,6 +13,12 @@ from support.pytorch import PyTorchIndex
 from support.server import Server
 
 
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption(
+        "--update-scenarios", action="store_true", help="rewrite the expectations in tests/scenarios"
+    )
+
+
 @pytest.fixture
 def new_server() -> Iterator[Callable[..., Server]]:
     """Starts servers, each an origin of its own, that stop with the test."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 MACHINES = {"x86_64": 62, "aarch64": 183}
 SUFFIX_FLAGS = {"a": 0x100000, "f": 0x200000}
-PTX_VERSIONS = {"11.8": (7, 8), "12.8": (8, 7), "13.0": (9, 0), "13.2": (9, 2)}
+PTX_VERSIONS = {"11.8": (7, 8), "12.8": (8, 7), "12.9": (8, 8), "13.0": (9, 0), "13.2": (9, 2)}
 
 
 def container(code: str, cuda: str = "13.0", payload: bytes = b"") -> bytes:
@@ -19,6 +19,11 @@ def container(code: str, cuda: str = "13.0", payload: bytes = b"") -> bytes:
         entries += struct.pack("<H2xIQ8xHHI8xQ16x", *fields) + payload
         payload = b""
     return struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(entries)) + entries
+
+
+def toolkit_banner(cuda: str) -> bytes:
+    """A `payload` by which machine code, too, tells the CUDA minor that made it."""
+    return struct.pack("24s40s", b"\x7fELF", f"Cuda compilation tools, release {cuda},".encode())
 
 
 def library(

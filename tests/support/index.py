@@ -38,11 +38,11 @@ class Index:
         return file
 
     def wheel(self, name: str, version: str, requires: Sequence[str] = (), **options: Any) -> File:
-        """Publishes support.packages.wheel(...). It also takes `yanked` and `upload_time`."""
+        """Publishes support.packages.wheel(...). It also takes `yanked`, `upload_time` and `folder`."""
         return self._publish(wheel, name, version, requires, options)
 
     def sdist(self, name: str, version: str, requires: Sequence[str] = (), **options: Any) -> File:
-        """Publishes support.packages.sdist(...). It also takes `yanked` and `upload_time`."""
+        """Publishes support.packages.sdist(...). It also takes `yanked`, `upload_time` and `folder`."""
         return self._publish(sdist, name, version, requires, options)
 
     def url_of(self, file: File) -> str:
@@ -52,7 +52,7 @@ class Index:
         self, make: Any, name: str, version: str, requires: Sequence[str], options: dict[str, Any]
     ) -> File:
         listing: dict[str, Any] = {
-            key: options.pop(key) for key in ("yanked", "upload_time") if key in options
+            key: options.pop(key) for key in ("yanked", "upload_time", "folder") if key in options
         }
         file: File = make(name, version, requires, **options)
         vars(file).update(listing)
@@ -62,8 +62,8 @@ class Index:
         folder, _, name = request.path.rstrip("/").rpartition("/")
         if folder == self.root and name in self.projects:
             return self._page(name, not self.html and JSON_TYPE in request.headers.get("accept", ""))
-        file = self.files.get(name.removesuffix(".metadata")) if folder == self.files_root else None
-        if not file:
+        file = self.files.get(name.removesuffix(".metadata"))
+        if not file or folder != (file.folder or self.files_root):
             return None
         if name == file.name:
             return Response(file.content, headers={"Cache-Control": "max-age=365000000, immutable"})
@@ -89,7 +89,7 @@ class Index:
         return Response(body, headers=headers)
 
     def _link(self, file: File) -> str:
-        return f"{self.files_root}/{quote(file.name)}"
+        return f"{file.folder or self.files_root}/{quote(file.name)}"
 
     def _sidecar_hash(self, file: File) -> str | None:
         return (

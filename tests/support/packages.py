@@ -51,6 +51,8 @@ class File:
     requires_python: str | None = None
     yanked: bool | str = False
     upload_time: str | None = "2026-01-01T00:00:00Z"
+    # Where it lies on the server, if not with the index's other files.
+    folder: str | None = None
 
     @property
     def sha256(self) -> str:

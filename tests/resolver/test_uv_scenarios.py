@@ -7,6 +7,10 @@ import pytest
 from support.paths import SHARED
 
 SCENARIOS = sorted((SHARED / "data/resolver-scenarios").glob("*/*.toml"))
+if not SCENARIOS:
+    pytest.skip(
+        "needs uv's resolver scenarios in ../shared/data, which a clone lacks", allow_module_level=True
+    )
 
 
 def publish(index, name, version, release):
