@@ -63,7 +63,7 @@ def real_project(tmp_path: Path) -> Project:
 def shared() -> Path:
     """The folder of recorded data beside the checkout. The test is skipped without it."""
     if not (SHARED / "data").is_dir():
-        pytest.skip(f"{SHARED} is absent")
+        pytest.skip("needs the recorded data in ../shared/data, which a clone lacks")
     return SHARED
 
 
