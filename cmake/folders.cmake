@@ -45,7 +45,7 @@ endfunction()
 
 function(add_folder folder)
   cmake_parse_arguments(ARG "" "" "USES;EMBEDS" ${ARGN})
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   file(GLOB_RECURSE data CONFIGURE_DEPENDS ${folder}/*.toml ${folder}/*.py)
   add_library(${folder} STATIC ${sources})

@@ -7,9 +7,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "base/toml/editor.h"
 #include "indexes/simple_page.h"
 #include "indexes/source_archive.h"
-#include "project/toml_editor.h"
 #include "specs/file_name.h"
 #include "specs/metadata.h"
 #include "specs/version_parts.h"

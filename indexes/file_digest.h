@@ -1,7 +1,7 @@
 #pragma once
 
 #include "resolver/project_page.h"
-#include "system/http.h"
+#include "system/http/client.h"
 
 namespace gpustack {
 

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/url.h"
-#include "system/process.h"
+#include "system/process/process.h"
 
 namespace gpustack {
 namespace {

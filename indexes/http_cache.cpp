@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "specs/ascii.h"
-#include "system/http_date.h"
+#include "system/http/date.h"
 
 namespace gpustack {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "indexes/outcome.h"
 #include "system/cache.h"
-#include "system/http.h"
+#include "system/http/client.h"
 
 namespace gpustack {
 

@@ -11,7 +11,7 @@
 #include "indexes/source_reader.h"
 #include "indexes/wheel_metadata.h"
 #include "specs/name.h"
-#include "system/file_url.h"
+#include "system/http/file_url.h"
 #include "wheels/facts_store.h"
 
 namespace gpustack {

@@ -4,7 +4,7 @@
 
 #include "indexes/build_scope.h"
 #include "resolver/catalog.h"
-#include "system/http.h"
+#include "system/http/client.h"
 
 namespace gpustack {
 

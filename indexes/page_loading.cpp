@@ -3,7 +3,7 @@
 #include "base/url.h"
 #include "indexes/http_cache.h"
 #include "indexes/simple_page.h"
-#include "system/file_url.h"
+#include "system/http/file_url.h"
 
 namespace gpustack {
 namespace {

@@ -3,7 +3,7 @@
 #include "indexes/outcome.h"
 #include "resolver/catalog.h"
 #include "system/cache.h"
-#include "system/http.h"
+#include "system/http/client.h"
 
 namespace gpustack {
 

@@ -4,10 +4,10 @@
 #include "base/json.h"
 #include "base/quoting.h"
 #include "base/text.h"
-#include "base/toml.h"
-#include "system/file_url.h"
+#include "base/toml/value.h"
 #include "system/files.h"
-#include "system/uv.h"
+#include "system/http/file_url.h"
+#include "system/process/uv.h"
 
 namespace gpustack {
 namespace {

@@ -1,7 +1,7 @@
 #include "indexes/source_metadata.h"
 
 #include "base/text.h"
-#include "base/toml.h"
+#include "base/toml/value.h"
 #include "specs/file_name.h"
 #include "specs/metadata.h"
 #include "specs/name.h"

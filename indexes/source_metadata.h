@@ -3,7 +3,7 @@
 #include "indexes/outcome.h"
 #include "indexes/source_archive.h"
 #include "resolver/project_page.h"
-#include "system/http.h"
+#include "system/http/client.h"
 
 // What a source tree says of itself without running its code. Metadata is passed about as the text of a
 // METADATA file, which is what the cache holds.

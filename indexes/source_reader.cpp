@@ -8,8 +8,8 @@
 #include "indexes/page_fields.h"
 #include "indexes/source_metadata.h"
 #include "specs/metadata.h"
-#include "system/file_url.h"
 #include "system/files.h"
+#include "system/http/file_url.h"
 
 namespace gpustack {
 namespace {

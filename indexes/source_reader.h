@@ -6,7 +6,7 @@
 #include "indexes/preparation.h"
 #include "resolver/project_page.h"
 #include "system/cache.h"
-#include "system/http.h"
+#include "system/http/client.h"
 
 namespace gpustack {
 

@@ -2,7 +2,7 @@
 
 #include "indexes/outcome.h"
 #include "resolver/project_page.h"
-#include "system/http.h"
+#include "system/http/client.h"
 
 namespace gpustack {
 

@@ -2,7 +2,7 @@
 
 #include "base/embedded.h"
 #include "base/text.h"
-#include "base/toml.h"
+#include "base/toml/value.h"
 
 namespace gpustack {
 namespace {

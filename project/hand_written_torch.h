@@ -3,7 +3,7 @@
 #include <set>
 #include <vector>
 
-#include "project/toml_editor.h"
+#include "base/toml/editor.h"
 
 namespace gpustack {
 

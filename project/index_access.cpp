@@ -5,7 +5,7 @@
 #include "base/url.h"
 #include "platforms/frameworks.h"
 #include "system/files.h"
-#include "system/uv.h"
+#include "system/process/uv.h"
 
 namespace gpustack {
 namespace {
@@ -14,7 +14,7 @@ namespace {
 constexpr std::string_view variant_vendor = "pytorch";
 
 std::string built_in_vendor_url() {
-  const TomlValue vendors = parse_toml(embedded_content(project_files(), "vendors.toml"), "vendors.toml");
+  const TomlValue vendors = parse_toml(embedded_content(platforms_files(), "vendors.toml"), "vendors.toml");
   return vendors.at(variant_vendor).at("url").as_string();
 }
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "system/file_url.h"
+#include "system/http/file_url.h"
 
 namespace gpustack {
 

@@ -4,8 +4,8 @@
 
 #include "base/quoting.h"
 #include "base/text.h"
+#include "base/toml/layout.h"
 #include "project/hand_written_torch.h"
-#include "project/toml_layout.h"
 #include "system/sha256.h"
 
 namespace gpustack {

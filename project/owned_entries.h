@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "project/toml_editor.h"
+#include "base/toml/editor.h"
 
 // gpustack shares pyproject.toml's arrays with the user and with uv. [tool.gpu-stack] records a fingerprint
 // of each entry that gpustack wrote, and the text of each one that it replaced. An entry that somebody edits

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string_view>
 
-#include "base/toml.h"
+#include "base/toml/value.h"
 
 namespace gpustack {
 

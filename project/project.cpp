@@ -10,7 +10,7 @@
 #include "project/target_groups.h"
 #include "specs/name.h"
 #include "system/files.h"
-#include "system/uv.h"
+#include "system/process/uv.h"
 
 namespace gpustack {
 namespace {

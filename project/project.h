@@ -9,7 +9,7 @@
 #include "project/lock.h"
 #include "project/manifest.h"
 #include "project/workspace.h"
-#include "system/http.h"
+#include "system/http/client.h"
 
 namespace gpustack {
 

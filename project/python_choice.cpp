@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "system/files.h"
-#include "system/uv.h"
+#include "system/process/uv.h"
 
 namespace gpustack {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "base/toml.h"
+#include "base/toml/value.h"
 #include "specs/requirement.h"
 
 // Packaging values in the user's TOML files, read so that every complaint has a file and a line.

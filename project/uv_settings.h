@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "base/toml.h"
+#include "base/toml/value.h"
 #include "resolver/request.h"
-#include "system/http.h"
+#include "system/http/client.h"
 
 namespace gpustack {
 

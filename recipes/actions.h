@@ -2,7 +2,7 @@
 
 #include "recipes/build_log.h"
 #include "recipes/plan.h"
-#include "system/http.h"
+#include "system/http/client.h"
 
 namespace gpustack {
 

@@ -4,7 +4,7 @@
 #include "base/url.h"
 #include "recipes/toolchain.h"
 #include "system/files.h"
-#include "system/uv.h"
+#include "system/process/uv.h"
 
 namespace gpustack {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "recipes/prerequisites.h"
-#include "system/process.h"
+#include "system/process/process.h"
 
 namespace gpustack {
 

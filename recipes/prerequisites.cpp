@@ -7,7 +7,7 @@
 #include "recipes/jobs.h"
 #include "recipes/toolchain.h"
 #include "system/files.h"
-#include "system/uv.h"
+#include "system/process/uv.h"
 
 namespace gpustack {
 namespace {

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/toml.h"
+#include "base/toml/value.h"
 #include "platforms/wheel_facts.h"
 #include "recipes/placeholders.h"
 #include "specs/requirement.h"

@@ -4,7 +4,7 @@
 #include <variant>
 
 #include "recipes/build_request.h"
-#include "system/http.h"
+#include "system/http/client.h"
 
 namespace gpustack {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "recipes/build_request.h"
-#include "system/http.h"
+#include "system/http/client.h"
 
 namespace gpustack {
 

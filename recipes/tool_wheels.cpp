@@ -1,11 +1,11 @@
 #include "recipes/tool_wheels.h"
 
 #include "base/text.h"
-#include "base/toml.h"
+#include "base/toml/value.h"
 #include "base/url.h"
 #include "system/files.h"
+#include "system/process/uv.h"
 #include "system/sha256.h"
-#include "system/uv.h"
 
 namespace gpustack {
 namespace {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "recipes/build_request.h"
-#include "system/http.h"
-#include "system/process.h"
+#include "system/http/client.h"
+#include "system/process/process.h"
 
 namespace gpustack {
 

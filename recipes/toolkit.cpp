@@ -4,7 +4,7 @@
 #include "recipes/architectures.h"
 #include "recipes/toolchain.h"
 #include "system/files.h"
-#include "system/process.h"
+#include "system/process/process.h"
 
 namespace gpustack {
 namespace {

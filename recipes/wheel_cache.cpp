@@ -2,7 +2,7 @@
 
 #include "base/quoting.h"
 #include "base/text.h"
-#include "base/toml.h"
+#include "base/toml/value.h"
 #include "system/cache.h"
 #include "system/files.h"
 #include "system/sha256.h"

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "specs/name.h"
 #include "system/files.h"
-#include "system/process.h"
+#include "system/process/process.h"
 
 namespace gpustack {
 namespace {

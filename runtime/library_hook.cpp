@@ -5,7 +5,7 @@
 #include "base/embedded.h"
 #include "base/quoting.h"
 #include "base/text.h"
-#include "base/toml.h"
+#include "base/toml/value.h"
 #include "runtime/library_trace.h"
 #include "system/files.h"
 

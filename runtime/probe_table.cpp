@@ -1,7 +1,7 @@
 #include "runtime/probe_table.h"
 
 #include "base/embedded.h"
-#include "base/toml.h"
+#include "base/toml/value.h"
 
 namespace gpustack {
 namespace {

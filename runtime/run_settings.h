@@ -1,7 +1,7 @@
 #pragma once
 
 #include "runtime/environment.h"
-#include "system/process.h"
+#include "system/process/process.h"
 
 namespace gpustack {
 

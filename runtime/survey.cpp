@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "platforms/cuda_libraries.h"
 #include "platforms/frameworks.h"
-#include "runtime/side_by_side.h"
+#include "system/parallel_for.h"
 #include "wheels/read_facts.h"
 
 namespace gpustack {

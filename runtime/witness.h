@@ -6,7 +6,7 @@
 #include "runtime/survey.h"
 #include "runtime/witness/tally.h"
 #include "system/files.h"
-#include "system/process.h"
+#include "system/process/process.h"
 
 namespace gpustack {
 

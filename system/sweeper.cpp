@@ -9,7 +9,7 @@
 #include <set>
 
 #include "system/descriptor.h"
-#include "system/guardian.h"
+#include "system/process/child_supervisor.h"
 
 namespace gpustack {
 namespace {

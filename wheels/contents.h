@@ -5,9 +5,9 @@
 #include <string_view>
 #include <vector>
 
+#include "platforms/package_rules.h"
 #include "platforms/wheel_facts.h"
 #include "wheels/library.h"
-#include "wheels/package_rules.h"
 
 namespace gpustack {
 

@@ -5,8 +5,8 @@
 #include "base/embedded.h"
 #include "base/text.h"
 #include "system/cache.h"
-#include "system/file_url.h"
 #include "system/files.h"
+#include "system/http/file_url.h"
 #include "wheels/facts_record.h"
 #include "wheels/read_facts.h"
 #include "wheels/remote_bytes.h"
@@ -20,7 +20,7 @@ constexpr std::size_t sha256_digits = 64;
 std::string facts_cache_key(const WheelAddress& wheel, ReadDepth depth) {
   return fmt::format("{} {} {} {}", wheel.sha256.empty() ? wheel.identity : wheel.sha256, wheel.file_name,
                      depth == ReadDepth::quick ? "quick" : "full",
-                     embedded_content(wheels_files(), "package_rules.toml"));
+                     embedded_content(platforms_files(), "package_rules.toml"));
 }
 
 WheelFacts read_uncached(HttpClient& http, const WheelAddress& wheel, ReadDepth depth, Reporter& reporter) {

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "platforms/wheel_facts.h"
-#include "system/http.h"
+#include "system/http/client.h"
 #include "wheels/byte_source.h"
 
 namespace gpustack {

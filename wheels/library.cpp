@@ -7,8 +7,8 @@
 
 #include "base/error.h"
 #include "platforms/cuda_libraries.h"
+#include "platforms/package_rules.h"
 #include "wheels/fatbin.h"
-#include "wheels/package_rules.h"
 
 namespace gpustack {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "system/files.h"
-#include "system/http.h"
+#include "system/http/client.h"
 #include "wheels/byte_source.h"
 
 namespace gpustack {

@@ -5,7 +5,7 @@
 #include "project/workspace.h"
 #include "recipes/tool_wheels.h"
 #include "system/files.h"
-#include "system/uv.h"
+#include "system/process/uv.h"
 
 namespace gpustack {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "base/reporter.h"
 #include "project/project.h"
-#include "system/process.h"
+#include "system/process/process.h"
 #include "workflows/package_origin.h"
 #include "workflows/recipe_builds.h"
 

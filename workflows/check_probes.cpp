@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "platforms/frameworks.h"
 #include "runtime/probe_run.h"
-#include "runtime/side_by_side.h"
 #include "runtime/witness.h"
+#include "system/parallel_for.h"
 
 namespace gpustack {
 namespace {

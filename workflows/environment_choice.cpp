@@ -2,7 +2,7 @@
 
 #include "project/project.h"
 #include "system/files.h"
-#include "system/process.h"
+#include "system/process/process.h"
 
 namespace gpustack {
 namespace {

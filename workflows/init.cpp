@@ -2,7 +2,7 @@
 
 #include "base/quoting.h"
 #include "base/text.h"
-#include "base/toml.h"
+#include "base/toml/value.h"
 #include "platforms/frameworks.h"
 #include "project/manifest.h"
 #include "runtime/machine.h"

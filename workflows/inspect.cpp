@@ -9,7 +9,7 @@
 #include "indexes/index_catalog.h"
 #include "platforms/cuda_libraries.h"
 #include "project/python_choice.h"
-#include "system/file_url.h"
+#include "system/http/file_url.h"
 #include "wheels/facts_store.h"
 #include "wheels/read_facts.h"
 #include "workflows/inspect_verdict.h"

@@ -6,7 +6,7 @@
 
 #include "project/lock.h"
 #include "runtime/environment.h"
-#include "system/http.h"
+#include "system/http/client.h"
 
 namespace gpustack {
 

@@ -4,7 +4,7 @@
 #include "base/url.h"
 #include "platforms/frameworks.h"
 #include "recipes/offers.h"
-#include "system/uv.h"
+#include "system/process/uv.h"
 #include "workflows/uv_handover.h"
 
 namespace gpustack {

@@ -2,7 +2,7 @@
 
 #include "base/quoting.h"
 #include "base/text.h"
-#include "project/toml_layout.h"
+#include "base/toml/layout.h"
 #include "project/toml_values.h"
 #include "system/files.h"
 #include "workflows/environment_choice.h"

@@ -7,8 +7,8 @@
 #include "platforms/frameworks.h"
 #include "project/owned_entries.h"
 #include "system/files.h"
+#include "system/process/uv.h"
 #include "system/sha256.h"
-#include "system/uv.h"
 #include "workflows/environment_choice.h"
 #include "workflows/uv_handover.h"
 

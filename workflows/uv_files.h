@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "project/project.h"
-#include "system/process.h"
+#include "system/process/process.h"
 
 namespace gpustack {
 

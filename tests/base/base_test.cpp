@@ -8,7 +8,7 @@
 #include "base/json.h"
 #include "base/quoting.h"
 #include "base/text.h"
-#include "base/toml.h"
+#include "base/toml/value.h"
 #include "base/url.h"
 
 namespace gpustack {

@@ -5,12 +5,12 @@
 #include <fstream>
 
 #include "system/cache.h"
-#include "system/credentials.h"
-#include "system/file_url.h"
 #include "system/files.h"
-#include "system/process.h"
+#include "system/http/credentials.h"
+#include "system/http/file_url.h"
+#include "system/process/process.h"
+#include "system/process/uv.h"
 #include "system/sha256.h"
-#include "system/uv.h"
 
 namespace gpustack {
 namespace {

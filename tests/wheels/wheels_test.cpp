@@ -3,7 +3,7 @@
 #include <cstdlib>
 
 #include "base/embedded.h"
-#include "base/toml.h"
+#include "base/toml/value.h"
 #include "system/files.h"
 #include "wheels/facts_record.h"
 #include "wheels/facts_store.h"

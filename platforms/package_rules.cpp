@@ -1,10 +1,10 @@
-#include "wheels/package_rules.h"
+#include "platforms/package_rules.h"
 
 #include <fnmatch.h>
 
 #include "base/embedded.h"
 #include "base/text.h"
-#include "base/toml.h"
+#include "base/toml/value.h"
 #include "platforms/cuda_libraries.h"
 #include "specs/specifier.h"
 
@@ -13,7 +13,7 @@ namespace {
 
 const TomlValue& rules_table() {
   static const TomlValue table =
-      parse_toml(embedded_content(wheels_files(), "package_rules.toml"), "package_rules.toml");
+      parse_toml(embedded_content(platforms_files(), "package_rules.toml"), "package_rules.toml");
   return table;
 }
 

@@ -2,9 +2,9 @@
 
 #include <chrono>
 
-#include "system/credentials.h"
-#include "system/curl.h"
-#include "system/http.h"
+#include "system/http/client.h"
+#include "system/http/credentials.h"
+#include "system/http/curl.h"
 
 namespace gpustack {
 

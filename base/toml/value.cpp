@@ -1,4 +1,4 @@
-#include "base/toml.h"
+#include "base/toml/value.h"
 
 #include <cstdlib>
 

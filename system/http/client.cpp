@@ -1,4 +1,4 @@
-#include "system/http.h"
+#include "system/http/client.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -9,9 +9,9 @@
 #include "base/text.h"
 #include "base/url.h"
 #include "system/descriptor.h"
-#include "system/file_url.h"
+#include "system/http/file_url.h"
+#include "system/http/transfer.h"
 #include "system/sha256.h"
-#include "system/transfer.h"
 
 namespace gpustack {
 

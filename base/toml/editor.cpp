@@ -1,8 +1,8 @@
-#include "project/toml_editor.h"
+#include "base/toml/editor.h"
 
 #include "base/quoting.h"
 #include "base/text.h"
-#include "project/toml_layout.h"
+#include "base/toml/layout.h"
 
 namespace gpustack {
 namespace {

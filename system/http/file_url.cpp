@@ -1,4 +1,4 @@
-#include "system/file_url.h"
+#include "system/http/file_url.h"
 
 #include "base/text.h"
 #include "base/url.h"

@@ -1,6 +1,6 @@
 #include "base/text.h"
 #include "base/url.h"
-#include "system/http.h"
+#include "system/http/client.h"
 
 namespace gpustack {
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/toml.h"
+#include "base/toml/value.h"
 
 namespace gpustack {
 

@@ -1,4 +1,4 @@
-#include "system/network.h"
+#include "system/http/network.h"
 
 #include <unistd.h>
 

@@ -1,4 +1,4 @@
-#include "project/toml_layout.h"
+#include "base/toml/layout.h"
 
 #include "base/text.h"
 

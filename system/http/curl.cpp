@@ -1,4 +1,4 @@
-#include "system/curl.h"
+#include "system/http/curl.h"
 
 #include <dlfcn.h>
 

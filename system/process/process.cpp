@@ -1,4 +1,4 @@
-#include "system/process.h"
+#include "system/process/process.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -14,7 +14,7 @@
 #include "base/text.h"
 #include "system/descriptor.h"
 #include "system/files.h"
-#include "system/guardian.h"
+#include "system/process/child_supervisor.h"
 
 namespace gpustack {
 namespace {

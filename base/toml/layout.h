@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/toml.h"
+#include "base/toml/value.h"
 
 // Which bytes of a TOML text an edit touches. Each insertion here is undone exactly by the removal of what it
 // inserted, whatever the text's comments, line ends and spacing.

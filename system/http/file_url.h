@@ -1,6 +1,6 @@
 #pragma once
 
-#include "system/http.h"
+#include "system/http/client.h"
 
 namespace gpustack {
 

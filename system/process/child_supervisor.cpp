@@ -1,4 +1,4 @@
-#include "system/guardian.h"
+#include "system/process/child_supervisor.h"
 
 #include <fcntl.h>
 #include <poll.h>

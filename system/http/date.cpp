@@ -1,4 +1,4 @@
-#include "system/http_date.h"
+#include "system/http/date.h"
 
 #include <ctime>
 #include <string>

@@ -1,4 +1,4 @@
-#include "system/credentials.h"
+#include "system/http/credentials.h"
 
 #include "base/text.h"
 #include "base/url.h"

@@ -1,10 +1,10 @@
-#include "system/transfer.h"
+#include "system/http/transfer.h"
 
 #include <utility>
 
 #include "base/text.h"
 #include "base/url.h"
-#include "system/http_date.h"
+#include "system/http/date.h"
 
 namespace gpustack {
 namespace {

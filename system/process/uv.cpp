@@ -1,4 +1,4 @@
-#include "system/uv.h"
+#include "system/process/uv.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

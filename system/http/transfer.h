@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "system/network.h"
+#include "system/http/network.h"
 
 namespace gpustack {
 

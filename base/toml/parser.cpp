@@ -23,7 +23,7 @@
 #include <toml++/toml.h>
 
 #include "base/text.h"
-#include "base/toml.h"
+#include "base/toml/value.h"
 
 namespace gpustack {
 namespace {
