@@ -39,7 +39,7 @@ add_folder(workflows USES indexes recipes runtime project)
 add_folder(cli USES workflows)
 
 # The check writes this library out and has other programs load it.
-add_library(witness MODULE runtime/witness/witness.c)
+add_library(witness MODULE runtime/probes/witness_library.c)
 target_link_libraries(witness PRIVATE settings ${CMAKE_DL_LIBS})
 # Its host is built without the sanitizers that we may be built with.
 target_compile_options(witness PRIVATE -O2 -fno-sanitize=all)

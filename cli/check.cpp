@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "cli/command.h"
-#include "runtime/library_hook.h"
-#include "runtime/merge.h"
+#include "runtime/environment/library_hook.h"
+#include "runtime/report/merge.h"
 #include "specs/name.h"
 #include "system/files.h"
 #include "workflows/environment_choice.h"

@@ -1,6 +1,6 @@
 #include "base/quoting.h"
 #include "cli/command.h"
-#include "runtime/run_settings.h"
+#include "runtime/environment/run_settings.h"
 #include "workflows/environment_choice.h"
 
 namespace gpustack {

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "indexes/build_scope.h"
+#include "indexes/metadata/build_scope.h"
 #include "resolver/catalog.h"
 #include "system/http/client.h"
 

@@ -1,9 +1,9 @@
 #include "recipes/offers.h"
 
 #include "base/text.h"
-#include "recipes/architectures.h"
-#include "recipes/recipe_files.h"
-#include "recipes/toolchain.h"
+#include "recipes/format/architectures.h"
+#include "recipes/format/recipe_files.h"
+#include "recipes/format/toolchain.h"
 
 namespace gpustack {
 namespace {

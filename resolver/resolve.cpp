@@ -1,11 +1,11 @@
 #include "resolver/resolve.h"
 
 #include "base/text.h"
-#include "resolver/assembly.h"
-#include "resolver/held_back.h"
-#include "resolver/ranking.h"
-#include "resolver/remarks.h"
-#include "resolver/ways_out.h"
+#include "resolver/candidates/ranking.h"
+#include "resolver/report/assembly.h"
+#include "resolver/report/hints.h"
+#include "resolver/report/solution_notes.h"
+#include "resolver/report/why_not_newest.h"
 
 namespace gpustack {
 namespace {

@@ -6,7 +6,7 @@
 #include <variant>
 #include <vector>
 
-#include "recipes/plan.h"
+#include "recipes/build/plan.h"
 #include "workflows/recipe_builds.h"
 
 namespace gpustack {

@@ -3,7 +3,7 @@
 #include "base/embedded.h"
 #include "base/text.h"
 #include "project/workspace.h"
-#include "recipes/tool_wheels.h"
+#include "recipes/build/tool_wheels.h"
 #include "system/files.h"
 #include "system/process/uv.h"
 

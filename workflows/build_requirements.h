@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/reporter.h"
-#include "recipes/build_request.h"
+#include "recipes/build/build_request.h"
 
 namespace gpustack {
 

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "indexes/git_source.h"
-#include "recipes/tool_wheels.h"
+#include "recipes/build/tool_wheels.h"
 #include "system/files.h"
 #include "system/sha256.h"
 #include "workflows/build_requirements.h"

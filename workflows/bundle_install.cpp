@@ -1,7 +1,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "project/local_url.h"
-#include "runtime/environment.h"
+#include "runtime/environment/python_environment.h"
 #include "specs/name.h"
 #include "system/files.h"
 #include "system/sha256.h"

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "platforms/frameworks.h"
-#include "runtime/machine_rows.h"
+#include "runtime/report/machine_rows.h"
 #include "workflows/check_drift.h"
 #include "workflows/check_probes.h"
 #include "workflows/target_choice.h"

@@ -7,8 +7,8 @@
 
 #include "base/reporter.h"
 #include "project/project.h"
-#include "runtime/environment.h"
-#include "runtime/report.h"
+#include "runtime/environment/python_environment.h"
+#include "runtime/report/report.h"
 
 namespace gpustack {
 

@@ -2,8 +2,8 @@
 
 #include "base/quoting.h"
 #include "base/text.h"
-#include "runtime/run_settings.h"
-#include "runtime/witness.h"
+#include "runtime/environment/run_settings.h"
+#include "runtime/probes/witness.h"
 #include "workflows/check.h"
 
 namespace gpustack {

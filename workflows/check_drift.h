@@ -1,8 +1,8 @@
 #pragma once
 
 #include "project/project.h"
-#include "runtime/report.h"
-#include "runtime/survey.h"
+#include "runtime/environment/installed_gpu_packages.h"
+#include "runtime/report/report.h"
 
 namespace gpustack {
 

@@ -4,8 +4,8 @@
 
 #include "base/text.h"
 #include "platforms/frameworks.h"
-#include "runtime/probe_run.h"
-#include "runtime/witness.h"
+#include "runtime/probes/probe_run.h"
+#include "runtime/probes/witness.h"
 #include "system/parallel_for.h"
 
 namespace gpustack {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/audit.h"
+#include "runtime/environment/audit.h"
 #include "workflows/check.h"
 
 namespace gpustack {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "runtime/environment.h"
+#include "runtime/environment/python_environment.h"
 
 namespace gpustack {
 

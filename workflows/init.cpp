@@ -5,7 +5,7 @@
 #include "base/toml/value.h"
 #include "platforms/frameworks.h"
 #include "project/manifest.h"
-#include "runtime/machine.h"
+#include "runtime/machine/machine.h"
 #include "system/files.h"
 
 namespace gpustack {

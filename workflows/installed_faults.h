@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "project/lock.h"
-#include "runtime/environment.h"
+#include "runtime/environment/python_environment.h"
 #include "system/http/client.h"
 
 namespace gpustack {

@@ -1,10 +1,10 @@
 #include "workflows/recipe_builds.h"
 
 #include "base/text.h"
-#include "recipes/prerequisites.h"
-#include "recipes/runner.h"
-#include "recipes/shared_wheels.h"
-#include "recipes/source_tree.h"
+#include "recipes/build/prerequisites.h"
+#include "recipes/build/runner.h"
+#include "recipes/build/shared_wheels.h"
+#include "recipes/build/source_tree.h"
 #include "workflows/recipe_requests.h"
 
 namespace gpustack {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "recipes/build_request.h"
+#include "recipes/build/build_request.h"
 #include "workflows/recipe_builds.h"
 
 namespace gpustack {

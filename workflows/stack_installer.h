@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/environment.h"
+#include "runtime/environment/python_environment.h"
 #include "workflows/bundle.h"
 #include "workflows/sync.h"
 #include "workflows/sync_python.h"

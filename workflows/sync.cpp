@@ -1,6 +1,6 @@
 #include "workflows/sync.h"
 
-#include "runtime/library_hook.h"
+#include "runtime/environment/library_hook.h"
 #include "system/cache.h"
 #include "system/files.h"
 #include "workflows/check.h"

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/reporter.h"
-#include "runtime/report.h"
+#include "runtime/report/report.h"
 #include "workflows/recipe_builds.h"
 
 namespace gpustack {

@@ -5,7 +5,7 @@
 #include <variant>
 
 #include "project/project.h"
-#include "runtime/machine.h"
+#include "runtime/machine/machine.h"
 
 namespace gpustack {
 

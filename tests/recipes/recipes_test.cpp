@@ -2,12 +2,12 @@
 
 #include "base/text.h"
 #include "platforms/fit.h"
-#include "recipes/architectures.h"
-#include "recipes/build_log.h"
-#include "recipes/jobs.h"
+#include "recipes/build/build_log.h"
+#include "recipes/build/jobs.h"
+#include "recipes/build/plan.h"
+#include "recipes/format/architectures.h"
+#include "recipes/format/recipe_files.h"
 #include "recipes/offers.h"
-#include "recipes/plan.h"
-#include "recipes/recipe_files.h"
 #include "system/files.h"
 
 namespace gpustack {

@@ -1,4 +1,4 @@
-#include "runtime/loader.h"
+#include "runtime/environment/loader.h"
 
 #include <gtest/gtest.h>
 

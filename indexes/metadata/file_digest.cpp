@@ -1,0 +1,43 @@
+#include "indexes/metadata/file_digest.h"
+
+#include "base/text.h"
+#include "indexes/metadata/source_archive.h"
+#include "system/sha256.h"
+#include "wheels/zip_directory.h"
+
+namespace gpustack {
+
+std::string compute_file_digest(HttpClient& http, const PublishedFile& file, Reporter& reporter) {
+  const bool is_tarball = file.name.ends_with(".tar.gz");
+  Sha256 digest;
+  std::uint64_t size = 0;
+  SourceArchive tarball;
+  std::string tail;
+  const auto checking = [&](const auto& check) {
+    try {
+      check();
+    } catch (const Error& error) {
+      throw Error(fmt::format("cannot compute the hash of {}: {}", file.url, error.what()));
+    }
+  };
+  const auto add = [&](std::uint64_t, std::string_view bytes) {
+    digest.add(bytes);
+    if (size >> 20 != (size + bytes.size()) >> 20) {
+      reporter.status(fmt::format("Computing the hash of {}, which its index omits ({})", file.name,
+                                  size_in_words(size)));
+    }
+    size += bytes.size();
+    if (is_tarball) checking([&] { tarball.add(bytes); });
+    if (tail.size() > 16 * zip_tail_size) tail.erase(0, tail.size() - zip_tail_size);
+    tail += bytes;
+    return true;
+  };
+  const int status = http.fetch({.url = file.url, .on_data = add}).status;
+  reporter.status("");
+  if (status != 200) throw status_error(file.url, status);
+  if (is_tarball) checking([&] { tarball.finish(); });
+  if (file.is_wheel() || file.name.ends_with(".zip")) checking([&] { locate_zip_directory(tail, size); });
+  return digest.finish();
+}
+
+}  // namespace gpustack

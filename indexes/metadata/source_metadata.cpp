@@ -1,0 +1,140 @@
+#include "indexes/metadata/source_metadata.h"
+
+#include "base/text.h"
+#include "base/toml/value.h"
+#include "specs/file_name.h"
+#include "specs/metadata.h"
+#include "specs/name.h"
+#include "system/sha256.h"
+
+namespace gpustack {
+namespace {
+
+/// An sdist up to this size is read to its end, so that its hash is checked.
+constexpr std::uint64_t small_sdist_size = std::uint64_t{1} << 20;
+
+bool is_trustworthy(const std::optional<std::string>& text) {
+  if (!text) return false;
+  const Outcome<Metadata> parsed = outcome_of<Metadata>([&] { return Metadata::parse(*text); });
+  const Metadata* metadata = std::get_if<Metadata>(&parsed);
+  return metadata != nullptr && metadata->is_static && metadata->defect.empty();
+}
+
+/// Throws where the file is beyond us, as with Hatch's "{root:uri}", which its backend may well understand.
+std::optional<std::string> metadata_in_pyproject(const std::string& text, std::string_view version) {
+  const TomlValue root = parse_toml(text, "pyproject.toml");
+  const TomlValue* project = root.find("project");
+  if (project == nullptr) return std::nullopt;
+  const std::vector<std::string> dynamic = project->strings_at("dynamic");
+  for (const char* field : {"dependencies", "optional-dependencies", "requires-python"}) {
+    if (contains(dynamic, field)) return std::nullopt;
+  }
+  // Poetry keeps dependencies in its own table without calling them dynamic.
+  if (project->find("dependencies") == nullptr && root.find_path({"tool", "poetry"}) != nullptr)
+    return std::nullopt;
+
+  std::string lines = "Metadata-Version: 2.2\n";
+  const auto add = [&](std::string_view field, const std::string& value) {
+    lines += fmt::format("{}: {}\n", field, replace_all(value, "\n", " "));
+  };
+  add("Name", project->at("name").as_string());
+  add("Version", project->string_or("version", version));
+  add("Requires-Python", project->string_or("requires-python"));
+  for (const std::string& dependency : project->strings_at("dependencies")) {
+    add("Requires-Dist", Requirement::parse(dependency).to_string());
+  }
+  for (const TomlValue& extra : project->children_at("optional-dependencies")) {
+    add("Provides-Extra", extra.key);
+    const Marker chosen = Marker::parse(fmt::format("extra == '{}'", normalize_name(extra.key)));
+    for (const std::string& dependency : extra.as_strings()) {
+      Requirement requirement = Requirement::parse(dependency);
+      requirement.marker = requirement.marker && chosen;
+      add("Requires-Dist", requirement.to_string());
+    }
+  }
+  return lines;
+}
+
+class SdistDownload {
+ public:
+  explicit SdistDownload(PublishedFile sdist) : sdist_(std::move(sdist)) {}
+
+  /// False once the rest is of no interest.
+  bool add(std::uint64_t offset, std::string_view bytes) {
+    digest_.add(bytes);
+    naming_the_file([&] { archive_.add(bytes); });
+    if (!trusted_ && archive_.files().pkg_info) trusted_ = is_trustworthy(archive_.files().pkg_info);
+    stopped_ = trusted_.value_or(false) && offset > small_sdist_size;
+    return !stopped_;
+  }
+
+  std::string metadata(const HttpResponse& response) {
+    if (response.status != 200) throw status_error(sdist_.url, response.status);
+    if (!stopped_) naming_the_file([&] { check_whole(); });
+    const auto release = release_of_file(sdist_.name);
+    const std::string version = release ? release->second.to_string() : "";
+    return static_metadata(archive_.files(), version)
+        .value_or(fmt::format("Metadata-Version: 1.0\nName: {}\nVersion: {}\n", release ? release->first : "",
+                              version));
+  }
+
+ private:
+  void check_whole() {
+    archive_.finish();
+    const std::string found = digest_.finish();
+    if (sdist_.sha256.empty() || found == sdist_.sha256) return;
+    throw Error(
+        fmt::format("it has the wrong hash: its SHA-256 is {}, and the index says {}", found, sdist_.sha256));
+  }
+
+  void naming_the_file(const std::function<void()>& work) const {
+    try {
+      work();
+    } catch (const Error& error) {
+      throw Error(fmt::format("cannot read the source archive {}: {}", sdist_.url, error.what()));
+    }
+  }
+
+  PublishedFile sdist_;
+  SourceArchive archive_;
+  Sha256 digest_;
+  std::optional<bool> trusted_;
+  bool stopped_ = false;
+};
+
+}  // namespace
+
+std::optional<std::string> static_metadata(const SourceFiles& files, std::string_view version) {
+  if (is_trustworthy(files.pkg_info)) return files.pkg_info;
+  if (!files.pyproject) return std::nullopt;
+  using Text = std::optional<std::string>;
+  const Outcome<Text> read =
+      outcome_of<Text>([&] { return metadata_in_pyproject(*files.pyproject, version); });
+  const Text* text = std::get_if<Text>(&read);
+  return text != nullptr && is_trustworthy(*text) ? *text : std::nullopt;
+}
+
+void fetch_sdist_metadata(HttpClient& http, const PublishedFile& sdist, Done<std::string> done) {
+  const auto download = std::make_shared<SdistDownload>(sdist);
+  const auto add = [download](std::uint64_t offset, std::string_view bytes) {
+    return download->add(offset, bytes);
+  };
+  http.start({.url = sdist.url, .on_data = add}, [download, done = std::move(done)](HttpResult result) {
+    done(outcome_of<std::string>([&] { return download->metadata(value_or_throw(result)); }));
+  });
+}
+
+std::optional<std::pair<std::string, Version>> release_of_file(const std::string& file_name) {
+  if (std::optional<WheelName> wheel = WheelName::parse(file_name))
+    return std::pair(wheel->name, wheel->version);
+  // In an old sdist's name, both halves may hold dashes.
+  for (std::size_t dash = file_name.find('-'); dash != std::string::npos;
+       dash = file_name.find('-', dash + 1)) {
+    const std::string project = normalize_name(file_name.substr(0, dash));
+    if (const std::optional<Version> version = sdist_version(file_name, project))
+      return std::pair(project, *version);
+  }
+  return std::nullopt;
+}
+
+}  // namespace gpustack

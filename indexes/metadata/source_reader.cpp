@@ -1,0 +1,137 @@
+#include "indexes/metadata/source_reader.h"
+
+#include <thread>
+
+#include "base/text.h"
+#include "base/url.h"
+#include "indexes/git_source.h"
+#include "indexes/metadata/source_metadata.h"
+#include "indexes/pages/page_fields.h"
+#include "specs/metadata.h"
+#include "system/files.h"
+#include "system/http/file_url.h"
+
+namespace gpustack {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string_view fragment_of(std::string_view url) {
+  return url.substr(std::min(without_fragment(url).size() + 1, url.size()));
+}
+
+std::string subdirectory_in(std::string_view url) {
+  constexpr std::string_view key = "subdirectory=";
+  for (const std::string_view parameter : split(fragment_of(url), '&')) {
+    if (parameter.starts_with(key)) return percent_decode(parameter.substr(key.size()));
+  }
+  return {};
+}
+
+/// As for uv, a folder's metadata is stale once one of these files has changed.
+std::string modification_times(const fs::path& archive_or_folder, const std::string& subdirectory) {
+  const fs::path root = archive_or_folder / subdirectory;
+  std::string times;
+  for (const fs::path& path : {root / "pyproject.toml", root / "setup.py", root / "setup.cfg"}) {
+    std::error_code absent;
+    const fs::path& watched = fs::is_directory(archive_or_folder) ? path : archive_or_folder;
+    times += fmt::format(" {}", fs::last_write_time(watched, absent).time_since_epoch().count());
+  }
+  return times;
+}
+
+}  // namespace
+
+SourceReader::SourceReader(HttpClient& http, Reporter& reporter, BuildScope scope)
+    : http_(http), reporter_(reporter), scope_(std::move(scope)), cache_("prepared-1") {}
+
+std::string SourceReader::remembered(const std::string& key, bool may_change,
+                                     const std::function<std::string()>& make) const {
+  if (!may_change || !http_.settings().refresh) {
+    if (std::optional<std::string> text = cache_.read(key)) return std::move(*text);
+  }
+  std::string text = essential_metadata(make());
+  cache_.write(key, text);
+  return text;
+}
+
+std::string SourceReader::prepare(const LocalSource& source, const Version& python) const {
+  return prepare_metadata(source, python, scope_, http_.settings().offline);
+}
+
+std::string SourceReader::read_tree(const LocalSource& source, const Version& python) const {
+  std::optional<std::string> text = static_metadata(read_source_files(source), "");
+  if (text) return std::move(*text);
+  reporter_.status(fmt::format("Preparing the metadata of {}", source.label));
+  return prepare(source, python);
+}
+
+std::shared_future<std::string> SourceReader::prepare_sdist(const PublishedFile& sdist,
+                                                            const Version& python) {
+  const std::string key = fmt::format("{} {}", sdist.sha256, python.to_string());
+  if (std::optional<std::string> text = cache_.read(key)) {
+    return std::async(std::launch::deferred, [known = std::move(*text)] { return known; });
+  }
+  const auto folder = std::make_shared<const TemporaryFolder>();
+  const auto release = release_of_file(sdist.name);
+  const LocalSource source = {
+      .path = folder->path() / "archive", .name = release ? release->first : "", .label = sdist.name};
+  http_.download(sdist.url, source.path, sdist.sha256);
+  reporter_.detail(fmt::format("Having uv run the build backend of {}", sdist.name));
+  const std::size_t most_at_once = std::clamp(std::thread::hardware_concurrency(), 4U, 16U);
+  if (started_.size() >= most_at_once) started_[started_.size() - most_at_once].wait();
+  return started_.emplace_back(std::async(std::launch::async, [this, key, folder, source, python] {
+    return remembered(key, false, [&] { return prepare(source, python); });
+  }));
+}
+
+std::string SourceReader::read_local(const LocalSource& source, const Version& python) const {
+  if (!fs::exists(source.path)) throw Error(fmt::format("{} does not exist", source.path.string()));
+  const std::string key =
+      fmt::format("{} {} {}{}", source.path.string(), source.subdirectory, python.to_string(),
+                  modification_times(source.path, source.subdirectory));
+  return remembered(key, true, [&] { return read_tree(source, python); });
+}
+
+std::string SourceReader::read_git(LocalSource source, const std::string& url, const Version& python) const {
+  const GitSource git = GitSource::parse(without_fragment(url));
+  const std::string key = fmt::format("{} {}", source.label, python.to_string());
+  const bool can_fetch = !http_.settings().offline || git.repository.starts_with("file:");
+  const auto check_out = [&] {
+    if (!can_fetch)
+      throw Error(
+          fmt::format("cannot fetch {}: it is not in the cache, and the network is off", source.label));
+    const TemporaryFolder folder;
+    source.path = folder.path() / "checkout";
+    reporter_.status(fmt::format("Fetching {}", source.label));
+    git.check_out(source.path);
+    reporter_.status("");
+    return read_tree(source, python);
+  };
+  if (git.is_pinned() || !can_fetch) return remembered(key, false, check_out);
+  std::string text = remembered(key + git.current_state(), false, check_out);
+  // For when there is no network to ask where the branch is.
+  cache_.write(key, text);
+  return text;
+}
+
+std::string SourceReader::read_direct(const std::string& name, const std::string& url,
+                                      const Version& python) {
+  LocalSource source = {
+      .subdirectory = subdirectory_in(url), .name = name, .label = without_credentials(url)};
+  if (url.starts_with("git+")) return read_git(source, url, python);
+  if (const std::optional<fs::path> path = path_of_file_url(url)) {
+    source.path = *path;
+    source.is_users_folder = fs::is_directory(*path);
+    return read_local(source, python);
+  }
+  const std::string digest = named_digest(fragment_of(url));
+  return remembered(fmt::format("{} {}", source.label, python.to_string()), digest.empty(), [&] {
+    const TemporaryFolder folder;
+    source.path = folder.path() / "archive";
+    http_.download(url, source.path, digest);
+    return read_tree(source, python);
+  });
+}
+
+}  // namespace gpustack

@@ -1,0 +1,104 @@
+#include "indexes/pages/simple_page.h"
+
+#include <chrono>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/url.h"
+#include "indexes/pages/page_fields.h"
+#include "specs/ascii.h"
+#include "specs/excerpt.h"
+
+namespace gpustack {
+namespace {
+
+bool is_printable_ascii(std::string_view text) {
+  // No early exit, so that the compiler can use vectors.
+  unsigned char odd = 0;
+  for (const char letter : text)
+    odd |= static_cast<unsigned char>(static_cast<unsigned char>(letter - '!') > '~' - '!');
+  return odd == 0;
+}
+
+}  // namespace
+
+std::string file_address(const PageText& page, std::string_view base, std::string_view link) {
+  link = trim(without_fragment(link));
+  const bool is_final = link.starts_with("https://") || link.starts_with("http://");
+  std::string url = is_final ? std::string(link) : resolve_url(base, link);
+  if (!is_printable_ascii(url)) url = percent_encode(url, "%/:?=&@+,;!$'()*[]");
+  const bool allowed = url.starts_with("https://") || url.starts_with("http://") ||
+                       (url.starts_with("file:") && page.url.starts_with("file:"));
+  if (!allowed || link.empty()) url.clear();
+  if (url.find('@') == std::string::npos || url_credentials(url).empty()) return url;
+  if (page.links_with_logins != nullptr) page.links_with_logins->push_back(url);
+  return without_credentials(url);
+}
+
+void require_moderate_listing(std::size_t file_count, std::string_view base) {
+  constexpr std::size_t most_files = 250'000;
+  const std::size_t limit = std::min(most_files, page_size_limit / (base.size() + 1));
+  if (file_count > limit) throw Error(fmt::format("it lists more than the limit of {} files", limit));
+}
+
+std::string digest_or_nothing(std::string_view hex) {
+  if (hex.size() != 64) return {};
+  std::string digest(hex);
+  unsigned char odd = 0;
+  for (char& letter : digest) {
+    letter = ascii_lower(letter);
+    odd |= static_cast<unsigned char>(static_cast<unsigned char>(letter - '0') > 9) &
+           static_cast<unsigned char>(static_cast<unsigned char>(letter - 'a') > 5);
+  }
+  if (odd != 0) digest.clear();
+  return digest;
+}
+
+std::string named_digest(std::string_view text) {
+  for (std::string_view parameter : split(text, '&')) {
+    if (take_prefix(parameter, "sha256=")) return digest_or_nothing(parameter);
+  }
+  return {};
+}
+
+std::int64_t parse_upload_time(std::string_view text) {
+  constexpr std::size_t length = std::string_view("2026-01-21T19:02:02").size();
+  if (text.size() < length) return 0;
+  bool valid = true;
+  const auto field = [&](std::size_t at, std::size_t digits) {
+    int number = 0;
+    for (const char digit : text.substr(std::min(at, text.size()), digits)) {
+      valid = valid && is_ascii_digit(digit);
+      number = number * 10 + (digit - '0');
+    }
+    return number;
+  };
+  const std::chrono::year_month_day date = std::chrono::year(field(0, 4)) / field(5, 2) / field(8, 2);
+  int seconds = field(11, 2) * 3600 + field(14, 2) * 60 + field(17, 2);
+  std::size_t zone = length;
+  while (zone < text.size() && text[zone] != '+' && text[zone] != '-') ++zone;
+  if (zone < text.size()) {
+    const int minutes = field(zone + 1, 2) * 60 + field(zone + (contains(text.substr(zone), ':') ? 4 : 3), 2);
+    seconds += (text[zone] == '+' ? -60 : 60) * minutes;
+  }
+  if (!valid || !date.ok()) return 0;
+  return std::chrono::sys_seconds(std::chrono::sys_days(date)).time_since_epoch().count() + seconds;
+}
+
+void require_known_api(std::string_view version) {
+  if (parse_number(version.substr(0, version.find('.'))).value_or(1) > 1) {
+    throw Error(
+        fmt::format("it uses version {} of the simple API, and gpustack knows only 1.x", excerpt(version)));
+  }
+}
+
+std::vector<PublishedFile> parse_simple_page(const PageText& page) {
+  PageText bare = page;
+  take_prefix(bare.body, "\xEF\xBB\xBF");
+  bare.body = trim(bare.body);
+  if (bare.body.empty()) throw Error("it is empty");
+  // Static hosts often get the content type wrong, so the content decides.
+  return bare.body.starts_with('{') ? parse_json_page(bare) : parse_html_page(bare);
+}
+
+}  // namespace gpustack

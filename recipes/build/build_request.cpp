@@ -1,0 +1,34 @@
+#include "recipes/build/build_request.h"
+
+#include "base/text.h"
+#include "recipes/format/architectures.h"
+#include "recipes/format/toolchain.h"
+
+namespace gpustack {
+
+std::vector<std::string> BuildRequest::libraries() const {
+  std::vector<std::string> names = recipe.libraries;
+  const std::vector<std::string>& of_torch = known_toolchain().torch_libraries;
+  if (recipe.links_torch) names.insert(names.end(), of_torch.begin(), of_torch.end());
+  sort_unique(names);
+  return names;
+}
+
+BuildSituation BuildRequest::situation(std::string toolkit) const {
+  const auto torch = locked.find(known_toolchain().torch_package);
+  return {.version = identity.version,
+          .cuda = identity.cuda,
+          .cpu = identity.cpu,
+          .torch = torch != locked.end() ? std::optional(torch->second) : std::nullopt,
+          .toolkit = std::move(toolkit)};
+}
+
+Placeholders BuildRequest::placeholders() const {
+  return {{"architectures", architecture_setting(recipe.architectures, code)},
+          {"cpu", identity.cpu},
+          {"cuda_major", std::to_string(identity.cuda.major)},
+          {"python_version", identity.python.to_string()},
+          {"version", identity.version.to_string()}};
+}
+
+}  // namespace gpustack

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "platforms/target.h"
+#include "recipes/build/wheel_cache.h"
+#include "recipes/format/recipe.h"
+
+namespace gpustack {
+
+/// A locked package to install into a build's environment.
+struct PinnedPackage {
+  /// A line of a requirements file, with its hash where it has one.
+  std::string requirement;
+  /// Its index's URL, with credentials. Empty when the requirement names a file.
+  std::string index;
+};
+
+/// Where uv finds build tools, beyond what its own settings say. The URLs may hold credentials.
+struct ToolIndexes {
+  std::vector<std::string> first;
+  std::string fallback;
+  std::vector<std::string> find_links;
+  /// Only `find_links` count.
+  bool no_index = false;
+  bool offline = false;
+};
+
+/// One locked recipe, with all that its build must know of the project.
+struct BuildRequest {
+  BuildIdentity identity;
+  Recipe recipe;
+  RecipeSource source;
+  std::filesystem::path project_root;
+  /// They share a CPU and a Python. The wheel must run on all.
+  std::vector<Target> targets;
+  std::vector<Architecture> code;
+
+  /// The version of every package that the target locks.
+  std::map<std::string, Version> locked;
+  /// CUDA libraries that the lock provides, or knows that the system must.
+  std::vector<std::string> accounted_libraries;
+  /// The locked torch and all that it needs, when the recipe links to it.
+  std::vector<PinnedPackage> built_against;
+
+  ToolIndexes indexes;
+  /// This recipe's folder in a bundle, which has its source.
+  std::optional<std::filesystem::path> bundle;
+  std::optional<std::string> python;
+  std::optional<int> jobs;
+
+  /// Those that it compiles against: the recipe's, and those that torch's headers include.
+  std::vector<std::string> libraries() const;
+  /// `toolkit` is "system" or "wheels".
+  BuildSituation situation(std::string toolkit) const;
+  /// The placeholders that do not depend on the machine.
+  Placeholders placeholders() const;
+};
+
+}  // namespace gpustack

@@ -1,0 +1,222 @@
+#include "recipes/build/plan.h"
+
+#include "base/text.h"
+#include "base/url.h"
+#include "recipes/format/toolchain.h"
+#include "system/files.h"
+#include "system/process/uv.h"
+
+namespace gpustack {
+namespace {
+
+using EnvironmentChanges = decltype(Process::environment);
+
+void prepend_search_path(EnvironmentChanges& changes, const std::string& name,
+                         const std::filesystem::path& folder) {
+  const auto rest = changes.contains(name) ? changes[name] : environment_variable(name);
+  changes[name] = folder.string() + (rest ? ":" + *rest : "");
+}
+
+EnvironmentChanges cleared_environment() {
+  EnvironmentChanges changes;
+  for (const std::string& name : known_toolchain().cleared_variables) changes[name] = std::nullopt;
+  return changes;
+}
+
+class BuildPlanner {
+ public:
+  BuildPlanner(const BuildRequest& request, const BuildSetup& setup)
+      : request_(request),
+        setup_(setup),
+        situation_(request.situation(setup.toolkit.kind())),
+        plan_{.work = work_folder(request.identity), .source = work_folder(request.identity) / "source"},
+        tools_(plan_.work / "tools"),
+        python_((tools_ / "bin/python").string()),
+        values_(request.placeholders()) {}
+
+  BuildPlan plan() {
+    add_placeholders();
+    // First what is quick and likely to fail: an edit that does not apply should cost no downloads of tools.
+    add({"create the build environment",
+         tool_uv_process(request_,
+                         {"venv", "--clear", "--no-project", "--python", setup_.python, tools_.string()})});
+    add_source();
+    add_edits();
+    add_locked_packages();
+    add_tools();
+    plan_.preparations = plan_.steps.size();
+    for (const RecipeStep& step : request_.recipe.steps) {
+      if (step.when.holds(situation_)) add_recipe_step(step);
+    }
+    plan_.wheel = plan_.source / fill(request_.recipe.wheel);
+    return plan_;
+  }
+
+ private:
+  void add(BuildStep step) { plan_.steps.push_back(std::move(step)); }
+  std::string fill(const std::string& text) const { return fill_placeholders(text, values_); }
+
+  void add_placeholders() {
+    values_.insert({{"build", (plan_.work / "build").string()},
+                    {"cuda", setup_.toolkit.version.to_string()},
+                    {"cuda_home", setup_.toolkit.root.string()},
+                    {"jobs", std::to_string(setup_.jobs)},
+                    {"out", (plan_.work / "out").string()},
+                    {"prefix", (plan_.work / "prefix").string()},
+                    {"python", python_},
+                    {"source", plan_.source.string()},
+                    {"uv", uv_process({}).arguments[0]}});
+    if (setup_.toolkit.is_from_wheels) wheel_roots_.push_back(setup_.toolkit.root);
+    for (const std::string& name : request_.libraries()) {
+      const ToolchainLibrary& library = known_toolchain().libraries.at(name);
+      if (!library.stands_alone()) continue;
+      wheel_roots_.push_back(nvidia_wheels_folder(request_.identity) / library.folder);
+      values_[name + "_home"] = wheel_roots_.back().string();
+    }
+    for (const RecipeValues& set : request_.recipe.values) {
+      if (!set.when.holds(situation_)) continue;
+      for (const auto& [name, value] : set.values) values_[name] = fill(value);
+    }
+  }
+
+  void add_source() {
+    const RecipeSource& source = request_.source;
+    const std::filesystem::path local = request_.project_root / source.location;
+    if (source.kind == RecipeSource::Kind::folder) {
+      add({"copy the source", CopyAction{local, plan_.source}});
+    } else if (source.kind == RecipeSource::Kind::archive && source.is_local()) {
+      add({"unpack the source", UnpackAction{local, plan_.source, source.sha256, python_}});
+    } else if (request_.bundle) {
+      add({"unpack the source", UnpackAction{*request_.bundle / source_archive_name(source), plan_.source,
+                                             source.sha256, python_}});
+    } else if (source.kind == RecipeSource::Kind::git) {
+      for (BuildStep& step : git_steps(request_, plan_.source)) add(std::move(step));
+    } else {
+      const std::filesystem::path archive = plan_.work / source_archive_name(source);
+      add({"fetch the source", DownloadAction{source.location, archive, source.sha256}});
+      add({"unpack the source", UnpackAction{archive, plan_.source, "", python_}});
+    }
+  }
+
+  void add_edits() {
+    EditAction action{.source = plan_.source};
+    for (SourceEdit edit : request_.recipe.edits) {
+      edit.replace = fill(edit.replace);
+      if (edit.when.holds(situation_)) action.edits.push_back(edit);
+    }
+    if (!action.edits.empty()) add({"edit the source", action});
+  }
+
+  Process installation(const std::vector<std::string>& arguments) const {
+    std::vector<std::string> all{"pip", "install", "--python", python_};
+    all.insert(all.end(), arguments.begin(), arguments.end());
+    return tool_uv_process(request_, all);
+  }
+
+  /// By name and index rather than by URL, so that uv downloads each wheel once for this and for `sync`.
+  void add_locked_packages() {
+    std::map<std::string, std::string> lines_by_index;
+    for (const PinnedPackage& package : request_.built_against) {
+      lines_by_index[request_.indexes.no_index ? "" : package.index] += package.requirement + "\n";
+    }
+    for (const auto& [index, lines] : lines_by_index) {
+      Process process = installation({"--no-deps", "-r", "-"});
+      process.input = lines;
+      if (!index.empty()) process.environment["UV_INDEX"] = index;
+      add({"install the locked " + known_toolchain().torch_package, process});
+    }
+  }
+
+  void add_tools() {
+    const std::vector<std::string> tools = tool_requirements(request_);
+    if (!tools.empty()) add({"install the build tools", installation(tools)});
+    std::vector<std::string> nvidia = nvidia_requirements(request_, setup_.toolkit.is_from_wheels);
+    if (nvidia.empty()) return;
+    nvidia.insert(nvidia.begin(), {"--target", nvidia_wheels_folder(request_.identity).string()});
+    add({"install NVIDIA's wheels", installation(nvidia)});
+    for (const std::filesystem::path& root : wheel_roots_) add({"install NVIDIA's wheels", LinkAction{root}});
+  }
+
+  EnvironmentChanges compile_environment() const {
+    EnvironmentChanges changes = cleared_environment();
+    const std::filesystem::path& toolkit = setup_.toolkit.root;
+    for (const char* name : {"CUDA_HOME", "CUDA_PATH", "CUDAToolkit_ROOT"}) changes[name] = toolkit.string();
+    for (const char* name : {"MAX_JOBS", "CMAKE_BUILD_PARALLEL_LEVEL"}) changes[name] = values_.at("jobs");
+    changes["CUDACXX"] = (toolkit / "bin/nvcc").string();
+    changes["VIRTUAL_ENV"] = tools_.string();
+    // A source with no repository of its own must not take its version from one around the cache.
+    changes["GIT_CEILING_DIRECTORIES"] = plan_.work.string();
+    prepend_search_path(changes, "PATH", toolkit / "bin");
+    prepend_search_path(changes, "PATH", tools_ / "bin");
+    for (const std::filesystem::path& root : wheel_roots_) {
+      // nvcc adds the toolkit's own headers.
+      if (root != toolkit) prepend_search_path(changes, "CPATH", root / "include");
+      for (const char* name : {"LIBRARY_PATH", "LD_LIBRARY_PATH"})
+        prepend_search_path(changes, name, root / "lib");
+    }
+    return changes;
+  }
+
+  void add_recipe_step(const RecipeStep& step) {
+    Process process{.directory = step.directory.empty() ? plan_.source : plan_.source / fill(step.directory),
+                    .environment = compile_environment()};
+    for (const std::string& word : step.arguments) process.arguments.push_back(fill(word));
+    for (const auto& [name, value] : request_.recipe.environment) process.environment[name] = fill(value);
+    for (const auto& [name, value] : step.environment) process.environment[name] = fill(value);
+    add({step.name, process});
+  }
+
+  const BuildRequest& request_;
+  const BuildSetup& setup_;
+  BuildSituation situation_;
+  BuildPlan plan_;
+  std::filesystem::path tools_;
+  std::string python_;
+  Placeholders values_;
+  /// The folders that NVIDIA's wheels install.
+  std::vector<std::filesystem::path> wheel_roots_;
+};
+
+}  // namespace
+
+BuildPlan plan_build(const BuildRequest& request, const BuildSetup& setup) {
+  return BuildPlanner(request, setup).plan();
+}
+
+std::vector<BuildStep> git_steps(const BuildRequest& request, const std::filesystem::path& folder) {
+  const RecipeSource& source = request.source;
+  const std::string tag = "refs/tags/" + source.tag;
+  std::vector<BuildStep> steps;
+  const auto add = [&](const char* name, std::vector<std::string> arguments) {
+    arguments.insert(arguments.begin(), "git");
+    Process process{.arguments = std::move(arguments), .environment = cleared_environment()};
+    process.environment["GIT_TERMINAL_PROMPT"] = "0";
+    steps.push_back({name, process});
+  };
+  const std::string place = folder.string();
+  const std::string remote =
+      source.is_local() ? (request.project_root / source.location).string() : source.location;
+  add("fetch the source", {"init", "--quiet", place});
+  add("fetch the source", {"-C", place, "config", "remote.origin.url", remote});
+  add("fetch the source", {"-C", place, "fetch", "--progress", "--depth", "1", "origin",
+                           source.tag.empty() ? source.commit : fmt::format("+{0}:{0}", tag)});
+  // With both, this fails unless the tag still stands for the commit.
+  add("fetch the source", {"-C", place, "checkout", "--quiet", "--force", "--detach",
+                           source.commit.empty() ? tag : source.commit});
+  // Whole histories: some projects read their submodules' tags.
+  std::vector<std::string> submodules{"-C",     place,         "submodule", "update",
+                                      "--init", "--recursive", "--force",   "--progress"};
+  // A repository on this disk may have its submodules there too; one from the network may not.
+  if (source.is_local() || source.location.starts_with("file:")) {
+    submodules.insert(submodules.begin(), {"-c", "protocol.file.allow=always"});
+  }
+  add("fetch the submodules", submodules);
+  return steps;
+}
+
+std::string source_archive_name(const RecipeSource& source) {
+  if (source.kind == RecipeSource::Kind::git) return "source.tar";
+  return url_file_name(source.location).ends_with(".zip") ? "source.zip" : "source.archive";
+}
+
+}  // namespace gpustack

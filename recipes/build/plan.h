@@ -1,0 +1,80 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "recipes/build/prerequisites.h"
+#include "system/process/process.h"
+
+namespace gpustack {
+
+struct DownloadAction {
+  std::string url;
+  std::filesystem::path to;
+  std::string sha256;
+};
+
+/// Drops the archive's one top folder, if it has one.
+struct UnpackAction {
+  std::filesystem::path archive;
+  std::filesystem::path to;
+  /// To check first, or empty.
+  std::string sha256;
+  /// Reads zip files.
+  std::string python;
+};
+
+struct CopyAction {
+  std::filesystem::path from;
+  std::filesystem::path to;
+};
+
+/// Their placeholders are filled.
+struct EditAction {
+  std::filesystem::path source;
+  std::vector<SourceEdit> edits;
+};
+
+/// Gives a folder from NVIDIA's wheels the lib64 and the unversioned library names that build systems expect.
+struct LinkAction {
+  std::filesystem::path root;
+};
+
+/// Doing it again after an interruption is harmless.
+struct BuildStep {
+  /// "fetch the source". Several steps in a row may share one.
+  std::string name;
+  std::variant<Process, DownloadAction, UnpackAction, CopyAction, EditAction, LinkAction> action;
+};
+
+/// All that a build will do. `--dry-run` prints it, and the runner follows it.
+struct BuildPlan {
+  std::filesystem::path work;
+  std::filesystem::path source;
+  std::vector<BuildStep> steps;
+  /// How many of them come before the recipe's own.
+  std::size_t preparations = 0;
+  /// Its last part may hold one `*`.
+  std::filesystem::path wheel;
+};
+
+BuildPlan plan_build(const BuildRequest& request, const BuildSetup& setup);
+
+/// Steps that leave a git source, with its submodules, in `folder`.
+std::vector<BuildStep> git_steps(const BuildRequest& request, const std::filesystem::path& folder);
+/// The name that a source has as one file, in the work folder or in a bundle.
+std::string source_archive_name(const RecipeSource& source);
+
+/// What to ask uv for: the compiler when it comes from wheels, and the libraries that always do.
+std::vector<std::string> nvidia_requirements(const BuildRequest& request, bool with_compiler);
+std::vector<std::string> tool_requirements(const BuildRequest& request);
+/// uv, set to use the request's indexes.
+Process tool_uv_process(const BuildRequest& request, std::vector<std::string> arguments);
+
+/// Shell lines for each step. What gpustack does by itself is a comment. A variable that an earlier line set
+/// is not set again.
+std::vector<std::vector<std::string>> describe_plan(const BuildPlan& plan);
+
+}  // namespace gpustack

@@ -1,0 +1,203 @@
+#include "recipes/build/prerequisites.h"
+
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "recipes/build/jobs.h"
+#include "recipes/format/toolchain.h"
+#include "system/files.h"
+#include "system/process/uv.h"
+
+namespace gpustack {
+namespace {
+
+using PrerequisiteState = Prerequisite::State;
+
+PrerequisiteState state_of_presence(bool is_present) {
+  return is_present ? PrerequisiteState::present : PrerequisiteState::missing;
+}
+
+class MachineSurvey {
+ public:
+  explicit MachineSurvey(const BuildRequest& request)
+      : request_(request), is_here_(this_machine_cpu() == request.identity.cpu) {}
+
+  BuildSetup run() {
+    if (!is_here_) {
+      setup_.prerequisites.push_back(
+          {.name = fmt::format("an {} machine", request_.identity.cpu),
+           .state = PrerequisiteState::missing,
+           .detail = "this one is " + this_machine_cpu(),
+           .cure = "build on the target, which needs no GPU for it; `build --out DIR` there and "
+                   "`sync --find-links DIR` share the result"});
+    }
+    check_toolkit();
+    check_compiler();
+    check_python();
+    const auto& common = known_toolchain().prerequisites;
+    if (request_.source.kind == RecipeSource::Kind::git) check_system(common.at("git"));
+    if (request_.source.kind == RecipeSource::Kind::archive) check_system(common.at("tar"));
+    for (SystemPrerequisite need : request_.recipe.prerequisites) {
+      if (!need.when.holds(request_.situation(setup_.toolkit.kind()))) continue;
+      for (const auto& [name, known] : common) {
+        if (known.program == need.program && known.header == need.header) {
+          need.packages.insert(known.packages.begin(), known.packages.end());
+        }
+      }
+      check_system(need);
+    }
+    check_memory();
+    return setup_;
+  }
+
+ private:
+  Prerequisite& add(std::string name, const SystemPrerequisite& need = {}) {
+    Placeholders values = request_.placeholders();
+    values["cuda_dashed"] = replace_all(request_.identity.cuda.to_string(), ".", "-");
+    Prerequisite added{.name = std::move(name)};
+    for (const auto& [manager, names] : need.packages)
+      added.packages[manager] = fill_placeholders(names, values);
+    return setup_.prerequisites.emplace_back(added);
+  }
+
+  void check_toolkit() {
+    const ToolkitChoice choice = choose_toolkit(request_, is_here_);
+    setup_.toolkit = choice.toolkit;
+    Prerequisite& toolkit = add(fmt::format("the CUDA {} toolkit", request_.identity.cuda.to_string()),
+                                known_toolchain().prerequisites.at("toolkit"));
+    std::vector<std::string> details = choice.passed_over;
+    if (choice.is_usable) {
+      toolkit.state = PrerequisiteState::present;
+      details.insert(details.begin(),
+                     choice.toolkit.is_from_wheels ? "from NVIDIA's wheels" : choice.toolkit.root.string());
+    } else {
+      if (is_here_) toolkit.state = PrerequisiteState::missing;
+      toolkit.cure =
+          "the toolkit comes from NVIDIA's package repository; on a cluster, load its module or set "
+          "CUDA_HOME";
+    }
+    toolkit.detail = join(details, "; ");
+  }
+
+  void check_compiler() {
+    SystemPrerequisite need = known_toolchain().prerequisites.at("compiler");
+    const std::string chosen = environment_variable("CXX").value_or(need.program);
+    for (const std::string_view word : split(chosen, ' ')) {
+      if (!word.empty()) compiler_.emplace_back(word);
+    }
+    if (!compiler_.empty()) need.program = compiler_[0];
+    check_system(need);
+    if (setup_.prerequisites.back().state != PrerequisiteState::present) compiler_.clear();
+    if (!compiler_.empty()) setup_.compiler = split(run_compiler({"--version"}).output, '\n')[0];
+  }
+
+  ProcessResult run_compiler(const std::vector<std::string>& arguments, std::string input = {}) const {
+    Process process{.arguments = compiler_, .input = std::move(input)};
+    process.arguments.insert(process.arguments.end(), arguments.begin(), arguments.end());
+    return run_process(process);
+  }
+
+  void check_python() {
+    const std::string version = request_.identity.python.to_string();
+    setup_.python = version;
+    Prerequisite& python = add("Python " + version);
+    if (!is_here_) return;
+    Process find = uv_process({"python", "find", "--no-project", "--", request_.python.value_or(version)});
+    find.directory = request_.project_root;
+    const ProcessResult found = run_process(find);
+    if (found.status != 0) {
+      const bool may_download =
+          !request_.python && !request_.indexes.offline &&
+          environment_variable("UV_PYTHON_DOWNLOADS").value_or("automatic").starts_with("auto");
+      python.state = state_of_presence(may_download);
+      python.detail = may_download ? "uv will download it" : "";
+      python.cure = "uv python install " + version;
+      return;
+    }
+    setup_.python = python.detail = (request_.project_root / trim(found.output)).string();
+    const std::string answer =
+        run_process(
+            {.arguments = {setup_.python, "-I", "-c",
+                           "import sysconfig as s; print(s.get_python_version(), s.get_path('include'))"}})
+            .output;
+    python.state = state_of_presence(answer.starts_with(version + " "));
+    if (python.state == PrerequisiteState::present) {
+      python_headers_ = trim(answer.substr(version.size()));
+    } else {
+      python.detail += " is another version";
+      python.cure = "name a Python " + version + " with --python";
+    }
+  }
+
+  void check_system(const SystemPrerequisite& need) {
+    Prerequisite& added = add(need.program + need.header, need);
+    if (!is_here_) return;
+    if (!need.program.empty()) {
+      const auto found = find_program(need.program);
+      added.state = state_of_presence(found.has_value());
+      added.detail = found.value_or("").string();
+    } else if (need.header == known_toolchain().prerequisites.at("python").header) {
+      if (!python_headers_.empty()) added.state = state_of_presence(exists(python_headers_ / need.header));
+    } else if (compiler_.empty()) {
+      added.state = state_of_presence(exists(std::filesystem::path("/usr/include") / need.header));
+    } else {
+      // Only the compiler knows every folder that it searches.
+      const std::string test = fmt::format("#if !__has_include(<{}>)\n#error\n#endif\n", need.header);
+      added.state = state_of_presence(run_compiler({"-E", "-x", "c++", "-"}, test).status == 0);
+    }
+  }
+
+  void check_memory() {
+    const std::uint64_t per_job = request_.recipe.memory_per_job *
+                                  std::min<std::uint64_t>(request_.recipe.threads, request_.code.size());
+    const BuildLimits limits = read_build_limits();
+    const int fitting = jobs_within(limits, per_job);
+    setup_.jobs = request_.jobs.value_or(std::max(fitting, 1));
+    Prerequisite& memory = add(size_in_words(per_job) + " of memory for each job");
+    if (!is_here_ || !limits.memory) return;
+    memory.state = state_of_presence(fitting > 0 || request_.jobs);
+    memory.detail = size_in_words(*limits.memory) + " is free";
+    memory.cure = "free or ask for more memory; `gpustack build --jobs 1` tries with what there is";
+  }
+
+  const BuildRequest& request_;
+  bool is_here_;
+  BuildSetup setup_;
+  std::vector<std::string> compiler_;
+  std::filesystem::path python_headers_;
+};
+
+}  // namespace
+
+std::string this_machine_cpu() {
+  utsname system{};
+  uname(&system);
+  return system.machine;
+}
+
+std::optional<MajorMinor> this_machine_glibc() {
+  std::array<char, 64> text{};
+  confstr(_CS_GNU_LIBC_VERSION, text.data(), text.size());
+  return MajorMinor::parse(split(text.data(), ' ').back());
+}
+
+BuildSetup survey_machine(const BuildRequest& request) { return MachineSurvey(request).run(); }
+
+std::vector<std::string> prerequisite_cures(const std::vector<Prerequisite>& prerequisites) {
+  const std::string manager = !find_program("apt-get") && find_program("dnf") ? "dnf" : "apt";
+  std::vector<std::string> packages;
+  std::vector<std::string> cures;
+  for (const Prerequisite& need : prerequisites) {
+    if (need.state == PrerequisiteState::present) continue;
+    if (need.packages.contains(manager)) packages.push_back(need.packages.at(manager));
+    if (!need.cure.empty() && !contains(cures, need.cure)) cures.push_back(need.cure);
+  }
+  sort_unique(packages);
+  if (!packages.empty()) {
+    cures.insert(cures.begin(), fmt::format("sudo {} install {}", manager, join(packages, " ")));
+  }
+  return cures;
+}
+
+}  // namespace gpustack

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "recipes/build/toolkit.h"
+
+namespace gpustack {
+
+struct Prerequisite {
+  enum class State { present, missing, unchecked };
+
+  std::string name;
+  State state = State::unchecked;
+  /// Where it is, or why what is here will not do.
+  std::string detail;
+  /// The system packages that have it, by package manager.
+  std::map<std::string, std::string> packages;
+  /// What to do, where no system package helps.
+  std::string cure;
+};
+
+/// What this machine brings to a build.
+struct BuildSetup {
+  CudaToolkit toolkit;
+  /// An interpreter, or a version for uv to download.
+  std::string python;
+  /// The first line of its --version.
+  std::string compiler;
+  int jobs = 1;
+  std::vector<Prerequisite> prerequisites;
+};
+
+std::string this_machine_cpu();
+std::optional<MajorMinor> this_machine_glibc();
+
+/// Changes nothing. On a machine of another CPU than the target's, it checks nothing else either.
+BuildSetup survey_machine(const BuildRequest& request);
+
+/// One command for all the system packages that are not known to be present, then each other cure.
+std::vector<std::string> prerequisite_cures(const std::vector<Prerequisite>& prerequisites);
+
+}  // namespace gpustack

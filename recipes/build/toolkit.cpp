@@ -1,0 +1,103 @@
+#include "recipes/build/toolkit.h"
+
+#include "base/text.h"
+#include "recipes/format/architectures.h"
+#include "recipes/format/toolchain.h"
+#include "system/files.h"
+#include "system/process/process.h"
+
+namespace gpustack {
+namespace {
+
+std::filesystem::path usual_toolkit_root(MajorMinor cuda) { return "/usr/local/cuda-" + cuda.to_string(); }
+
+std::vector<std::filesystem::path> system_compilers(MajorMinor cuda) {
+  std::vector<std::filesystem::path> places;
+  for (const char* name : {"CUDA_HOME", "CUDA_PATH"}) {
+    if (const auto root = environment_variable(name)) places.emplace_back(*root + "/bin/nvcc");
+  }
+  if (const auto on_path = find_program("nvcc")) places.push_back(*on_path);
+  places.push_back(usual_toolkit_root(cuda) / "bin/nvcc");
+  places.emplace_back(fmt::format("/usr/local/cuda-{}/bin/nvcc", cuda.major));
+  places.emplace_back("/usr/local/cuda/bin/nvcc");
+
+  std::vector<std::filesystem::path> compilers;
+  for (const std::filesystem::path& place : places) {
+    std::error_code absent;
+    // nvcc finds its parts from its own real folder.
+    const std::filesystem::path real = canonical(place, absent);
+    if (!absent && !contains(compilers, real) && find_program(real.string())) compilers.push_back(real);
+  }
+  return compilers;
+}
+
+std::optional<MajorMinor> version_of_nvcc(const std::filesystem::path& nvcc) {
+  const std::string output = run_process({.arguments = {nvcc.string(), "--version"}}).output;
+  constexpr std::string_view label = "release ";
+  const std::size_t at = output.find(label);
+  if (at == std::string::npos) return std::nullopt;
+  return MajorMinor::parse(split(std::string_view(output).substr(at + label.size()), ',')[0]);
+}
+
+/// Empty when it suits.
+std::string toolkit_fault(const CudaToolkit& toolkit, const BuildRequest& request, bool allows_newer) {
+  const MajorMinor wanted = request.identity.cuda;
+  const std::string release = "is CUDA " + toolkit.version.to_string();
+  if (toolkit.version.major != wanted.major || (toolkit.version > wanted && !allows_newer)) {
+    return fmt::format("{}, and the lock has {}", release, wanted.to_string());
+  }
+  if (toolkit.version < first_cuda_for(request.code)) return release + ", which is older than the GPU";
+  if (!covers_release(request.recipe.cuda, toolkit.version)) {
+    return fmt::format("{}, and the recipe needs {}", release, request.recipe.cuda.to_string());
+  }
+  std::vector<std::string> missing;
+  for (const std::string& name : request.libraries()) {
+    const ToolchainLibrary& library = known_toolchain().libraries.at(name);
+    if (!library.stands_alone() && !exists(toolkit.root / "include" / library.header)) {
+      missing.push_back(library.header);
+    }
+  }
+  return missing.empty() ? "" : "lacks " + list_in_words(missing);
+}
+
+}  // namespace
+
+std::filesystem::path nvidia_wheels_folder(const BuildIdentity& identity) {
+  return work_folder(identity) / "cuda";
+}
+
+bool has_toolkit_wheels(MajorMinor cuda) { return cuda.major >= known_toolchain().first_major_with_wheels; }
+
+ToolkitChoice choose_toolkit(const BuildRequest& request, bool looks_here) {
+  const MajorMinor cuda = request.identity.cuda;
+  const std::string forced = environment_variable("GPU_STACK_TOOLKIT").value_or("");
+  if (!forced.empty() && forced != "system" && forced != "wheels") {
+    throw Error(fmt::format("GPU_STACK_TOOLKIT is `{}`", forced),
+                {"use `system` or `wheels`; CUDA_HOME names a toolkit's folder"});
+  }
+  const bool may_use_wheels = has_toolkit_wheels(cuda) && forced != "system";
+  ToolkitChoice choice{.toolkit = {usual_toolkit_root(cuda), cuda}};
+  if (looks_here && !(forced == "wheels" && may_use_wheels)) {
+    // A newer minor release may call what the locked runtime lacks, so it is the last resort.
+    std::optional<CudaToolkit> newer;
+    for (const std::filesystem::path& nvcc : system_compilers(cuda)) {
+      const auto version = version_of_nvcc(nvcc);
+      const CudaToolkit toolkit{nvcc.parent_path().parent_path(), version.value_or(MajorMinor())};
+      const std::string fault =
+          version ? toolkit_fault(toolkit, request, !may_use_wheels) : "has a broken nvcc";
+      if (!fault.empty()) {
+        choice.passed_over.push_back(toolkit.root.string() + " " + fault);
+      } else if (toolkit.version <= cuda) {
+        return {toolkit, true, choice.passed_over};
+      } else if (!newer) {
+        newer = toolkit;
+      }
+    }
+    if (newer) return {*newer, true, choice.passed_over};
+  }
+  if (!may_use_wheels) return choice;
+  const std::string folder = fill_placeholders(known_toolchain().toolkit_folder, request.placeholders());
+  return {{nvidia_wheels_folder(request.identity) / folder, cuda, true}, true, choice.passed_over};
+}
+
+}  // namespace gpustack

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "recipes/build/build_request.h"
+
+namespace gpustack {
+
+struct CudaToolkit {
+  /// The folder above bin/nvcc.
+  std::filesystem::path root;
+  MajorMinor version;
+  bool is_from_wheels = false;
+
+  /// As a recipe's conditions spell it.
+  std::string kind() const { return is_from_wheels ? "wheels" : "system"; }
+};
+
+struct ToolkitChoice {
+  /// When none is usable, the one that the user should install.
+  CudaToolkit toolkit;
+  bool is_usable = false;
+  /// Why each toolkit that was found will not do.
+  std::vector<std::string> passed_over;
+};
+
+/// Where NVIDIA's wheels are installed for this build.
+std::filesystem::path nvidia_wheels_folder(const BuildIdentity& identity);
+bool has_toolkit_wheels(MajorMinor cuda);
+
+/// The system's toolkit when one suits, else NVIDIA's wheels. GPU_STACK_TOOLKIT may be "system" or "wheels".
+/// Without `looks_here`, it assumes a machine that has no toolkit.
+ToolkitChoice choose_toolkit(const BuildRequest& request, bool looks_here);
+
+}  // namespace gpustack

@@ -1,0 +1,128 @@
+#include "recipes/build/wheel_cache.h"
+
+#include "base/quoting.h"
+#include "base/text.h"
+#include "base/toml/value.h"
+#include "system/cache.h"
+#include "system/files.h"
+#include "system/sha256.h"
+
+namespace gpustack {
+namespace {
+
+std::filesystem::path record_beside(const std::filesystem::path& wheel) { return wheel.string() + ".toml"; }
+
+std::string record_lines(const std::vector<std::pair<std::string, std::string>>& fields) {
+  std::string text;
+  for (const auto& [key, value] : fields) {
+    if (!value.empty()) text += fmt::format("{} = {}\n", key, double_quoted(value));
+  }
+  return text;
+}
+
+void copy_whole_file(const std::filesystem::path& from, const std::filesystem::path& to) {
+  create_directories(to.parent_path());
+  const TemporaryFolder partial(to.parent_path());
+  copy_file(from, partial.path() / "copy");
+  rename(partial.path() / "copy", to);
+}
+
+}  // namespace
+
+std::string BuildIdentity::text() const {
+  std::vector<std::string> capabilities;
+  capabilities.reserve(gpus.size());
+  for (const MajorMinor gpu : gpus) capabilities.push_back(gpu.to_string());
+  return record_lines({{"package", package},
+                       {"version", version.to_string()},
+                       {"recipe", recipe_digest},
+                       {"source", source},
+                       {"cuda", cuda.to_string()},
+                       {"gpus", join(capabilities, " ")},
+                       {"cpu", cpu},
+                       {"python", python.to_string()},
+                       {"torch", torch}});
+}
+
+std::string BuildIdentity::key() const { return sha256(text()).substr(0, 20); }
+
+std::string BuildIdentity::name() const { return package + " " + version.to_string(); }
+
+std::optional<BuildRecord> read_build_record(const std::filesystem::path& wheel) {
+  const auto text = read_file_if_present(record_beside(wheel));
+  if (!text) return std::nullopt;
+  try {
+    const TomlValue root = parse_toml(*text, record_beside(wheel).string());
+    std::vector<std::pair<std::string, std::string>> inputs;
+    for (const TomlValue& input : root.children_at("inputs"))
+      inputs.emplace_back(input.key, input.as_string());
+    return BuildRecord{.key = root.at("key").as_string(),
+                       .inputs = record_lines(inputs),
+                       .sha256 = root.at("sha256").as_string(),
+                       .commit = root.string_or("commit"),
+                       .toolkit = root.string_or("toolkit"),
+                       .compiler = root.string_or("compiler"),
+                       .code = root.string_or("code"),
+                       .glibc = MajorMinor::parse(root.string_or("glibc"))};
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+std::filesystem::path built_folder(const BuildIdentity& identity) {
+  return cache_folder() / "built-1" / (identity.package + "-" + identity.key());
+}
+
+std::filesystem::path work_folder(const BuildIdentity& identity) {
+  return cache_folder() / "work-1" / (identity.package + "-" + identity.key());
+}
+
+std::vector<std::filesystem::path> wheels_in_folder(const std::filesystem::path& folder) {
+  std::vector<std::filesystem::path> wheels;
+  std::error_code absent;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, absent)) {
+    if (entry.path().extension() == ".whl") wheels.push_back(entry.path());
+  }
+  sort_unique(wheels);
+  return wheels;
+}
+
+std::optional<std::filesystem::path> find_built_wheel(const BuildIdentity& identity,
+                                                      std::optional<MajorMinor> glibc) {
+  for (const std::filesystem::path& wheel : wheels_in_folder(built_folder(identity))) {
+    const auto record = read_build_record(wheel);
+    if (record && !(glibc && record->glibc > glibc)) return wheel;
+  }
+  return std::nullopt;
+}
+
+std::filesystem::path store_built_wheel(const BuildIdentity& identity, const std::filesystem::path& wheel,
+                                        BuildRecord record) {
+  std::filesystem::path stored = built_folder(identity) / wheel.filename();
+  record.sha256 = sha256_of_file(wheel);
+  copy_whole_file(wheel, stored);
+  write_file(record_beside(stored), record_lines({{"key", identity.key()},
+                                                  {"sha256", record.sha256},
+                                                  {"commit", record.commit},
+                                                  {"toolkit", record.toolkit},
+                                                  {"compiler", record.compiler},
+                                                  {"code", record.code},
+                                                  {"glibc", record.glibc ? record.glibc->to_string() : ""}}) +
+                                        "\n[inputs]\n" + identity.text());
+  for (const std::filesystem::path& other : wheels_in_folder(stored.parent_path())) {
+    if (other == stored) continue;
+    remove(other);
+    remove(record_beside(other));
+  }
+  return stored;
+}
+
+std::vector<std::filesystem::path> export_built_wheel(const std::filesystem::path& wheel,
+                                                      const std::filesystem::path& folder) {
+  const std::filesystem::path copy = folder / wheel.filename();
+  copy_whole_file(wheel, copy);
+  write_file(record_beside(copy), read_file(record_beside(wheel)));
+  return {copy, record_beside(copy)};
+}
+
+}  // namespace gpustack

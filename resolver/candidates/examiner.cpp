@@ -1,0 +1,180 @@
+#include "resolver/candidates/examiner.h"
+
+#include "base/text.h"
+#include "platforms/cuda_libraries.h"
+#include "resolver/candidates/ranking.h"
+
+namespace gpustack {
+namespace {
+
+Target weakest_target(const std::vector<Target>& targets) {
+  Target weakest = targets.front();
+  for (const Target& target : targets) {
+    weakest.cuda = std::min(weakest.cuda, target.cuda);
+    weakest.cuda_is_explicit |= target.cuda_is_explicit;
+    weakest.platform.glibc = std::min(weakest.platform.glibc, target.platform.glibc);
+  }
+  return weakest;
+}
+
+const std::optional<std::vector<Requirement>>& recipe_requirements(const Package& package,
+                                                                   const Candidate& candidate) {
+  const RecipeOffer& recipe = *package.recipe;
+  const bool has_own = candidate.origin == nullptr && recipe.releases[candidate.release].requirements;
+  return has_own ? recipe.releases[candidate.release].requirements : recipe.requirements;
+}
+
+bool has_only_sdist(const Candidate& candidate, const Build& build) {
+  return candidate.form == Candidate::Form::published && !build.file.is_wheel() && !build.sibling_wheel;
+}
+
+}  // namespace
+
+Examiner::Examiner(const Request& request, Catalog& catalog)
+    : request_(request),
+      catalog_(catalog),
+      target_(weakest_target(request.targets)),
+      files_(request, target_),
+      judge_(request, target_, catalog),
+      needs_(request, target_) {}
+
+void Examiner::introduce(Package& package) const {
+  const auto belongs = [&](const std::string& name) {
+    return family_of(expand_short_name(name)) == package.name;
+  };
+  const auto note_preference = [&](const std::string& name) {
+    const auto found = request_.preferences.find(name);
+    if (found != request_.preferences.end() && package.preference == nullptr)
+      package.preference = &found->second;
+  };
+  if (const auto direct = request_.direct.find(package.name); direct != request_.direct.end()) {
+    package.direct = &direct->second;
+  }
+  note_preference(package.name);
+  for (const Framework& framework : known_frameworks()) {
+    if (framework.family != package.name) continue;
+    package.is_listed = true;
+    package.per_cuda_minor = framework.per_cuda_minor;
+    note_preference(framework.name);
+    for (const std::string& twin : framework.twins) note_preference(twin);
+  }
+  if (package.direct == nullptr && contains(request_.recipe_packages, package.name)) {
+    package.recipe = request_.recipe_offer(package.name);
+    package.is_listed = true;
+  }
+  package.is_cuda_library = is_cuda_library_package(package.name);
+  if (package.is_listed) {
+    package.allows_cpu = std::any_of(request_.allow_cpu.begin(), request_.allow_cpu.end(), belongs);
+    package.releases.emplace(package.name);
+  }
+}
+
+bool Examiner::open(Package& package, PageFailure& failure) {
+  if (package.is_open) return true;
+  if (!gather_candidates(package, request_, target_, catalog_, failure)) return false;
+  package.is_open = true;
+  rank_candidates(package, request_, target_);
+  // Settling the likely choice now spares the prefetcher a stack for the wrong CUDA.
+  while (package.is_listed) {
+    const auto best = std::find_if(package.ranking.begin(), package.ranking.end(), [&](std::size_t index) {
+      return !package.candidates[index].is_rejected();
+    });
+    if (best == package.ranking.end() || package.candidates[*best].build) break;
+    Candidate& candidate = package.candidates[*best];
+    candidate.build = look(package, candidate);
+    if (!candidate.is_rejected()) rank_candidates(package, request_, target_);
+  }
+  return true;
+}
+
+std::unique_ptr<Build> Examiner::look(const Package& package, const Candidate& candidate) {
+  auto build = std::make_unique<Build>();
+  if (package.direct != nullptr && package.direct->wheel) build->file = *package.direct->wheel;
+  files_.choose(package, candidate, *build);
+  if (!build->rejection) judge_.judge_unread(package, candidate, *build);
+  return build;
+}
+
+Answer<Metadata> Examiner::ask_metadata(const Package& package, const Candidate& candidate,
+                                        const Build& build) const {
+  static const Metadata none;
+  if (package.direct != nullptr) return {&package.direct->metadata};
+  if (candidate.form == Candidate::Form::recipe) {
+    if (candidate.origin == nullptr || recipe_requirements(package, candidate)) return {&none};
+  } else if (const Metadata* declared = declared_metadata(package.project_of(candidate), candidate.version)) {
+    return {declared};
+  }
+  return catalog_.metadata(build.sibling_wheel ? *build.sibling_wheel : build.file);
+}
+
+void Examiner::adopt_metadata(const Package& package, const Candidate& candidate, const Metadata& metadata,
+                              Build& build) const {
+  static const Metadata unprepared;
+  build.metadata = &metadata;
+  if (candidate.form == Candidate::Form::recipe) {
+    build.recipe_metadata = std::make_unique<Metadata>(metadata);
+    build.recipe_metadata->name = package.name;
+    build.recipe_metadata->version = candidate.version;
+    if (const auto& own = recipe_requirements(package, candidate)) build.recipe_metadata->requirements = *own;
+    build.metadata = build.recipe_metadata.get();
+  }
+  const bool is_declared = &metadata == declared_metadata(package.project_of(candidate), candidate.version);
+  if (has_only_sdist(candidate, build) && !metadata.is_static && !is_declared) {
+    build.metadata = &unprepared;
+    return;
+  }
+  if (!is_declared) build.rejection = check_metadata(package, candidate, build);
+  build.is_complete = candidate.is_cpu_build() || !judge_.must_read(package, build);
+}
+
+void Examiner::start_completing(const Candidate& candidate, const Build& build) const {
+  if (has_only_sdist(candidate, build)) catalog_.start_preparing(build.file, target_.platform.python);
+}
+
+void Examiner::complete(const Package& package, const Candidate& candidate, Build& build) const {
+  if (has_only_sdist(candidate, build)) {
+    build.metadata = &catalog_.prepared_metadata(build.file, target_.platform.python);
+    build.rejection = check_metadata(package, candidate, build);
+  } else {
+    judge_.read_and_judge(package, candidate, build);
+  }
+  build.is_complete = true;
+}
+
+const Metadata* Examiner::declared_metadata(const std::string& project, const Version& version) const {
+  const Metadata* found = nullptr;
+  for (const Metadata& metadata : request_.declared_metadata) {
+    if (metadata.name != project) continue;
+    if (metadata.version == version) return &metadata;
+    if (metadata.version == Version()) found = &metadata;
+  }
+  return found;
+}
+
+std::optional<Rejection> Examiner::check_metadata(const Package& package, const Candidate& candidate,
+                                                  const Build& build) const {
+  const Metadata& metadata = *build.metadata;
+  const auto defect = [](const std::string& reason) { return Rejection{Rejection::Kind::unusable, reason}; };
+  if (!metadata.defect.empty()) return defect("has broken metadata: " + metadata.defect);
+  if (metadata.name != package.project_of(candidate) ||
+      metadata.version.without_local() != candidate.version.without_local()) {
+    return defect("has the metadata of another release");
+  }
+  if (candidate.origin != nullptr && !candidate.origin->cuda_extra.empty() &&
+      !contains(metadata.extras, candidate.origin->cuda_extra)) {
+    return Rejection{Rejection::Kind::no_gpu_build,
+                     fmt::format("has no support for CUDA {}", *candidate.origin->cuda_major)};
+  }
+  if (candidate.form == Candidate::Form::published) {
+    for (const Requirement& requirement : metadata.requirements) {
+      if (requirement.url.empty() || request_.direct.contains(requirement.name)) continue;
+      if (requirement.marker.evaluate(target_.platform.marker_environment())) {
+        return defect(
+            fmt::format("requires {} by URL, which only your own project may do", requirement.name));
+      }
+    }
+  }
+  return files_.check_python(metadata.requires_python);
+}
+
+}  // namespace gpustack

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+
+#include "resolver/candidates/file_choice.h"
+#include "resolver/candidates/gpu_verdict.h"
+#include "resolver/candidates/listings.h"
+#include "resolver/candidates/needs.h"
+
+namespace gpustack {
+
+/// Learns about packages and builds, in steps of rising cost. It never waits for the catalog and keeps no
+/// state of the solve, so the solve and the prefetcher can share it.
+class Examiner {
+ public:
+  Examiner(const Request& request, Catalog& catalog);
+  Examiner(const Examiner&) = delete;
+  Examiner& operator=(const Examiner&) = delete;
+
+  const Request& request() const { return request_; }
+  /// The request's target, or for several, one with the oldest CUDA and glibc among them.
+  const Target& target() const { return target_; }
+  Catalog& catalog() const { return catalog_; }
+  const NeedFinder& needs() const { return needs_; }
+
+  /// Fills in what the request and the knowledge files say of a new package.
+  void introduce(Package& package) const;
+  /// Lists and ranks its candidates, as gather_candidates() does.
+  bool open(Package& package, PageFailure& failure);
+
+  /// Chooses the file and judges it by what is at hand.
+  std::unique_ptr<Build> look(const Package& package, const Candidate& candidate);
+  /// Null with no failure while it is on its way.
+  Answer<Metadata> ask_metadata(const Package& package, const Candidate& candidate, const Build& build) const;
+  void adopt_metadata(const Package& package, const Candidate& candidate, const Metadata& metadata,
+                      Build& build) const;
+  /// Sets the costly step going, where it can run beside others.
+  void start_completing(const Candidate& candidate, const Build& build) const;
+  /// Takes the costly step that an incomplete build lacks.
+  void complete(const Package& package, const Candidate& candidate, Build& build) const;
+
+ private:
+  const Metadata* declared_metadata(const std::string& project, const Version& version) const;
+  std::optional<Rejection> check_metadata(const Package& package, const Candidate& candidate,
+                                          const Build& build) const;
+
+  const Request& request_;
+  Catalog& catalog_;
+  Target target_;
+  FileChooser files_;
+  GpuJudge judge_;
+  NeedFinder needs_;
+};
+
+}  // namespace gpustack

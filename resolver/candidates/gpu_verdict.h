@@ -1,0 +1,34 @@
+#pragma once
+
+#include "resolver/candidates/package.h"
+
+namespace gpustack {
+
+/// Decides whether a build runs on every target's GPU.
+class GpuJudge {
+ public:
+  GpuJudge(const Request& request, const Target& target, Catalog& catalog)
+      : request_(request), target_(target), catalog_(catalog) {}
+
+  /// By what is at hand: the knowledge files, the shipped facts, and the file's name and place.
+  void judge_unread(const Package& package, const Candidate& candidate, Build& build) const;
+
+  /// Whether a build that has its metadata may hold GPU code that nothing at hand describes.
+  bool must_read(const Package& package, const Build& build) const;
+  void read_and_judge(const Package& package, const Candidate& candidate, Build& build) const;
+
+ private:
+  std::optional<Rejection> check_origin(const Package& package, const Candidate& candidate) const;
+  std::optional<Rejection> check_library(const Package& package, const Candidate& candidate,
+                                         const Build& build) const;
+  std::optional<Rejection> check_facts(const Package& package, const WheelFacts& facts) const;
+  std::optional<Rejection> check_cuda_major(int major) const;
+  bool assumes_fit(const Package& package) const;
+
+  const Request& request_;
+  /// The weakest of the request's.
+  const Target& target_;
+  Catalog& catalog_;
+};
+
+}  // namespace gpustack

@@ -1,0 +1,185 @@
+#include "resolver/candidates/listings.h"
+
+#include "base/text.h"
+
+namespace gpustack {
+namespace {
+
+/// The name of the folder that holds what a URL names.
+std::string_view parent_folder(std::string_view url) {
+  url = url.substr(0, url.rfind('/'));
+  return url.substr(url.rfind('/') + 1);
+}
+
+/// A nightly is wanted off its channel only by its version.
+bool names_a_nightly(const Request& request) {
+  const auto is_nightly = [](const Requirement& requirement) {
+    const auto pin = requirement.specifiers.pinned();
+    const Framework* framework = pin && pin->is_development() ? find_framework(requirement.name) : nullptr;
+    return framework != nullptr && !framework->vendor.empty();
+  };
+  return std::any_of(request.requirements.begin(), request.requirements.end(), is_nightly) ||
+         std::any_of(request.constraints.begin(), request.constraints.end(), is_nightly) ||
+         std::any_of(request.overrides.begin(), request.overrides.end(), is_nightly);
+}
+
+/// The target's variant first, then the others of its CUDA major and of the one before, newest first.
+std::vector<MajorMinor> variants_for(MajorMinor cuda) {
+  std::vector<MajorMinor> variants = {cuda};
+  for (const MajorMinor known : known_variants()) {
+    if (known != cuda && known.major <= cuda.major && known.major >= cuda.major - 1) {
+      variants.insert(variants.begin() + 1, known);
+    }
+  }
+  return variants;
+}
+
+class OriginFinder {
+ public:
+  OriginFinder(const Request& request, const Target& target, Catalog& catalog, PageFailure& failure)
+      : request_(request), target_(target), catalog_(catalog), failure_(failure) {}
+
+  /// Asks for all the pages before it looks at any, so that they arrive together.
+  void add_project(const Origin& project) {
+    if (const auto pinned = request_.pinned_indexes.find(project.project);
+        pinned != request_.pinned_indexes.end()) {
+      add(project, pinned->second);
+      return;
+    }
+    for (const Index& index : request_.indexes) {
+      Origin origin = project;
+      if (&index == &request_.indexes.back()) origin.variant = default_variant;
+      const ProjectPage* page = add(origin, index);
+      if (!request_.merges_indexes && (page == nullptr || !page->versions().empty())) break;
+    }
+    for (const Index& index : request_.find_links) add(project, index);
+    for (const VendorIndex& vendor : request_.vendors) {
+      if (vendor.has_variants) {
+        if (project.framework != nullptr && project.framework->vendor == vendor.index.name)
+          add_variants(project, vendor);
+      } else if (contains(vendor.packages, project.project)) {
+        Origin origin = project;
+        origin.vendor = vendor.index.name;
+        add(origin, vendor.index);
+      }
+    }
+  }
+
+  std::deque<Origin> found;
+  bool is_whole = true;
+
+ private:
+  void add_variants(const Origin& project, const VendorIndex& vendor) {
+    const auto add_variant = [&](MajorMinor cuda, bool nightly) {
+      Origin origin = project;
+      origin.variant = variant_name(cuda);
+      origin.vendor = fmt::format("{}{}-{}", vendor.index.name, nightly ? "-nightly" : "", origin.variant);
+      origin.is_nightly = nightly;
+      add(origin, variant_index(vendor, cuda, nightly));
+    };
+    if (target_.nightly) add_variant(target_.cuda, true);
+    const bool other_nightlies = !target_.nightly && names_a_nightly(request_);
+    for (const MajorMinor cuda : variants_for(target_.cuda)) {
+      if (other_nightlies) add_variant(cuda, true);
+      if (!target_.nightly || cuda == target_.cuda) add_variant(cuda, false);
+    }
+  }
+
+  const ProjectPage* add(Origin origin, const Index& index) {
+    const Answer<ProjectPage> answer = catalog_.page(index, origin.project);
+    if (answer.failure != nullptr && (failure_.error == nullptr || failure_.is_unreachable)) {
+      failure_ = {answer.failure, answer.is_unreachable, index.is_built_in};
+    }
+    is_whole = is_whole && answer.value != nullptr;
+    if (answer.value != nullptr && !answer.value->versions().empty()) {
+      origin.index = index;
+      origin.page = answer.value;
+      found.push_back(std::move(origin));
+    }
+    return answer.value;
+  }
+
+  const Request& request_;
+  const Target& target_;
+  Catalog& catalog_;
+  PageFailure& failure_;
+};
+
+/// The distributions that can serve as a package, each as an Origin that lacks its page.
+std::vector<Origin> projects_of(const Package& package) {
+  std::vector<Origin> projects;
+  std::vector<std::string> twins;
+  if (package.is_listed) {
+    for (const Framework& framework : known_frameworks()) {
+      if (framework.family != package.name) continue;
+      const Origin project{
+          .project = framework.name, .framework = &framework, .cuda_major = framework.cuda_major};
+      for (const auto& [major, extra] : framework.cuda_extras) {
+        projects.push_back(project);
+        projects.back().cuda_major = major;
+        projects.back().cuda_extra = extra;
+      }
+      if (framework.cuda_extras.empty() || package.allows_cpu) projects.push_back(project);
+      // Without its extra, such a package is its own CPU twin.
+      if (!framework.cuda_extras.empty() && package.allows_cpu) projects.back().is_twin = true;
+      if (package.allows_cpu) twins.insert(twins.end(), framework.twins.begin(), framework.twins.end());
+    }
+  }
+  sort_unique(twins);
+  for (const std::string& twin : twins) projects.push_back({.project = twin, .is_twin = true});
+  if (projects.empty()) projects.push_back({.project = package.name});
+  return projects;
+}
+
+void list_candidates(Package& package) {
+  std::vector<Candidate>& candidates = package.candidates;
+  const RecipeOffer* recipe = package.recipe && !package.allows_cpu ? &*package.recipe : nullptr;
+  for (const Origin& origin : package.origins) {
+    const std::vector<Version>& versions = origin.page->versions();
+    candidates.reserve(candidates.size() + versions.size());
+    for (std::size_t release = 0; release < versions.size(); ++release) {
+      candidates.push_back({versions[release], Candidate::Form::published, &origin, release});
+      if (recipe != nullptr && recipe->builds_sdist && recipe->versions.contains(versions[release])) {
+        candidates.push_back({versions[release], Candidate::Form::recipe, &origin, release});
+      }
+    }
+  }
+  for (std::size_t release = 0; recipe != nullptr && release < recipe->releases.size(); ++release) {
+    candidates.push_back({recipe->releases[release].version, Candidate::Form::recipe, nullptr, release});
+  }
+  if (package.origins.size() > 1 || recipe != nullptr) {
+    std::stable_sort(candidates.begin(), candidates.end(), [](const Candidate& left, const Candidate& right) {
+      return left.version > right.version;
+    });
+  }
+}
+
+}  // namespace
+
+bool gather_candidates(Package& package, const Request& request, const Target& target, Catalog& catalog,
+                       PageFailure& failure) {
+  if (package.direct != nullptr) {
+    package.candidates.push_back({package.direct->metadata.version, Candidate::Form::direct});
+    return true;
+  }
+  OriginFinder finder(request, target, catalog, failure);
+  for (const Origin& project : projects_of(package)) finder.add_project(project);
+  if (!finder.is_whole) return false;
+  package.origins = std::move(finder.found);
+  list_candidates(package);
+  return true;
+}
+
+Index variant_index(const VendorIndex& vendor, MajorMinor cuda, bool nightly) {
+  Index index = vendor.index;
+  index.url += fmt::format("{}/{}", nightly ? "/nightly" : "", variant_name(cuda));
+  return index;
+}
+
+bool lies_at_channel_root(const PublishedFile& file, const Origin& origin) {
+  // Only the folder's name is compared, because the files may be on another host than the pages.
+  const std::string_view folder = parent_folder(file.url);
+  return folder == parent_folder(origin.index.url) || folder == "whl";
+}
+
+}  // namespace gpustack

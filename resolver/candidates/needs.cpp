@@ -1,0 +1,168 @@
+#include "resolver/candidates/needs.h"
+
+#include "base/text.h"
+#include "platforms/cuda_libraries.h"
+
+namespace gpustack {
+namespace {
+
+std::optional<Requirement> provider_for(const std::string& soname, const WheelFacts& facts,
+                                        const Target& target) {
+  return library_provider(soname,
+                          cuda_major_of_library(soname).value_or(facts.cuda.value_or(target.cuda).major));
+}
+
+/// A name or an extra that promises one CUDA major gets it, though its family has others.
+BuildFilter filter_for(const Requirement& requirement) {
+  const Framework* framework = find_framework(requirement.name);
+  if (framework == nullptr) return {};
+  if (framework->cuda_major && framework->family != framework->name) return {.project = framework->name};
+  for (const auto& [major, cuda_extra] : framework->cuda_extras) {
+    for (const std::string& extra : requirement.extras) {
+      // The same extra without a number brings the oldest major.
+      const bool is_bare = extra + std::to_string(major) == cuda_extra;
+      if (is_bare || extra.starts_with(cuda_extra)) return {.cuda_major = major};
+    }
+  }
+  return {};
+}
+
+bool links_torch(const Candidate& candidate, const Build& build, const std::vector<Need>& needs) {
+  if (!build.facts || !build.facts->is_gpu_build) return false;
+  const Framework* framework = candidate.origin != nullptr ? candidate.origin->framework : nullptr;
+  if (build.facts->links_torch || (framework != nullptr && framework->links_torch)) return true;
+  // A quick read does not reach the list of linked libraries.
+  return !build.facts->needs && std::any_of(needs.begin(), needs.end(), [](const Need& need) {
+    return need.requirement.name == torch_name();
+  });
+}
+
+/// All the rules for a release in one. Those for its very version replace those for every version.
+ScopedRule rule_for_release(const std::vector<ScopedRule>& rules, const Metadata& metadata) {
+  ScopedRule exact;
+  ScopedRule general;
+  for (const ScopedRule& rule : rules) {
+    if (rule.package != metadata.name || (rule.version && *rule.version != metadata.version)) continue;
+    ScopedRule& merged = rule.version ? exact : general;
+    merged.overrides.insert(merged.overrides.end(), rule.overrides.begin(), rule.overrides.end());
+    merged.excluded.insert(rule.excluded.begin(), rule.excluded.end());
+  }
+  if (exact.overrides.empty()) exact.overrides = std::move(general.overrides);
+  if (exact.excluded.empty()) exact.excluded = std::move(general.excluded);
+  return exact;
+}
+
+}  // namespace
+
+NeedFinder::NeedFinder(const Request& request, const Target& target)
+    : request_(request), target_(target), environment_(target.platform.marker_environment()) {}
+
+std::vector<Need> NeedFinder::of_user() const {
+  std::vector<Need> needs;
+  add_declared(request_.requirements, "", Need::Source::declared, needs);
+  return needs;
+}
+
+std::vector<Need> NeedFinder::of_build(const Package& package, const Candidate& candidate, const Build& build,
+                                       const std::string& extra) const {
+  std::vector<Need> needs;
+  add_published(*build.metadata, extra, needs);
+  if (extra.empty() && (package.is_listed || build.facts)) add_gpu_needs(package, candidate, build, needs);
+  return needs;
+}
+
+void NeedFinder::add_declared(const std::vector<Requirement>& requirements, const std::string& extra,
+                              Need::Source source, std::vector<Need>& needs) const {
+  for (const Requirement& requirement : requirements) {
+    if (!requirement.marker.evaluate(environment_, extra) || request_.excluded.contains(requirement.name))
+      continue;
+    if (!extra.empty() && requirement.marker.evaluate(environment_)) continue;
+    bool is_overridden = false;
+    for (const Requirement& replacement : request_.overrides) {
+      if (replacement.name != requirement.name) continue;
+      is_overridden = true;
+      if (replacement.marker.evaluate(environment_)) add(replacement, source, needs);
+    }
+    if (!is_overridden) add(requirement, source, needs);
+  }
+}
+
+void NeedFinder::add_published(const Metadata& metadata, const std::string& extra,
+                               std::vector<Need>& needs) const {
+  const ScopedRule rule = rule_for_release(request_.scoped_rules, metadata);
+  if (rule.overrides.empty() && rule.excluded.empty()) {
+    return add_declared(metadata.requirements, extra, Need::Source::declared, needs);
+  }
+  std::vector<Requirement> kept = metadata.requirements;
+  std::erase_if(kept,
+                [&](const Requirement& requirement) { return rule.excluded.contains(requirement.name); });
+  const std::vector<Requirement> declared = kept;
+  for (const Requirement& replacement : rule.overrides) {
+    const auto is_replaced = [&](const Requirement& requirement) {
+      return requirement.name == replacement.name;
+    };
+    std::erase_if(kept, is_replaced);
+    // It goes where the requirement that it replaces was, and is added if there was none.
+    bool applies = extra.empty() && !rule.excluded.contains(replacement.name) &&
+                   std::none_of(declared.begin(), declared.end(), [&](const Requirement& old) {
+                     return is_replaced(old) && !old.marker.extras().empty();
+                   });
+    for (const Requirement& old : declared)
+      applies |= is_replaced(old) && contains(old.marker.extras(), extra);
+    if (applies && replacement.marker.evaluate(environment_, extra) &&
+        !request_.excluded.contains(replacement.name)) {
+      add(replacement, Need::Source::declared, needs);
+    }
+  }
+  add_declared(kept, extra, Need::Source::declared, needs);
+}
+
+void NeedFinder::add(Requirement requirement, Need::Source source, std::vector<Need>& needs) const {
+  requirement.marker = {};
+  const auto pin = target_.platform.cpu == "aarch64" ? requirement.specifiers.pinned() : std::nullopt;
+  const auto library = pin ? cuda_library_package(requirement.name, *pin) : std::nullopt;
+  if (library && library->corrected_release && source == Need::Source::declared) {
+    // Widened rather than replaced, as a mirror or `exclude-newer` may not offer the correction.
+    requirement.specifiers = Specifiers::parse(
+        fmt::format(">={},<={}", pin->to_string(), library->corrected_release->to_string()));
+    source = Need::Source::widened;
+  }
+  BuildFilter filter = filter_for(requirement);
+  needs.push_back({std::move(requirement), source, std::move(filter)});
+}
+
+void NeedFinder::add_gpu_needs(const Package& package, const Candidate& candidate, const Build& build,
+                               std::vector<Need>& needs) const {
+  const std::vector<Requirement>& declared = build.metadata->requirements;
+  const Origin* origin = candidate.origin;
+  if (origin != nullptr && !origin->cuda_extra.empty())
+    add_declared(declared, origin->cuda_extra, Need::Source::added, needs);
+  add_declared(build.declared.requirements, "", Need::Source::added, needs);
+  if (candidate.is_cpu_build()) return;
+
+  if (origin != nullptr && origin->framework != nullptr && !build.declared.has_broken_extras) {
+    for (const std::string& extra : origin->framework->extras)
+      add_declared(declared, extra, Need::Source::added, needs);
+  }
+  if (!build.facts) return;
+  const WheelFacts& facts = *build.facts;
+  for (const std::string& soname : facts.needs.value_or(std::vector<std::string>())) {
+    const auto provider = provider_for(soname, facts, target_);
+    if (provider && !request_.excluded.contains(provider->name)) add(*provider, Need::Source::added, needs);
+  }
+  if (package.name != torch_name() && facts.cuda && links_torch(candidate, build, needs) &&
+      !request_.excluded.contains(torch_name())) {
+    BuildFilter filter{.cuda_major = facts.cuda->major};
+    if (build.declared.insists_on_minor) filter.cuda_minor = facts.cuda->minor;
+    needs.push_back({{.name = torch_name()}, Need::Source::added, filter});
+  }
+}
+
+std::vector<std::string> system_needs(const WheelFacts& facts, const Target& target) {
+  std::vector<std::string> sonames = facts.needs.value_or(std::vector<std::string>());
+  std::erase_if(sonames,
+                [&](const std::string& soname) { return provider_for(soname, facts, target).has_value(); });
+  return sonames;
+}
+
+}  // namespace gpustack

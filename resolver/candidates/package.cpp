@@ -1,0 +1,41 @@
+#include "resolver/candidates/package.h"
+
+namespace gpustack {
+
+bool Condition::admits(std::size_t candidate) const {
+  return admits_version[candidate] &&
+         (filter.empty() || package->passes(package->candidates[candidate], filter));
+}
+
+bool Candidate::is_cpu_build() const {
+  return (origin != nullptr && origin->is_twin) || (build && build->facts && !build->facts->is_gpu_build);
+}
+
+std::optional<MajorMinor> Candidate::cuda() const {
+  if (build && build->facts) return build->facts->is_gpu_build ? build->facts->cuda : std::nullopt;
+  if (origin == nullptr || origin->framework == nullptr || !origin->framework->per_cuda_minor)
+    return std::nullopt;
+  return variant_cuda(origin->variant);
+}
+
+std::optional<int> Candidate::cuda_major() const {
+  if (const auto known = cuda()) return known->major;
+  return origin != nullptr ? origin->cuda_major : std::nullopt;
+}
+
+const std::string& Package::project_of(const Candidate& candidate) const {
+  if (direct != nullptr) return direct->metadata.name;
+  return candidate.origin != nullptr ? candidate.origin->project : name;
+}
+
+bool Package::passes(const Candidate& candidate, const BuildFilter& filter) const {
+  if (!filter.project.empty() && filter.project != project_of(candidate)) return false;
+  if (!filter.cuda_major) return true;
+  if (candidate.is_cpu_build()) return false;
+  // What is not known yet passes. It is asked again once the candidate has been read.
+  if (candidate.cuda_major().value_or(*filter.cuda_major) != *filter.cuda_major) return false;
+  const auto cuda = candidate.cuda();
+  return !filter.cuda_minor || !cuda || cuda->minor == *filter.cuda_minor;
+}
+
+}  // namespace gpustack

@@ -1,0 +1,185 @@
+#include "resolver/candidates/ranking.h"
+
+#include <numeric>
+#include <tuple>
+
+#include "base/text.h"
+#include "base/url.h"
+#include "platforms/cuda_libraries.h"
+
+namespace gpustack {
+namespace {
+
+constexpr std::size_t releases_a_minor_may_hold_back = 4;
+constexpr std::int64_t stale_wheel_seconds = std::int64_t{2} * 365 * 24 * 3600;
+
+enum class Standing { locked, wanted_nightly, locked_release, usual, last_resort };
+enum class Delivery { wheel, recipe, stale_wheel };
+enum class MinorMatch { same, older, other };
+
+/// Less is better.
+struct Tier {
+  Standing standing = Standing::usual;
+  Delivery delivery = Delivery::wheel;
+  int majors_behind = 0;
+  MinorMatch minor = MinorMatch::same;
+
+  auto operator<=>(const Tier&) const = default;
+};
+
+constexpr int cpu_build_distance = 100;
+
+Standing standing_of(const Package& package, const Candidate& candidate, const Request& request,
+                     const Target& target) {
+  if (is_preferred(package, candidate)) return Standing::locked;
+  if (candidate.origin != nullptr && candidate.origin->is_nightly) {
+    return target.nightly ? Standing::wanted_nightly : Standing::last_resort;
+  }
+  // A project that had the CPU build of a release keeps the release.
+  const bool has_label =
+      package.is_listed && candidate.origin != nullptr && !candidate.origin->vendor.empty();
+  if (has_label && package.preference != nullptr &&
+      package.preference->version.without_local() == candidate.version.without_local()) {
+    return Standing::locked_release;
+  }
+  const bool avoided = candidate.version.is_prerelease() &&
+                       request.prereleases_of(package.project_of(candidate)) != Request::Prereleases::allow;
+  return avoided ? Standing::last_resort : Standing::usual;
+}
+
+std::int64_t newest_recipe_date(const Package& package) {
+  std::int64_t newest = 0;
+  for (const Candidate& candidate : package.candidates) {
+    if (candidate.form != Candidate::Form::recipe) continue;
+    if (candidate.origin == nullptr) {
+      newest = std::max(newest, package.recipe->releases[candidate.release].date);
+    } else if (newest == 0) {
+      for (const PublishedFile& file : candidate.origin->page->files(candidate.release)) {
+        newest = std::max(newest, file.upload_time);
+      }
+    }
+  }
+  return newest;
+}
+
+Delivery delivery_of(const Candidate& candidate, std::int64_t recipe_date) {
+  if (candidate.form == Candidate::Form::recipe) return Delivery::recipe;
+  const std::int64_t uploaded = candidate.build ? candidate.build->file.upload_time : 0;
+  return uploaded != 0 && uploaded + stale_wheel_seconds < recipe_date ? Delivery::stale_wheel
+                                                                       : Delivery::wheel;
+}
+
+/// How the CUDA of each build suits the target, for candidates met newest first.
+class CudaMatcher {
+ public:
+  CudaMatcher(const Package& package, const Target& target, bool wants_lowest)
+      : package_(package), target_(target), wants_lowest_(wants_lowest) {}
+
+  void match(const Candidate& candidate, Tier& tier) {
+    if (package_.is_cuda_library) {
+      const auto library = cuda_library_package(package_.name, candidate.version);
+      if (library && library->cuda_major)
+        tier.majors_behind = std::abs(target_.cuda.major - *library->cuda_major);
+      // However far behind: a compiler or runtime newer than the driver is a risk that buys nothing.
+      if (library && library->toolkit) tier.minor = match_minor(*library->toolkit);
+      return;
+    }
+    // An unread build is taken to have no newer CUDA than a later release on the same page.
+    Ceiling& ceiling = ceilings_[candidate.origin];
+    const auto cuda = candidate.cuda();
+    if (cuda) {
+      ceiling = {std::min(*cuda, target_.cuda), false};
+    } else if (candidate.is_cpu_build() && package_.allows_cpu) {
+      ceiling.is_cpu = true;
+    }
+    const MajorMinor likely = cuda.value_or(ceiling.cuda.value_or(target_.cuda));
+    const int major = candidate.cuda_major().value_or(likely.major);
+    tier.majors_behind = ceiling.is_cpu ? cpu_build_distance : std::max(0, target_.cuda.major - major);
+    if (package_.per_cuda_minor) {
+      tier.minor = is_too_far_back(candidate) ? MinorMatch::other : match_minor(likely);
+    }
+  }
+
+ private:
+  struct Ceiling {
+    std::optional<MajorMinor> cuda;
+    bool is_cpu = false;
+  };
+
+  MinorMatch match_minor(MajorMinor cuda) const {
+    if (cuda.major != target_.cuda.major || cuda.minor > target_.cuda.minor) return MinorMatch::other;
+    return cuda.minor == target_.cuda.minor ? MinorMatch::same : MinorMatch::older;
+  }
+
+  bool is_too_far_back(const Candidate& candidate) {
+    if (target_.cuda_is_explicit || wants_lowest_) return false;
+    if (!candidate.version.is_prerelease() && series_.size() <= releases_a_minor_may_hold_back + 1) {
+      std::vector<std::uint64_t> numbers = candidate.version.release();
+      numbers.resize(2);
+      if (series_.empty() || series_.back() != numbers) series_.push_back(numbers);
+    }
+    return series_.size() > releases_a_minor_may_hold_back + 1;
+  }
+
+  const Package& package_;
+  const Target& target_;
+  bool wants_lowest_;
+  std::map<const Origin*, Ceiling> ceilings_;
+  std::vector<std::vector<std::uint64_t>> series_;
+};
+
+/// Among builds of one release: the nearest CUDA, the newer one for another major, then the default index.
+std::tuple<int, bool> closeness(const Candidate& candidate, const Target& target) {
+  const MajorMinor cuda = candidate.cuda().value_or(target.cuda);
+  const int distance =
+      cuda.major == target.cuda.major ? std::abs(cuda.minor - target.cuda.minor) : -cuda.minor;
+  return {distance, candidate.origin != nullptr && !candidate.origin->vendor.empty()};
+}
+
+}  // namespace
+
+bool is_preferred(const Package& package, const Candidate& candidate) {
+  const Preference* preference = package.preference;
+  if (preference == nullptr || preference->version != candidate.version) return false;
+  // The version of a CPU twin is no reason to build from source.
+  if (candidate.form == Candidate::Form::recipe) return preference->is_recipe || package.recipe->builds_sdist;
+  // The same version may be published for several CUDA releases. A mirror's address does not matter.
+  if (candidate.origin == nullptr || candidate.origin->vendor.empty()) {
+    return std::none_of(package.origins.begin(), package.origins.end(), [&](const Origin& origin) {
+      return !origin.vendor.empty() && origin.index.url == preference->index;
+    });
+  }
+  return !candidate.version.local().empty() || candidate.origin->index.url == preference->index;
+}
+
+void rank_candidates(Package& package, const Request& request, const Target& target) {
+  const std::vector<Candidate>& candidates = package.candidates;
+  const bool follows_cuda = package.is_listed || package.has_facts || package.is_cuda_library;
+  const std::int64_t recipe_date = package.recipe ? newest_recipe_date(package) : 0;
+  const bool wants_lowest = request.wants_lowest(package.name);
+  CudaMatcher matcher(package, target, wants_lowest);
+  std::vector<Tier> tiers(candidates.size());
+  for (std::size_t index = 0; index < candidates.size(); ++index) {
+    tiers[index].standing = standing_of(package, candidates[index], request, target);
+    tiers[index].delivery = delivery_of(candidates[index], recipe_date);
+    if (follows_cuda) matcher.match(candidates[index], tiers[index]);
+  }
+
+  package.ranking.resize(candidates.size());
+  std::iota(package.ranking.begin(), package.ranking.end(), 0);
+  std::vector<Version> releases;
+  if (package.is_listed || package.origins.size() > 1 || wants_lowest) {
+    for (const Candidate& candidate : candidates) releases.push_back(candidate.version.without_local());
+  }
+  const auto is_better = [&](std::size_t left, std::size_t right) {
+    if (tiers[left] != tiers[right]) return tiers[left] < tiers[right];
+    if (releases.empty()) return false;
+    if (releases[left] != releases[right]) return (releases[left] < releases[right]) == wants_lowest;
+    return closeness(candidates[left], target) < closeness(candidates[right], target);
+  };
+  if (!std::is_sorted(package.ranking.begin(), package.ranking.end(), is_better)) {
+    std::stable_sort(package.ranking.begin(), package.ranking.end(), is_better);
+  }
+}
+
+}  // namespace gpustack

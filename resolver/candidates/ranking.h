@@ -1,0 +1,16 @@
+#pragma once
+
+#include <optional>
+
+#include "resolver/candidates/package.h"
+
+namespace gpustack {
+
+/// Orders `package.ranking` by the rules in docs/choosing.md. A build whose CUDA is not known yet ranks as
+/// high as it could, so learning more only ever moves it down, and only the likely choice has to be read.
+void rank_candidates(Package& package, const Request& request, const Target& target);
+
+/// Whether this is what the old lock holds.
+bool is_preferred(const Package& package, const Candidate& candidate);
+
+}  // namespace gpustack

@@ -1,0 +1,135 @@
+#include "resolver/report/assembly.h"
+
+#include <unordered_map>
+#include <unordered_set>
+
+#include "base/text.h"
+#include "platforms/cuda_libraries.h"
+#include "platforms/fit.h"
+
+namespace gpustack {
+namespace {
+
+using PickTable = std::unordered_map<const Package*, const Pick*>;
+
+std::vector<const Dependency*> dependencies_in_force(const Pick& pick) {
+  std::vector<const Dependency*> all;
+  for (const std::string& extra : pick.extras) {
+    for (const Dependency& dependency : pick.choice.build().dependencies.at(extra))
+      all.push_back(&dependency);
+  }
+  return all;
+}
+
+/// Adds all that uv would install with a package if gpustack told it nothing.
+void reach_declared(const Package* package, const PickTable& picks,
+                    std::unordered_set<const Package*>& reached) {
+  if (!reached.insert(package).second) return;
+  for (const Dependency* dependency : dependencies_in_force(*picks.at(package))) {
+    if (dependency->need.source != Need::Source::added)
+      reach_declared(dependency->condition->package, picks, reached);
+  }
+}
+
+void record_dependencies(const Pick& pick, const PickTable& picks, LockedPackage& locked) {
+  std::unordered_set<const Package*> reached;
+  for (const Dependency* dependency : dependencies_in_force(pick)) {
+    const Package* required = dependency->condition->package;
+    Requirement requirement = dependency->need.requirement;
+    if (dependency->need.source == Need::Source::added) {
+      if (reached.empty()) reach_declared(pick.choice.package, picks, reached);
+      if (!reached.insert(required).second) continue;
+      locked.added.push_back(requirement.to_string());
+    } else if (dependency->need.source == Need::Source::widened) {
+      const Version& version = picks.at(required)->choice.candidate().version;
+      requirement.specifiers = Specifiers::parse("==" + version.to_string());
+      if (!cuda_library_package(required->name, version)->corrected_release)
+        locked.added.push_back(requirement.to_string());
+    }
+    locked.dependencies.push_back(requirement.to_string());
+  }
+  sort_unique(locked.dependencies);
+  sort_unique(locked.added);
+}
+
+void record_source(const Choice& choice, LockedPackage& locked) {
+  const Package& package = *choice.package;
+  const Candidate& candidate = choice.candidate();
+  const PublishedFile& file = choice.build().file;
+  locked.source = file.is_wheel() ? LockedPackage::Source::wheel : LockedPackage::Source::sdist;
+  locked.url = file.url;
+  locked.sha256 = file.sha256;
+  locked.size = file.size;
+  if (candidate.origin != nullptr) {
+    locked.index = candidate.origin->index.url;
+    locked.vendor = candidate.origin->vendor;
+  }
+  if (candidate.form == Candidate::Form::direct) {
+    locked.source = LockedPackage::Source::direct;
+    locked.url = package.direct->location;
+  } else if (candidate.form == Candidate::Form::recipe) {
+    locked.source = LockedPackage::Source::recipe;
+    locked.recipe_digest = package.recipe->digest;
+    locked.recipe_pin = file.sha256;
+    if (candidate.origin == nullptr) {
+      locked.url = package.recipe->releases[candidate.release].url;
+      locked.recipe_pin = package.recipe->releases[candidate.release].pin;
+    }
+  }
+}
+
+void record_gpu(const Choice& choice, MajorMinor stack_cuda, const Target& target, LockedPackage& locked) {
+  const Package& package = *choice.package;
+  const Build& build = choice.build();
+  if (build.facts && build.facts->is_gpu_build) {
+    locked.gpu = build.facts;
+    locked.system_needs = system_needs(*build.facts, target);
+    if (const LibraryCode* loaded = chosen_alternative(*build.facts, stack_cuda)) {
+      locked.gpu->cuda = loaded->cuda;
+      locked.gpu->general = loaded->code;
+    }
+  } else if (package.is_listed && !build.facts && !package.allows_cpu && package.direct == nullptr &&
+             !build.file.name.ends_with("-any.whl")) {
+    // `assume-fit` left it unread.
+    locked.gpu = WheelFacts{.is_gpu_build = true};
+  }
+  locked.is_pinned =
+      package.direct == nullptr && (package.is_listed || package.is_cuda_library || locked.gpu);
+}
+
+}  // namespace
+
+Solution assemble_solution(const std::vector<Pick>& picks, const Universe& universe) {
+  PickTable table;
+  std::vector<const Pick*> sorted;
+  MajorMinor stack_cuda = universe.target().cuda;
+  for (const Pick& pick : picks) {
+    const Package* package = pick.choice.package;
+    table[package] = &pick;
+    if (package->direct == nullptr || !package->direct->is_member) sorted.push_back(&pick);
+    if (package->name == torch_name()) stack_cuda = pick.choice.candidate().cuda().value_or(stack_cuda);
+  }
+  std::sort(sorted.begin(), sorted.end(), [](const Pick* left, const Pick* right) {
+    return left->choice.project() < right->choice.project();
+  });
+
+  Solution solution;
+  solution.packages.reserve(sorted.size());
+  solution.metadata.reserve(sorted.size());
+  for (const Pick* pick : sorted) {
+    LockedPackage locked{.name = pick->choice.project(), .version = pick->choice.candidate().version};
+    record_source(pick->choice, locked);
+    record_dependencies(*pick, table, locked);
+    record_gpu(pick->choice, stack_cuda, universe.target(), locked);
+    for (const auto& edge : pick->required_by) {
+      const std::string& required = edge.second->need.requirement.name;
+      if (required != locked.name) locked.stands_in_for.push_back(required);
+    }
+    sort_unique(locked.stands_in_for);
+    solution.packages.push_back(std::move(locked));
+    solution.metadata.push_back(*pick->choice.build().metadata);
+  }
+  return solution;
+}
+
+}  // namespace gpustack

@@ -1,0 +1,204 @@
+#include "resolver/report/explanation.h"
+
+#include "base/text.h"
+
+namespace gpustack {
+namespace {
+
+constexpr std::size_t most_reasons_a_package = 4;
+constexpr std::size_t most_steps = 12;
+
+std::string describe_need(const Need& need) {
+  std::string text = need.requirement.to_string();
+  if (need.filter.cuda_major && need.requirement.extras.empty()) {
+    text += fmt::format(" built for CUDA {}", *need.filter.cuda_major);
+    if (need.filter.cuda_minor) text += fmt::format(".{}", *need.filter.cuda_minor);
+  }
+  return text;
+}
+
+class Explainer {
+ public:
+  Explainer(const Clash& clash, const Universe& universe) : clash_(clash), universe_(universe) {}
+
+  Explanation run() {
+    std::vector<std::string> named;
+    for (const Clash::Edge& edge : clash_.edges) {
+      if (edge.from) continue;
+      named.push_back(describe_need(edge.dependency.need));
+      arrive(edge);
+    }
+    if (!named.empty()) result_.lines.push_back("you require " + list_in_words(named));
+    // The list of stops grows as the path is followed.
+    for (std::size_t next = 0; next < result_.stops.size() && result_.lines.size() < most_steps; ++next) {
+      leave(next);
+    }
+    for (Explanation::Stop& stop : result_.stops) conclude(stop);
+    if (!clash_.overlaps.empty()) {
+      const auto& [left, right] = clash_.overlaps.front();
+      result_.lines.push_back(
+          fmt::format("{} and {} install the same files", left.project(), right.project()));
+      result_.involves_gpu_rules = true;
+    }
+    return std::move(result_);
+  }
+
+ private:
+  static bool admits(const Explanation::Stop& stop, std::size_t index) {
+    return std::all_of(stop.edges.begin(), stop.edges.end(),
+                       [&](const Clash::Edge& edge) { return edge.dependency.condition->admits(index); });
+  }
+
+  void arrive(const Clash::Edge& edge) {
+    Package* package = edge.dependency.condition->package;
+    auto stop = std::find_if(result_.stops.begin(), result_.stops.end(),
+                             [&](const Explanation::Stop& known) { return known.package == package; });
+    if (stop == result_.stops.end()) stop = result_.stops.insert(stop, {package});
+    stop->edges.push_back(edge);
+    const Need& need = edge.dependency.need;
+    result_.involves_gpu_rules |= need.source == Need::Source::added;
+  }
+
+  /// Tells what the best candidate at a stop requires, and goes there.
+  void leave(std::size_t place) {
+    Package* package = result_.stops[place].package;
+    std::set<std::size_t> failing;
+    for (const Clash::Edge& edge : clash_.edges) {
+      if (edge.from && edge.from->package == package && admits(result_.stops[place], edge.from->index)) {
+        failing.insert(edge.from->index);
+      }
+    }
+    const auto best = std::find_if(package->ranking.begin(), package->ranking.end(),
+                                   [&](std::size_t index) { return failing.contains(index); });
+    if (best == package->ranking.end()) return;
+    const Choice choice{package, *best};
+    std::vector<std::string> needs;
+    for (const Clash::Edge& edge : clash_.edges) {
+      if (edge.from != choice) continue;
+      needs.push_back(describe_need(edge.dependency.need));
+      arrive(edge);
+    }
+    sort_unique(needs);
+    std::string line = fmt::format("{} requires {}", describe(choice), list_in_words(needs));
+    if (failing.size() > 1)
+      line += fmt::format(" ({} of it fared no better)", count_of(failing.size() - 1, "other release"));
+    result_.lines.push_back(line);
+  }
+
+  void conclude(Explanation::Stop& stop) {
+    Package& package = *stop.package;
+    bool any_admitted = false;
+    stop.is_dead_end = true;
+    for (const std::size_t index : package.ranking) {
+      const Candidate& candidate = package.candidates[index];
+      if (!admits(stop, index) ||
+          (candidate.is_rejected() && candidate.build->rejection->kind == Rejection::Kind::stray)) {
+        continue;
+      }
+      any_admitted = true;
+      if (candidate.is_rejected()) {
+        stop.rejected.push_back(index);
+      } else {
+        stop.is_dead_end = false;
+      }
+    }
+    const auto is_ordinary = [&](std::size_t index) {
+      return !package.candidates[index].build->rejection->is_gpu_rule();
+    };
+    if (!stop.is_dead_end) std::erase_if(stop.rejected, is_ordinary);
+    result_.involves_gpu_rules |= !std::all_of(stop.rejected.begin(), stop.rejected.end(), is_ordinary);
+    // A twin's own wheels would have done for plain uv.
+    const std::string& required = stop.edges.front().dependency.need.requirement.name;
+    result_.involves_gpu_rules |=
+        stop.is_dead_end && gpu_twin(required, universe_.target().cuda.major).has_value();
+    if (!any_admitted) result_.lines.push_back(describe_absence(stop));
+    for (std::string& line : describe_rejections(package, stop.rejected))
+      result_.lines.push_back(std::move(line));
+  }
+
+  static std::string describe_absence(const Explanation::Stop& stop) {
+    const Package& package = *stop.package;
+    if (package.candidates.empty()) return fmt::format("no index has a project named {}", package.name);
+    if (package.direct != nullptr) {
+      return fmt::format("{} at {} is version {}", package.name, package.direct->location,
+                         package.direct->metadata.version.to_string());
+    }
+    if (stop.edges.size() > 1) {
+      return fmt::format("no release of {} meets {}", package.name,
+                         stop.edges.size() == 2 ? "both" : "all of these");
+    }
+    const auto newest =
+        std::find_if(package.candidates.begin(), package.candidates.end(),
+                     [](const Candidate& candidate) { return !candidate.version.is_prerelease(); });
+    return fmt::format(
+        "{} has no such release; its newest is {}", package.name,
+        (newest != package.candidates.end() ? *newest : package.candidates.front()).version.to_string());
+  }
+
+  const Clash& clash_;
+  const Universe& universe_;
+  Explanation result_;
+};
+
+}  // namespace
+
+Explanation explain(const Clash& clash, const Universe& universe) { return Explainer(clash, universe).run(); }
+
+std::string describe(const Choice& choice) {
+  const Candidate& candidate = choice.candidate();
+  std::string text = fmt::format("{} {}", choice.project(), candidate.version.to_string());
+  if (candidate.form == Candidate::Form::recipe) return "the recipe for " + text;
+  const bool is_unlabelled =
+      candidate.origin != nullptr && !candidate.origin->vendor.empty() && candidate.version.local().empty();
+  return is_unlabelled ? fmt::format("{} from {}", text, candidate.origin->vendor) : text;
+}
+
+std::string describe_targets(const Universe& universe) {
+  std::vector<std::string> names;
+  for (const Target& target : universe.request().targets) names.push_back(target.name);
+  return fmt::format("{} (CUDA {}, Python {})", list_in_words(names), universe.target().cuda.to_string(),
+                     universe.target().platform.python.to_string());
+}
+
+std::vector<std::string> describe_rejections(Package& package, const std::vector<std::size_t>& rejected) {
+  const auto rejection = [&](std::size_t index) -> const Rejection& {
+    return *package.candidates[index].build->rejection;
+  };
+  std::vector<std::size_t> newest_first = rejected;
+  std::sort(newest_first.begin(), newest_first.end());
+  std::vector<std::vector<std::size_t>> groups;
+  for (const std::size_t index : newest_first) {
+    if (rejection(index).kind == Rejection::Kind::stray) continue;
+    auto group = std::find_if(groups.begin(), groups.end(), [&](const std::vector<std::size_t>& known) {
+      return rejection(known.front()).reason == rejection(index).reason;
+    });
+    if (group == groups.end()) group = groups.emplace(group);
+    group->push_back(index);
+  }
+  std::stable_partition(groups.begin(), groups.end(), [&](const std::vector<std::size_t>& group) {
+    return rejection(group.front()).is_gpu_rule();
+  });
+  groups.resize(std::min(groups.size(), most_reasons_a_package));
+
+  std::vector<std::string> lines;
+  for (const std::vector<std::size_t>& group : groups) {
+    const auto stable = std::find_if(group.begin(), group.end(), [&](std::size_t index) {
+      return !package.candidates[index].version.is_prerelease();
+    });
+    const std::size_t shown = stable != group.end() ? *stable : group.front();
+    lines.push_back(fmt::format("{} {}", describe({&package, shown}), rejection(shown).reason));
+    if (group.size() > 1) {
+      lines.back() += fmt::format(" (likewise {}, back to {})", count_of(group.size() - 1, "other"),
+                                  package.candidates[group.back()].version.to_string());
+    }
+  }
+  return lines;
+}
+
+std::string indented(const std::vector<std::string>& lines) {
+  std::string text;
+  for (const std::string& line : lines) text += "\n  " + line;
+  return text;
+}
+
+}  // namespace gpustack

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "resolver/search/solver.h"
+#include "resolver/search/universe.h"
+
+namespace gpustack {
+
+/// A Clash in a few lines. It follows the best candidate of each package, and only counts the others.
+struct Explanation {
+  /// A package on that path, and all on the path that requires it.
+  struct Stop {
+    Package* package = nullptr;
+    std::vector<Clash::Edge> edges;
+    /// Those of its candidates that the edges admit and that were turned down, best first.
+    std::vector<std::size_t> rejected;
+    /// The edges admit none that is left.
+    bool is_dead_end = false;
+  };
+
+  std::vector<std::string> lines;
+  std::vector<Stop> stops;
+  /// Without the GPU rules, the path might have led somewhere.
+  bool involves_gpu_rules = false;
+};
+
+Explanation explain(const Clash& clash, const Universe& universe);
+
+/// "torch 2.9.1+cu130", "the recipe for flash-attn 2.8.3".
+std::string describe(const Choice& choice);
+/// "gb10 (CUDA 13.0, Python 3.12)".
+std::string describe_targets(const Universe& universe);
+/// One line for each reason among these rejected candidates.
+std::vector<std::string> describe_rejections(Package& package, const std::vector<std::size_t>& rejected);
+/// Each on a line of its own, indented, to follow a message.
+std::string indented(const std::vector<std::string>& lines);
+
+}  // namespace gpustack

@@ -1,0 +1,222 @@
+#include "resolver/report/hints.h"
+
+#include "base/quoting.h"
+#include "base/text.h"
+#include "platforms/fit.h"
+
+namespace gpustack {
+namespace {
+
+constexpr int most_builds_tried = 6;
+
+bool any_rejected(const Explanation::Stop& stop, Rejection::Kind kind) {
+  return std::any_of(stop.rejected.begin(), stop.rejected.end(), [&](std::size_t index) {
+    return stop.package->candidates[index].build->rejection->kind == kind;
+  });
+}
+
+bool is_admitted(const Explanation::Stop& stop, std::size_t index) {
+  return std::all_of(stop.edges.begin(), stop.edges.end(), [&](const Clash::Edge& edge) {
+    return edge.dependency.condition->admits_version[index];
+  });
+}
+
+/// Wheels before recipes, and of each the newer ones from the nearest up, then the older ones from the
+/// nearest down.
+std::vector<std::size_t> neighbours_of(const Explanation::Stop& stop, std::size_t boundary) {
+  const std::vector<Candidate>& candidates = stop.package->candidates;
+  std::vector<std::size_t> nearest_first;
+  for (std::size_t step = 0; step < candidates.size(); ++step) {
+    const std::size_t index = step < boundary ? boundary - 1 - step : step;
+    const bool passes = std::all_of(stop.edges.begin(), stop.edges.end(), [&](const Clash::Edge& edge) {
+      return stop.package->passes(candidates[index], edge.dependency.need.filter);
+    });
+    if (passes && !is_admitted(stop, index) && !candidates[index].version.is_prerelease())
+      nearest_first.push_back(index);
+  }
+  std::stable_partition(nearest_first.begin(), nearest_first.end(),
+                        [&](std::size_t index) { return candidates[index].form != Candidate::Form::recipe; });
+  return nearest_first;
+}
+
+std::optional<Choice> first_that_fits(Package& package, const std::vector<std::size_t>& indexes,
+                                      Universe& universe) {
+  int tried = 0;
+  for (const std::size_t index : indexes) {
+    const Choice choice{&package, index};
+    universe.look(choice);
+    if (choice.candidate().is_rejected()) continue;
+    if (++tried > most_builds_tried) break;
+    universe.reveal(choice);
+    if (!choice.candidate().is_rejected() && choice.build().file.is_wheel()) universe.complete(choice);
+    if (!choice.candidate().is_rejected()) return choice;
+  }
+  return std::nullopt;
+}
+
+void suggest_nearest(const Explanation::Stop& stop, Universe& universe, std::vector<std::string>& hints) {
+  std::size_t boundary = 0;
+  while (boundary < stop.package->candidates.size() && !is_admitted(stop, boundary)) ++boundary;
+  const bool admits_none = boundary == stop.package->candidates.size();
+  // Requirements that exclude each other have no side to be near to.
+  if (admits_none && stop.edges.size() > 1) return;
+  if (admits_none) boundary = 0;
+  const std::optional<Choice> nearest =
+      first_that_fits(*stop.package, neighbours_of(stop, boundary), universe);
+  if (!nearest) return;
+
+  const std::string version = nearest->candidate().version.without_local().to_string();
+  std::vector<std::string> overrides;
+  std::vector<std::string> changes;
+  for (const Clash::Edge& edge : stop.edges) {
+    if (edge.dependency.condition->admits_version[nearest->index]) continue;
+    // gpustack's own additions state what a binary needs, which no override changes.
+    if (edge.dependency.need.source == Need::Source::added) return;
+    Requirement wanted = edge.dependency.need.requirement;
+    wanted.specifiers = Specifiers::parse((nearest->index < boundary ? ">=" : "==") + version);
+    if (edge.from) {
+      overrides.push_back(wanted.to_string());
+    } else {
+      changes.push_back("require " + double_quoted(wanted.to_string()));
+    }
+  }
+  sort_unique(overrides);
+  if (!overrides.empty()) changes.push_back("add to gpu-stack.toml: overrides = " + toml_strings(overrides));
+  hints.push_back(fmt::format("the nearest that fits is {}; to take it, {}", describe(*nearest),
+                              join(changes, ", and ")));
+}
+
+void suggest_nightlies(const Package& package, Universe& universe, std::vector<std::string>& hints) {
+  const std::string wanted = variant_name(universe.target().cuda);
+  for (const VendorIndex& vendor : universe.request().vendors) {
+    if (!vendor.has_variants) continue;
+    std::vector<std::string> variants;
+    std::string last_cuda;
+    for (const MajorMinor cuda : known_variants())
+      universe.catalog().page(variant_index(vendor, cuda, true), package.name);
+    for (const MajorMinor cuda : known_variants()) {
+      const auto ask = [&] {
+        return universe.catalog().page(variant_index(vendor, cuda, true), package.name);
+      };
+      while (ask().value == nullptr && ask().failure == nullptr) universe.catalog().wait();
+      const ProjectPage* page = ask().value;
+      if (page == nullptr || page->versions().empty() ||
+          page->versions().front().local() != variant_name(cuda))
+        continue;
+      if (variant_name(cuda) == wanted) return;
+      variants.push_back(variant_name(cuda));
+      if (last_cuda.empty() || cuda.major <= universe.target().driver_cuda.major)
+        last_cuda = cuda.to_string();
+    }
+    if (variants.empty()) {
+      hints.push_back(fmt::format("no variant has nightlies of {}; set channel = \"stable\"", package.name));
+    } else {
+      hints.push_back(fmt::format(
+          "{} has no nightlies of {}, but {} {}; set cuda = \"{}\", or channel = \"stable\"", wanted,
+          package.name, list_in_words(variants), variants.size() == 1 ? "does" : "do", last_cuda));
+    }
+  }
+}
+
+void suggest_spelling(const std::string& name, std::vector<std::string>& hints) {
+  std::vector<std::string> names;
+  for (const Framework& framework : known_frameworks()) {
+    names.push_back(framework.name);
+    names.insert(names.end(), framework.short_names.begin(), framework.short_names.end());
+  }
+  if (const auto nearest = nearest_spelling(name, names))
+    hints.push_back(fmt::format("did you mean `{}`?", *nearest));
+}
+
+void suggest_for(const Explanation::Stop& stop, Universe& universe, std::vector<std::string>& hints) {
+  const Package& package = *stop.package;
+  if (package.candidates.empty() && !package.is_listed && !stop.edges.front().from)
+    suggest_spelling(package.name, hints);
+  if (const auto hint = suggest_driver(package, stop.rejected, universe)) hints.push_back(*hint);
+  if (any_rejected(stop, Rejection::Kind::not_nightly)) {
+    suggest_nightlies(package, universe, hints);
+  } else if (stop.is_dead_end && (package.is_listed || package.has_facts)) {
+    suggest_nearest(stop, universe, hints);
+  }
+  const MajorMinor next{universe.target().cuda.major + 1, 0};
+  if (any_rejected(stop, Rejection::Kind::cuda_too_new) &&
+      next <= universe.target().hardware.last_cuda.value_or(next)) {
+    hints.push_back(
+        fmt::format("with driver {} or later, set cuda = \"{}\"", driver_for_cuda(next), next.to_string()));
+  }
+  for (const std::size_t index : stop.rejected) {
+    const Build& build = *package.candidates[index].build;
+    if (build.rejection->kind != Rejection::Kind::driver_too_old || !build.facts->cuda) continue;
+    const std::string driver = driver_for_cuda(*build.facts->cuda);
+    hints.push_back(
+        fmt::format("if the machine's driver is {0} or later (see nvidia-smi), say so in gpu-stack.toml: "
+                    "driver = \"{0}\"",
+                    driver));
+    break;
+  }
+  const bool is_dependency = stop.edges.front().from.has_value();
+  if (stop.is_dead_end && is_dependency && !package.is_listed &&
+      any_rejected(stop, Rejection::Kind::misfit)) {
+    hints.push_back(fmt::format("if {} is used on other GPUs only, add to gpu-stack.toml: assume-fit = {}",
+                                package.name, toml_strings({package.name})));
+  }
+  const auto& vendors = universe.request().vendors;
+  const bool has_variants = std::any_of(vendors.begin(), vendors.end(),
+                                        [](const VendorIndex& vendor) { return vendor.has_variants; });
+  if (package.per_cuda_minor && !has_variants && !stop.rejected.empty()) {
+    hints.emplace_back("PyTorch's index has more builds, and is turned off; see `pytorch` under [indexes]");
+  }
+  const Framework* framework = find_framework(package.name);
+  const bool has_twin = framework != nullptr && !framework->twins.empty();
+  if (package.is_listed && !package.allows_cpu &&
+      (any_rejected(stop, Rejection::Kind::no_gpu_build) ||
+       (stop.is_dead_end && has_twin && !stop.rejected.empty()))) {
+    hints.push_back(fmt::format("to run {} on the CPU, add to gpu-stack.toml: allow-cpu = {}", package.name,
+                                toml_strings({package.name})));
+  }
+}
+
+}  // namespace
+
+std::optional<std::string> suggest_driver(const Package& package, const std::vector<std::size_t>& rejected,
+                                          const Universe& universe) {
+  for (const std::size_t index : rejected) {
+    const Candidate& candidate = package.candidates[index];
+    if (!candidate.is_rejected() || !candidate.build->facts) continue;
+    for (Target target : universe.request().targets) {
+      if (!find_misfit(*candidate.build->facts, target)) continue;
+      for (const MajorMinor cuda : cuda_releases()) {
+        target.driver_cuda = cuda;
+        if (find_misfit(*candidate.build->facts, target)) continue;
+        return fmt::format("driver {} or later runs {} {}; {}", driver_for_cuda(cuda),
+                           package.project_of(candidate), candidate.version.to_string(),
+                           target.driver.empty()
+                               ? fmt::format("if {} has one, add to gpu-stack.toml: driver = \"{}\"",
+                                             target.name, driver_for_cuda(cuda))
+                               : fmt::format("upgrade it on {}, and correct `driver`", target.name));
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string> find_ways_out(const Explanation& explanation, Universe& universe) {
+  std::vector<std::string> hints;
+  for (const bool dead_ends : {true, false}) {
+    for (const Explanation::Stop& stop : explanation.stops) {
+      try {
+        if (stop.is_dead_end == dead_ends) suggest_for(stop, universe, hints);
+      } catch (const Error& fault) {
+        hints.push_back(fmt::format("the search for a build of {} that fits was cut short: {}",
+                                    stop.package->name, fault.what()));
+      }
+    }
+  }
+  std::vector<std::string> distinct;
+  for (const std::string& hint : hints) {
+    if (!contains(distinct, hint)) distinct.push_back(hint);
+  }
+  return distinct;
+}
+
+}  // namespace gpustack

@@ -1,0 +1,250 @@
+#include "resolver/report/solution_notes.h"
+
+#include "base/quoting.h"
+#include "base/text.h"
+#include "platforms/cuda_libraries.h"
+#include "platforms/fit.h"
+#include "resolver/candidates/ranking.h"
+#include "resolver/report/hints.h"
+#include "resolver/report/why_not_newest.h"
+
+namespace gpustack {
+namespace {
+
+constexpr std::int64_t seconds_a_year = std::int64_t{365} * 24 * 3600;
+
+bool is_named_by_user(const Pick& pick) { return pick.required_by.front().first == nullptr; }
+
+/// Also where a vendor's GPU build took the place of the CPU build that uv.lock had.
+bool keeps_locked_release(const Choice& choice) {
+  const Candidate& candidate = choice.candidate();
+  const Preference* preference = choice.package->preference;
+  return is_preferred(*choice.package, candidate) ||
+         (preference != nullptr && candidate.origin != nullptr && !candidate.origin->vendor.empty() &&
+          preference->version.without_local() == candidate.version.without_local());
+}
+
+std::int64_t date_of(const Choice& choice) {
+  const Candidate& candidate = choice.candidate();
+  if (candidate.form == Candidate::Form::recipe && candidate.origin == nullptr) {
+    return choice.package->recipe->releases[candidate.release].date;
+  }
+  return release_date(*choice.package, candidate.version);
+}
+
+/// The newest assembler that a build carries. What was read from the wheel outranks a table.
+std::optional<MajorMinor> own_compiler(const Build& build) {
+  std::optional<MajorMinor> newest;
+  if (build.facts) {
+    for (const LibraryCode& compiler : build.facts->compilers) newest = std::max(newest, compiler.cuda);
+  }
+  return newest ? newest : build.declared.compiler;
+}
+
+/// Such as tensorrt-cu13-libs, whose sdist only downloads a wheel from NVIDIA.
+bool is_cuda_sdist(const Choice& choice) {
+  if (choice.candidate().form != Candidate::Form::published || choice.build().file.is_wheel()) return false;
+  const std::vector<std::string_view> words = split(choice.project(), '-');
+  return std::any_of(words.begin(), words.end(), [](std::string_view word) {
+    return word.size() == 4 && word.starts_with("cu") && parse_number(word.substr(2));
+  });
+}
+
+class Remarker {
+ public:
+  Remarker(const std::vector<Pick>& picks, Universe& universe) : picks_(picks), universe_(universe) {}
+
+  std::variant<std::vector<Remark>, Refusal> run() {
+    for (const Pick& pick : picks_) {
+      if (auto refusal = on_newer_release(pick)) return *refusal;
+    }
+    for (const Pick& pick : picks_) {
+      on_file(pick);
+      if (pick.choice.candidate().form == Candidate::Form::recipe) on_recipe(pick);
+      if (pick.choice.build().facts) on_facts(pick.choice, *pick.choice.build().facts);
+    }
+    on_cuda_sdists();
+    for (const Target& target : universe_.request().targets) on_compilers(target);
+    return std::move(remarks_);
+  }
+
+ private:
+  std::optional<Refusal> on_newer_release(const Pick& pick) {
+    const Choice& choice = pick.choice;
+    const Package& package = *choice.package;
+    if (keeps_locked_release(choice) || (!is_named_by_user(pick) && package.name != torch_name())) {
+      return std::nullopt;
+    }
+    const std::optional<HeldBack> held = find_held_back_by_gpu_rules(pick, universe_);
+    if (!held) return std::nullopt;
+
+    const std::string newer = held->newer.candidate().version.without_local().to_string();
+    std::vector<std::string> hints;
+    if (!held->cure.empty()) hints.push_back("to take it, " + held->cure);
+    if (held->explanation) hints = find_ways_out(*held->explanation, universe_);
+    if (const auto hint = suggest_driver(package, {held->newer.index}, universe_); hint && !held->explanation)
+      hints.push_back(*hint);
+    const std::int64_t released = date_of(choice);
+    const bool is_by_choice = held->newer.candidate().form == Candidate::Form::recipe &&
+                              held->cause == HeldBack::Cause::passed_over;
+    if (is_named_by_user(pick) && !is_by_choice && released != 0 &&
+        date_of(held->newer) - released > seconds_a_year) {
+      const std::string pin =
+          choice.project() + "==" + choice.candidate().version.without_local().to_string();
+      hints.push_back("to accept the old release, require " + double_quoted(pin));
+      return Refusal{
+          fmt::format("on {}, the GPU rules hold {} more than a year behind {}{}",
+                      describe_targets(universe_), describe(choice), newer, indented(held->reasons)),
+          hints};
+    }
+    // One hint serves torch and all that moves with it.
+    if (!held->cure.empty() && !cures_.insert(held->cure).second) return std::nullopt;
+    const std::string reasons =
+        held->reasons.size() == 1 ? " " + held->reasons.front() : indented(held->reasons);
+    remarks_.push_back({false, fmt::format("{} is not the newest:{}", describe(choice), reasons), hints});
+    return std::nullopt;
+  }
+
+  void on_file(const Pick& pick) {
+    const Choice& choice = pick.choice;
+    const Origin* origin = choice.candidate().origin;
+    if (choice.build().file.yanked) remarks_.push_back({true, describe(choice) + " was yanked"});
+    if (choice.package->is_listed && choice.candidate().is_cpu_build()) {
+      remarks_.push_back({false, describe(choice) + " is a CPU build, as the manifest allows"});
+    }
+    if (origin != nullptr && origin->is_nightly && choice.package->name == torch_name()) {
+      remarks_.push_back({true,
+                          describe(choice) + " is a nightly, and nightlies expire after about two months",
+                          {"when its file is gone, run `gpustack lock --upgrade`"}});
+    }
+    if (!choice.package->is_cuda_library || is_preferred(*choice.package, choice.candidate())) return;
+    const auto is_widened = [](const auto& edge) {
+      return edge.second->need.source == Need::Source::widened;
+    };
+    const auto library = cuda_library_package(choice.package->name, choice.candidate().version);
+    if (std::any_of(pick.required_by.begin(), pick.required_by.end(), is_widened) &&
+        !library->corrected_release) {
+      remarks_.push_back({false, describe(choice) + " replaces the pinned release of the same library, whose "
+                                                    "wrong inner tag makes uv reinstall it on every run"});
+    }
+  }
+
+  void on_cuda_sdists() {
+    std::vector<std::string> names;
+    for (const Pick& pick : picks_) {
+      if (is_cuda_sdist(pick.choice)) names.push_back(pick.choice.project());
+    }
+    if (names.empty()) return;
+    remarks_.push_back({true,
+                        fmt::format("only an sdist was found for {}, so what it installs is neither judged "
+                                    "for this GPU nor covered by the lock's hash",
+                                    list_in_words(names)),
+                        {fmt::format("if its maker has an index with wheels, add under [indexes]: vendor = "
+                                     "{{ url = \"URL\", packages = {} }}",
+                                     toml_strings(names))}});
+  }
+
+  void on_recipe(const Pick& pick) {
+    Package& package = *pick.choice.package;
+    if (is_preferred(package, pick.choice.candidate())) return;
+    std::vector<std::size_t> rejected;
+    for (std::size_t index = 0; index < package.candidates.size(); ++index) {
+      const bool is_admitted =
+          std::all_of(pick.required_by.begin(), pick.required_by.end(),
+                      [&](const auto& edge) { return edge.second->condition->admits(index); });
+      const Candidate& candidate = package.candidates[index];
+      if (is_admitted && candidate.is_rejected() &&
+          candidate.build->rejection->kind != Rejection::Kind::unusable) {
+        rejected.push_back(index);
+      }
+    }
+    std::vector<std::string> hints;
+    if (const auto hint = suggest_driver(package, rejected, universe_)) hints.push_back(*hint);
+    // An extension of torch is its kernels, and has no CPU build.
+    const Framework* framework = find_framework(package.name);
+    if (!package.recipe->facts.links_torch && (framework == nullptr || !framework->links_torch)) {
+      hints.push_back("to run it on the CPU instead, add to gpu-stack.toml: allow-cpu = " +
+                      toml_strings({package.name}));
+    }
+    const std::vector<std::string> reasons =
+        universe_.request().bans_wheels(package.name)
+            ? std::vector<std::string>{"uv's `no-binary` setting forbids wheels"}
+            : describe_rejections(package, rejected);
+    remarks_.push_back(
+        {false,
+         fmt::format(
+             "no wheel of {} fits, so `gpustack sync` will build {} from source ({}; recipe evidence: {}){}",
+             package.name, pick.choice.candidate().version.to_string(), package.recipe->cost,
+             package.recipe->evidence, indented(reasons)),
+         hints});
+  }
+
+  void on_facts(const Choice& choice, const WheelFacts& facts) {
+    if (!facts.is_gpu_build) return;
+    std::vector<std::string> gaps;
+    for (const Target& target : universe_.request().targets) {
+      for (std::string& note : partial_fit_notes(facts, target)) gaps.push_back(std::move(note));
+    }
+    if (!gaps.empty())
+      remarks_.push_back(
+          {false, fmt::format("part of {} will not run:{}", describe(choice), indented(gaps))});
+    const std::vector<std::string> missing = system_needs(facts, universe_.target());
+    if (!missing.empty()) {
+      remarks_.push_back({false, fmt::format("{} loads {}, which no wheel provides and the system must",
+                                             describe(choice), list_in_words(missing))});
+    }
+  }
+
+  void on_compilers(const Target& target) {
+    const MajorMinor needed = target.hardware.first_cuda;
+    std::optional<MajorMinor> compiler;
+    std::optional<MajorMinor> torch_cuda;
+    for (const Pick& pick : picks_) {
+      const Choice& choice = pick.choice;
+      if (choice.package->name == torch_name()) torch_cuda = choice.candidate().cuda();
+      if (choice.package->is_cuda_library) {
+        const auto library = cuda_library_package(choice.package->name, choice.candidate().version);
+        if (library && library->is_compiler && library->toolkit)
+          compiler = std::min(*library->toolkit, compiler.value_or(*library->toolkit));
+      }
+      const DeclaredRelease& declared = choice.build().declared;
+      const std::optional<MajorMinor> carried = own_compiler(choice.build());
+      if (carried && *carried < needed && !declared.compiler_variable.empty()) {
+        remarks_.push_back(
+            {true,
+             fmt::format("{} carries the ptxas of CUDA {}, which does not know {}: its kernels, and so "
+                         "torch.compile, will fail",
+                         describe(choice), carried->to_string(), target.hardware.name),
+             {fmt::format("take a newer release, or point {} at the ptxas of CUDA {} or later, as `gpustack "
+                          "run` does when it finds one",
+                          declared.compiler_variable, needed.to_string())}});
+      }
+    }
+    // Some builds of torch carry NVRTC inside.
+    if (torch_cuda) compiler = std::min(*torch_cuda, compiler.value_or(*torch_cuda));
+    if (!compiler || *compiler >= needed) return;
+    const MajorMinor cure = std::max(needed, default_cuda());
+    remarks_.push_back(
+        {true,
+         fmt::format("NVRTC {} does not know {}: precompiled kernels will run, but those compiled at run "
+                     "time (torch.prod, "
+                     "TorchScript fusion, most of CuPy) will fail",
+                     compiler->to_string(), target.hardware.name),
+         {target.cuda < cure
+              ? fmt::format("set cuda = \"{}\"", cure.to_string())
+              : fmt::format("allow a release that is built for CUDA {} or later", needed.to_string())}});
+  }
+
+  const std::vector<Pick>& picks_;
+  Universe& universe_;
+  std::vector<Remark> remarks_;
+  std::set<std::string> cures_;
+};
+
+}  // namespace
+
+std::variant<std::vector<Remark>, Refusal> remark_on(const std::vector<Pick>& picks, Universe& universe) {
+  return Remarker(picks, universe).run();
+}
+
+}  // namespace gpustack

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <variant>
+#include <vector>
+
+#include "resolver/search/search.h"
+#include "resolver/solution.h"
+
+namespace gpustack {
+
+/// What the user should hear about these picks. A Refusal when the GPU rules hold a package that they named
+/// back by more than a year, since such a stack is rarely what they meant.
+std::variant<std::vector<Remark>, Refusal> remark_on(const std::vector<Pick>& picks, Universe& universe);
+
+}  // namespace gpustack

@@ -1,0 +1,150 @@
+#include "resolver/report/why_not_newest.h"
+
+#include "base/text.h"
+#include "resolver/candidates/ranking.h"
+
+namespace gpustack {
+namespace {
+
+/// Each rival that something else rules out costs a solve.
+constexpr int most_rivals = 12;
+
+/// The best build of the newest release between the pick and `above`, among those that plain uv could have
+/// taken.
+std::optional<Choice> newest_rival(const Pick& pick, const std::optional<Choice>& above, Universe& universe) {
+  Package& package = *pick.choice.package;
+  if (universe.request().wants_lowest(package.name)) return std::nullopt;
+  const Version picked = pick.choice.candidate().version.without_local();
+  std::optional<Choice> rival;
+  for (std::size_t index = 0; index < package.candidates.size(); ++index) {
+    const Choice choice{&package, index};
+    const Candidate& candidate = choice.candidate();
+    const Version release = candidate.version.without_local();
+    if (release <= picked || (rival && release < rival->candidate().version.without_local())) break;
+    if (above && release >= above->candidate().version.without_local()) continue;
+    const bool is_admitted = std::all_of(
+        pick.required_by.begin(), pick.required_by.end(),
+        [&](const auto& edge) { return edge.first != nullptr || edge.second->condition->admits(index); });
+    if (!is_admitted || release.is_prerelease() ||
+        (candidate.origin != nullptr && candidate.origin->is_nightly))
+      continue;
+    universe.look(choice);
+    const auto& rejection = choice.build().rejection;
+    if (rejection && (!rejection->is_gpu_rule() || rejection->kind == Rejection::Kind::not_nightly)) continue;
+    if (!rival || (rival->candidate().is_rejected() && !rejection)) rival = choice;
+  }
+  return rival;
+}
+
+bool ranks_below(const Choice& choice, const Choice& other) {
+  const std::vector<std::size_t>& ranking = choice.package->ranking;
+  return std::find(ranking.begin(), ranking.end(), choice.index) >
+         std::find(ranking.begin(), ranking.end(), other.index);
+}
+
+/// What rules out the rival in this solution, leaving aside packages that would move along with it.
+std::vector<std::string> find_objections(const Pick& pick, const Choice& rival) {
+  std::vector<std::string> objections;
+  for (const auto& [from, dependency] : pick.required_by) {
+    if (from == nullptr || dependency->condition->admits_version[rival.index]) continue;
+    if (from->per_cuda_minor && rival.package->per_cuda_minor) continue;
+    std::string objection =
+        fmt::format("{} requires {}", from->name, dependency->need.requirement.to_string());
+    if (!contains(objections, objection)) objections.push_back(std::move(objection));
+  }
+  return objections;
+}
+
+void explain_passing_over(const Universe& universe, HeldBack& held) {
+  const Candidate& newer = held.newer.candidate();
+  held.cause = HeldBack::Cause::passed_over;
+  held.by_gpu_rules = true;
+  const std::string pin =
+      fmt::format("require \"{}>={}\"", held.newer.project(), newer.version.without_local().to_string());
+  if (newer.form == Candidate::Form::recipe) {
+    held.reasons = {
+        fmt::format("{} has no wheel that fits, and would have to be built", newer.version.to_string())};
+    held.cure = pin;
+  } else if (const auto cuda = newer.cuda()) {
+    held.reasons = {fmt::format("{} is built for CUDA {}, and the target is CUDA {}", describe(held.newer),
+                                cuda->to_string(), universe.target().cuda.to_string())};
+    held.cure =
+        held.newer.package->per_cuda_minor ? fmt::format("set cuda = \"{}\"", cuda->to_string()) : pin;
+  } else {
+    held.reasons = {fmt::format("{} suits the target's CUDA less well", describe(held.newer))};
+    held.cure = pin;
+  }
+}
+
+/// Asks the solver for the rival outright. What the search learnt already suffices to say why not.
+void explain_clash(Universe& universe, HeldBack& held) {
+  const Requirement pin{
+      .name = held.newer.project(),
+      .specifiers = Specifiers::parse("==" + held.newer.candidate().version.without_local().to_string())};
+  std::vector<Dependency> roots = {universe.depend({pin})};
+  const Condition* forced = roots.front().condition;
+  for (const Dependency& root : universe.roots()) {
+    if (root.condition->package != forced->package || !root.need.requirement.extras.empty())
+      roots.push_back(root);
+  }
+  auto outcome = solve_round(universe.in_play(), roots, {});
+  const Clash* clash = std::get_if<Clash>(&outcome);
+  if (clash == nullptr) return;
+  held.cause = HeldBack::Cause::clash;
+  held.explanation = explain(*clash, universe);
+  held.by_gpu_rules = held.explanation->involves_gpu_rules;
+  // The first line would say that the user requires the rival.
+  held.reasons.assign(held.explanation->lines.begin() + 1, held.explanation->lines.end());
+  for (std::string& reason : held.reasons) {
+    if (reason.starts_with(fmt::format("no release of {} meets", forced->package->name)))
+      reason = "that rules out " + describe(held.newer);
+  }
+  // The nearest release that fits is the one already picked.
+  for (Explanation::Stop& stop : held.explanation->stops) stop.is_dead_end &= stop.package != forced->package;
+  for (const Clash::Edge& edge : clash->edges) {
+    if (!edge.from && edge.dependency.condition->package != forced->package) {
+      held.reasons.insert(held.reasons.begin(),
+                          "you require " + edge.dependency.need.requirement.to_string());
+    }
+  }
+}
+
+HeldBack compare_with(const Pick& pick, const Choice& rival, Universe& universe) {
+  HeldBack held{.newer = rival, .reasons = find_objections(pick, rival)};
+  if (!held.reasons.empty()) {
+    held.cause = HeldBack::Cause::clash;
+  } else if (rival.candidate().is_rejected()) {
+    held.cause = HeldBack::Cause::rejected;
+    held.by_gpu_rules = true;
+    held.reasons = {fmt::format("{} {}", describe(rival), rival.build().rejection->reason)};
+  } else if (ranks_below(rival, pick.choice) &&
+             !is_preferred(*pick.choice.package, pick.choice.candidate())) {
+    explain_passing_over(universe, held);
+  } else {
+    explain_clash(universe, held);
+  }
+  return held;
+}
+
+}  // namespace
+
+std::optional<HeldBack> find_held_back(const Pick& pick, Universe& universe) {
+  const std::optional<Choice> rival = newest_rival(pick, std::nullopt, universe);
+  if (!rival) return std::nullopt;
+  return compare_with(pick, *rival, universe);
+}
+
+std::optional<HeldBack> find_held_back_by_gpu_rules(const Pick& pick, Universe& universe) {
+  const auto has_gpu_rules = [](const Package* package) { return package->is_listed || package->has_facts; };
+  if (std::none_of(universe.in_play().begin(), universe.in_play().end(), has_gpu_rules)) return std::nullopt;
+  std::optional<Choice> rival;
+  for (int tried = 0; tried < most_rivals && (rival = newest_rival(pick, rival, universe)); ++tried) {
+    HeldBack held = compare_with(pick, *rival, universe);
+    if (held.by_gpu_rules) return held;
+    // What the solver does not rule out was given up for another package, and older rivals along with it.
+    if (held.cause == HeldBack::Cause::preference) break;
+  }
+  return std::nullopt;
+}
+
+}  // namespace gpustack

@@ -1,0 +1,291 @@
+#include "resolver/search/search.h"
+
+#include <deque>
+#include <unordered_map>
+
+#include "base/text.h"
+#include "platforms/cuda_libraries.h"
+
+namespace gpustack {
+namespace {
+
+/// A package that has lost this many versions is decided before those that cost it its best, as uv does.
+constexpr std::size_t most_versions_lost = 5;
+/// Each time the solver moves on to another version of a package, this many times more are fetched with it.
+constexpr std::size_t batch_growth = 4;
+constexpr std::size_t largest_batch = 256;
+
+/// The last round's candidate for each package that had a job.
+using Proposal = std::unordered_map<const Package*, std::size_t>;
+/// The packages that each one lets go first.
+using Precedence = std::unordered_map<const Package*, std::vector<const Package*>>;
+
+/// Of a revealed build. Before it is read, the names of the libraries that it requires tell.
+std::optional<int> likely_cuda_major(const Candidate& candidate) {
+  if (const auto major = candidate.cuda_major()) return major;
+  const auto dependencies = candidate.build->dependencies.find("");
+  if (candidate.build->is_complete || dependencies == candidate.build->dependencies.end())
+    return std::nullopt;
+  for (const Dependency& dependency : dependencies->second) {
+    const auto library = cuda_library_package(dependency.need.requirement.name, Version());
+    if (library && library->cuda_major) return library->cuda_major;
+  }
+  return std::nullopt;
+}
+
+/// One pass from the roots. It follows the proposal where that holds and is greedy elsewhere, and reveals all
+/// that it meets.
+class Walk {
+ public:
+  Walk(Universe& universe, const Proposal& proposal, Precedence& precedence)
+      : universe_(universe), proposal_(proposal), precedence_(precedence) {
+    for (const Dependency& root : universe.roots()) follow(nullptr, root);
+    while (!wants_new_order_ && !queue_.empty()) decide(*next_package());
+  }
+
+  const std::vector<Package*>& order() const { return order_; }
+  /// Whether it took nothing but the proposal.
+  bool is_as_proposed() const { return is_as_proposed_; }
+  /// Whether it found that some package should be decided later, which makes its own order obsolete.
+  bool wants_new_order() const { return wants_new_order_; }
+
+  std::vector<Pick> take_picks() {
+    std::vector<Pick> picks;
+    picks.reserve(order_.size());
+    for (const Package* package : order_) picks.push_back(std::move(visits_.at(package).pick));
+    return picks;
+  }
+
+ private:
+  struct Visit {
+    Pick pick{.extras = {""}};
+    bool is_decided = false;
+
+    bool has_choice() const { return pick.choice.package != nullptr; }
+  };
+
+  void follow(const Package* from, const Dependency& dependency) {
+    Package* package = dependency.condition->package;
+    const auto [entry, is_new] = visits_.try_emplace(package);
+    Visit& visit = entry->second;
+    if (is_new) queue_.push_back(package);
+    visit.pick.required_by.emplace_back(from, &dependency);
+    universe_.expect(dependency);
+    for (const std::string& extra : dependency.need.requirement.extras) {
+      if (visit.pick.extras.insert(extra).second && visit.has_choice()) expand(visit.pick.choice, extra);
+    }
+  }
+
+  void expand(const Choice& choice, const std::string& extra) {
+    for (const Dependency& dependency : universe_.dependencies(choice, extra))
+      follow(choice.package, dependency);
+  }
+
+  Package* next_package() {
+    const auto is_free = [&](const Package* package) {
+      const auto earlier = precedence_.find(package);
+      return earlier == precedence_.end() ||
+             std::all_of(earlier->second.begin(), earlier->second.end(), [&](const Package* other) {
+               const auto visit = visits_.find(other);
+               return visit != visits_.end() && visit->second.is_decided;
+             });
+    };
+
+    auto next = std::find_if(queue_.begin(), queue_.end(), is_free);
+    if (next == queue_.end()) next = queue_.begin();
+    Package* package = *next;
+    queue_.erase(next);
+    return package;
+  }
+
+  void decide(Package& package) {
+    universe_.bring_into_play(package);
+    Visit& visit = visits_.at(&package);
+    const auto proposed = proposal_.find(&package);
+    if (proposed != proposal_.end() && let_go_first({&package, proposed->second}, visit)) {
+      wants_new_order_ = true;
+      return;
+    }
+    const std::optional<std::size_t> index =
+        choose(package, visit, proposed != proposal_.end() ? std::optional(proposed->second) : std::nullopt);
+    order_.push_back(&package);
+    if (index) {
+      visit.pick.choice = {&package, *index};
+
+      // A copy, because a package may want more extras of itself.
+      for (const std::string& extra : std::set(visit.pick.extras)) expand(visit.pick.choice, extra);
+    }
+    visit.is_decided = true;
+  }
+
+  static bool is_open_to(const Visit& visit, const Package& package, std::size_t index) {
+    return !package.candidates[index].is_rejected() &&
+           std::all_of(visit.pick.required_by.begin(), visit.pick.required_by.end(),
+                       [&](const auto& edge) { return edge.second->condition->admits(index); });
+  }
+
+  /// False when what it learns calls for choosing again.
+  bool examine(const Choice& choice) {
+    if (!universe_.look(choice)) return false;
+    universe_.reveal(choice);
+    return !choice.candidate().is_rejected();
+  }
+
+  std::optional<std::size_t> choose(Package& package, const Visit& visit,
+                                    std::optional<std::size_t> proposed) {
+    // Only what the solver proposes is worth a costly step: a greedy guess may be an sdist that is never
+    // needed.
+    if (proposed) {
+      const Choice choice{&package, *proposed};
+      if (is_open_to(visit, package, choice.index) && examine(choice) && universe_.complete(choice))
+        return choice.index;
+    }
+    is_as_proposed_ = false;
+    for (std::size_t place = 0; place < package.ranking.size();) {
+      const Choice choice{&package, package.ranking[place]};
+      const bool is_open = is_open_to(visit, package, choice.index);
+      if (is_open && examine(choice)) return choice.index;
+      // Start again if the ranking has changed.
+      place = is_open && !choice.candidate().is_rejected() ? 0 : place + 1;
+    }
+    return std::nullopt;
+  }
+
+  static bool is_named(const Visit& visit) { return visit.pick.required_by.front().first == nullptr; }
+
+  /// When a package would fall behind, those that rule out its best candidate wait for it from now on. True
+  /// when that is new.
+  bool let_go_first(const Choice& proposed, const Visit& fallen) {
+    const Package& package = *proposed.package;
+    std::vector<const Candidate*> lost;
+    for (const std::size_t index : package.ranking) {
+      if (index == proposed.index || lost.size() == most_versions_lost) break;
+      const Candidate& candidate = package.candidates[index];
+      if (candidate.is_revealed() && is_open_to(fallen, package, index)) lost.push_back(&candidate);
+    }
+    if (lost.empty()) return false;
+    std::vector<const Package*> blockers = newer_cuda_users(*lost.front());
+    if (lost.size() == most_versions_lost) add_objectors(*lost.front(), fallen, blockers);
+    bool is_new = false;
+    for (const Package* blocker : blockers) {
+      if (is_named(visits_.at(blocker)) && !is_named(fallen)) continue;
+      if (contains(precedence_[blocker], &package) || contains(precedence_[&package], blocker)) continue;
+      precedence_[blocker].push_back(&package);
+      is_new = true;
+    }
+    return is_new;
+  }
+
+  /// The decided packages whose picks do not meet what this candidate requires.
+  void add_objectors(const Candidate& candidate, const Visit& visit,
+                     std::vector<const Package*>& packages) const {
+    for (const auto& [extra, dependencies] : candidate.build->dependencies) {
+      if (!visit.pick.extras.contains(extra)) continue;
+      for (const Dependency& dependency : dependencies) {
+        const auto other = visits_.find(dependency.condition->package);
+        if (other == visits_.end() || !other->second.has_choice()) continue;
+        if (!dependency.condition->admits(other->second.pick.choice.index)) packages.push_back(other->first);
+      }
+    }
+  }
+
+  /// The decided packages on a newer CUDA major than this candidate. Two majors of cuDNN or NCCL cannot be
+  /// installed together, and no older release of the candidate would mend that.
+  std::vector<const Package*> newer_cuda_users(const Candidate& candidate) const {
+    std::vector<const Package*> users;
+    const std::optional<int> major = likely_cuda_major(candidate);
+    for (std::size_t place = 0; major && place < order_.size(); ++place) {
+      const Visit& visit = visits_.at(order_[place]);
+      if (visit.has_choice() && likely_cuda_major(visit.pick.choice.candidate()) > major)
+        users.push_back(order_[place]);
+    }
+    return users;
+  }
+
+  Universe& universe_;
+  const Proposal& proposal_;
+  Precedence& precedence_;
+  std::unordered_map<const Package*, Visit> visits_;
+  std::deque<Package*> queue_;
+  std::vector<Package*> order_;
+  bool is_as_proposed_ = true;
+  bool wants_new_order_ = false;
+};
+
+/// The candidate that the solver moved on to, and those it would try next.
+std::vector<Choice> next_batch(Universe& universe, const Choice& proposed, std::size_t size) {
+  std::vector<Choice> batch;
+  Package& package = *proposed.package;
+  const std::vector<std::size_t> ranking = package.ranking;
+  for (auto next = std::find(ranking.begin(), ranking.end(), proposed.index);
+       next != ranking.end() && batch.size() < size; ++next) {
+    const Choice choice{&package, *next};
+    const bool is_wanted =
+        std::all_of(universe.roots().begin(), universe.roots().end(), [&](const Dependency& root) {
+          return root.condition->package != &package || root.condition->admits(choice.index);
+        });
+    if (!is_wanted || choice.candidate().is_revealed()) continue;
+    universe.look(choice);
+    // An sdist's metadata costs its whole download.
+    const bool is_cheap =
+        choice == proposed || choice.build().file.is_wheel() || choice.build().sibling_wheel;
+    if (is_cheap && !choice.candidate().is_rejected()) batch.push_back(choice);
+  }
+  return batch;
+}
+
+void reveal_together(Universe& universe, const std::vector<Choice>& choices) {
+  for (const Choice& choice : choices) universe.request_metadata(choice);
+  for (const Choice& choice : choices) {
+    universe.reveal(choice, /*may_fail=*/true);
+    if (!choice.candidate().is_revealed() || choice.candidate().is_rejected()) continue;
+    universe.dependencies(choice, "");
+    for (const std::string& extra : std::set(choice.package->wanted_extras))
+      universe.dependencies(choice, extra);
+  }
+}
+
+}  // namespace
+
+std::variant<std::vector<Pick>, Clash> search(Universe& universe) {
+  Proposal proposal;
+  Precedence precedence;
+  std::unordered_map<const Package*, std::size_t> batch_sizes;
+  std::vector<Package*> solved_order;
+  std::size_t solved_knowledge = 0;
+  while (true) {
+    Walk walk(universe, proposal, precedence);
+    if (walk.wants_new_order()) {
+      proposal.clear();
+      continue;
+    }
+    if (walk.is_as_proposed() && walk.order() == solved_order && universe.knowledge() == solved_knowledge) {
+      return walk.take_picks();
+    }
+    solved_order = walk.order();
+    solved_knowledge = universe.knowledge();
+    auto outcome = solve_round(universe.in_play(), universe.roots(), solved_order);
+    if (auto* clash = std::get_if<Clash>(&outcome)) return std::move(*clash);
+
+    proposal.clear();
+    std::vector<Choice> unrevealed;
+    for (std::size_t place = 0; place < solved_order.size(); ++place) {
+      const std::optional<std::size_t> index = std::get<0>(outcome)[place];
+      if (!index) continue;
+      const Choice choice{solved_order[place], *index};
+      proposal[choice.package] = choice.index;
+      if (choice.candidate().is_revealed()) continue;
+      std::size_t& size = batch_sizes[choice.package];
+      size = std::clamp(size * batch_growth, std::size_t{1}, largest_batch);
+      const std::vector<Choice> batch = next_batch(universe, choice, size);
+      unrevealed.insert(unrevealed.end(), batch.begin(), batch.end());
+    }
+    reveal_together(universe, unrevealed);
+    // The next walk would take these costly steps one after another.
+    for (Package* package : solved_order) {
+      if (proposal.contains(package)) universe.start_completing({package, proposal.at(package)});
+    }
+  }
+}
+
+}  // namespace gpustack

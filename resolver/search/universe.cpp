@@ -1,0 +1,167 @@
+#include "resolver/search/universe.h"
+
+#include <utility>
+
+#include "resolver/candidates/ranking.h"
+
+namespace gpustack {
+namespace {
+
+/// Evaluates a condition, and splits each class of candidates that it cuts through.
+void apply_condition(Package& package, Condition& condition) {
+  const std::vector<Candidate>& candidates = package.candidates;
+  const Specifiers& specifiers = condition.specifiers;
+  condition.admits_version.assign(candidates.size(), specifiers.empty());
+  condition.end = candidates.size();
+  if (specifiers.empty()) return;
+  const auto first = std::partition_point(
+      candidates.begin(), candidates.end(),
+      [&](const Candidate& candidate) { return specifiers.is_too_new(candidate.version); });
+  const auto last = std::partition_point(first, candidates.end(), [&](const Candidate& candidate) {
+    return !specifiers.is_too_old(candidate.version);
+  });
+  condition.begin = static_cast<std::size_t>(first - candidates.begin());
+  condition.end = static_cast<std::size_t>(last - candidates.begin());
+  // Neighbours mostly share a class. Where they do not, one class too many does no harm.
+  std::optional<std::uint32_t> old_class;
+  for (std::size_t index = condition.begin; index < condition.end; ++index) {
+    if (!specifiers.contains(candidates[index].version)) continue;
+    condition.admits_version[index] = true;
+    if (std::exchange(old_class, package.classes[index]) != package.classes[index]) ++package.class_count;
+    package.classes[index] = package.class_count - 1;
+  }
+}
+
+}  // namespace
+
+Universe::Universe(const Request& request, Catalog& catalog, std::span<const Request> upcoming)
+    : examiner_(request, catalog),
+      prefetcher_(examiner_, [this](const std::string& name) -> Package& { return package(name); }),
+      upcoming_(upcoming) {
+  for (Need& need : examiner_.needs().of_user()) roots_.push_back(depend(std::move(need)));
+}
+
+Package& Universe::package(const std::string& name) {
+  if (const auto known = by_name_.find(name); known != by_name_.end()) return *known->second;
+  std::string family = family_of(name);
+  // The user's own copy of any member stands for the whole family.
+  for (const auto& direct : request().direct) {
+    if (family_of(direct.first) == family) family = direct.first;
+  }
+  Package*& package = by_name_[family];
+  if (package == nullptr) {
+    packages_.push_back({.name = family, .id = packages_.size()});
+    package = &packages_.back();
+    examiner_.introduce(*package);
+  }
+  return *(by_name_[name] = package);
+}
+
+Dependency Universe::depend(Need need) {
+  Package& required = package(need.requirement.name);
+  std::string key = need.requirement.specifiers.to_string();
+  if (!need.filter.empty()) {
+    key += fmt::format(" {} {} {}", need.filter.project, need.filter.cuda_major.value_or(-1),
+                       need.filter.cuda_minor.value_or(-1));
+  }
+  const auto [entry, is_new] = required.conditions.try_emplace(key);
+  if (is_new) {
+    entry->second = {&required, need.requirement.specifiers, need.filter};
+    if (required.is_in_play) apply_condition(required, entry->second);
+  }
+  required.wanted_extras.insert(need.requirement.extras.begin(), need.requirement.extras.end());
+  return {std::move(need), &entry->second};
+}
+
+void Universe::expect(const Dependency& dependency) {
+  Package& required = *dependency.condition->package;
+  if (!required.is_in_play) prefetcher_.expect(required, dependency.need);
+}
+
+void Universe::bring_into_play(Package& package) {
+  if (package.is_in_play) return;
+  for (PageFailure failure; !examiner_.open(package, failure); wait()) {
+    if (failure.error == nullptr) continue;
+    page_failure_ = failure;
+    throw *failure.error;
+  }
+  package.is_in_play = true;
+  package.classes.assign(package.candidates.size(), 0);
+  for (auto& entry : package.conditions) apply_condition(package, entry.second);
+  in_play_.push_back(&package);
+  ++knowledge_;
+}
+
+bool Universe::look(const Choice& choice) {
+  Candidate& candidate = choice.candidate();
+  if (candidate.build) return !candidate.is_rejected();
+  candidate.build = examiner_.look(*choice.package, candidate);
+  ++knowledge_;
+  return take_in_facts(choice);
+}
+
+void Universe::request_metadata(const Choice& choice) const {
+  examiner_.ask_metadata(*choice.package, choice.candidate(), choice.build());
+}
+
+void Universe::reveal(const Choice& choice, bool may_fail) {
+  for (; !choice.candidate().is_revealed(); wait()) {
+    const Answer<Metadata> answer =
+        examiner_.ask_metadata(*choice.package, choice.candidate(), choice.build());
+    if (answer.failure != nullptr && may_fail) return;
+    if (answer.failure != nullptr) throw *answer.failure;
+    if (answer.value == nullptr) continue;
+    examiner_.adopt_metadata(*choice.package, choice.candidate(), *answer.value, choice.build());
+    ++knowledge_;
+    return;
+  }
+}
+
+void Universe::start_completing(const Choice& choice) const {
+  if (!choice.candidate().is_revealed() || choice.candidate().is_rejected() || choice.build().is_complete)
+    return;
+  examiner_.start_completing(choice.candidate(), choice.build());
+}
+
+bool Universe::complete(const Choice& choice) {
+  if (choice.build().is_complete) return true;
+  examiner_.complete(*choice.package, choice.candidate(), choice.build());
+  choice.build().dependencies.clear();
+  ++knowledge_;
+  return take_in_facts(choice);
+}
+
+const std::vector<Dependency>& Universe::dependencies(const Choice& choice, const std::string& extra) {
+  const auto [entry, is_new] = choice.build().dependencies.try_emplace(extra);
+  if (is_new) {
+    for (Need& need :
+         examiner_.needs().of_build(*choice.package, choice.candidate(), choice.build(), extra)) {
+      entry->second.push_back(depend(std::move(need)));
+    }
+    ++knowledge_;
+  }
+  return entry->second;
+}
+
+void Universe::wait() {
+  prefetcher_.advance();
+  while (scouts_.size() < upcoming_.size()) {
+    Universe& scout = *scouts_.emplace_back(std::make_unique<Universe>(upcoming_[scouts_.size()], catalog()));
+    for (const Dependency& root : scout.roots_) scout.expect(root);
+  }
+  for (const auto& scout : scouts_) scout->prefetcher_.advance();
+  catalog().wait();
+}
+
+bool Universe::take_in_facts(const Choice& choice) {
+  Package& package = *choice.package;
+  const Build& build = choice.build();
+  package.has_facts = package.has_facts || (build.facts && build.facts->is_gpu_build);
+  if (build.rejection) return false;
+  if (!package.has_facts && !package.is_listed) return true;
+  const std::vector<std::size_t> before = package.ranking;
+  rank_candidates(package, request(), target());
+  return package.ranking == before;
+}
+
+}  // namespace gpustack

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "resolver/search/prefetcher.h"
+
+namespace gpustack {
+
+/// All that the solve has learnt. It learns only when the solve asks, and waits for each answer, so a solve
+/// takes the same steps whatever the cache held and whichever download came first.
+class Universe {
+ public:
+  /// While it waits, it also prefetches for the `upcoming` requests.
+  Universe(const Request& request, Catalog& catalog, std::span<const Request> upcoming = {});
+
+  const Request& request() const { return examiner_.request(); }
+  const Target& target() const { return examiner_.target(); }
+  Catalog& catalog() const { return examiner_.catalog(); }
+
+  /// The package that answers to a name, which for a twin is its family.
+  Package& package(const std::string& name);
+  std::size_t package_count() const { return packages_.size(); }
+  const std::vector<Package*>& in_play() const { return in_play_; }
+  const std::vector<Dependency>& roots() const { return roots_; }
+  Dependency depend(Need need);
+
+  /// Grows whenever something is learnt that the solver has not seen.
+  std::size_t knowledge() const { return knowledge_; }
+  /// Set when the Error that ended the solve was a page's.
+  const PageFailure& page_failure() const { return page_failure_; }
+
+  /// Tells the prefetcher what the solve is about to need.
+  void expect(const Dependency& dependency);
+  void bring_into_play(Package& package);
+  /// False when it was rejected, or when what was learnt changed the package's ranking.
+  bool look(const Choice& choice);
+  /// Starts the download for a build that was looked at, which reveal() waits for.
+  void request_metadata(const Choice& choice) const;
+  void reveal(const Choice& choice, bool may_fail = false);
+  void start_completing(const Choice& choice) const;
+  /// As look(), for the costly step.
+  bool complete(const Choice& choice);
+  /// Of a revealed build.
+  const std::vector<Dependency>& dependencies(const Choice& choice, const std::string& extra);
+
+ private:
+  void wait();
+  bool take_in_facts(const Choice& choice);
+
+  Examiner examiner_;
+  Prefetcher prefetcher_;
+  std::deque<Package> packages_;
+  std::unordered_map<std::string, Package*> by_name_;
+  std::vector<Package*> in_play_;
+  std::vector<Dependency> roots_;
+  std::span<const Request> upcoming_;
+  std::vector<std::unique_ptr<Universe>> scouts_;
+  std::size_t knowledge_ = 0;
+  PageFailure page_failure_;
+};
+
+}  // namespace gpustack

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "platforms/target.h"
+#include "runtime/environment/installed_gpu_packages.h"
+#include "runtime/report/report.h"
+
+namespace gpustack {
+
+/// What an environment is held to.
+struct Expectations {
+  /// One for each kind of GPU. With none, GPU code is not judged.
+  std::vector<Target> targets;
+  /// False when asking about a GPU that may sit beside another CPU than the environment's.
+  bool judges_cpu = true;
+  std::set<std::string> allow_cpu;
+  std::set<std::string> assume_fit;
+};
+
+/// The second layer: a row for each GPU package, and one for NVIDIA's libraries.
+std::vector<CheckRow> audit_environment(const Environment& environment, const Survey& survey,
+                                        const Expectations& expectations);
+
+/// It is a CPU build, and `allow-cpu` accepts that.
+bool is_allowed_on_cpu(const InstalledPackage& package, const Survey& survey,
+                       const Expectations& expectations);
+
+/// The CUDA that the package was built for, or else that its base was.
+std::optional<MajorMinor> cuda_of(const InstalledPackage& package, const Survey& survey);
+
+}  // namespace gpustack

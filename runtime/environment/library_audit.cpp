@@ -1,0 +1,157 @@
+#include "runtime/environment/library_audit.h"
+
+#include <dlfcn.h>
+
+#include "base/text.h"
+#include "platforms/cuda_libraries.h"
+#include "runtime/environment/file_audit.h"
+#include "runtime/machine/isolated.h"
+
+namespace gpustack {
+namespace {
+
+/// The names of libraries that share something, such as a folder.
+using NamesBy = std::map<std::string, std::vector<std::string>>;
+
+struct LibraryFindings {
+  /// By what there is instead, which may be nothing.
+  NamesBy missing;
+  std::vector<std::string> unreached;
+  // By folder.
+  NamesBy shadowed;
+  NamesBy outside;
+  NamesBy passed_over;
+};
+
+/// The CUDA major of a library whose name does not tell it. Nothing for any other.
+std::optional<int> hidden_cuda_major(const TracedLibrary& library) {
+  const auto& functions = probe_table().cuda_version_functions;
+  const auto function = functions.find(library_stem(library.name));
+  if (function == functions.end()) return std::nullopt;
+  if (!library.found || library.is_the_wheels()) {
+    return library.wheel != nullptr ? library.wheel->cuda_major : std::nullopt;
+  }
+  std::size_t version = 0;
+  run_isolated(version, std::chrono::seconds(10), [&](std::size_t& answer) {
+    void* loaded = dlopen(library.found->path.c_str(), RTLD_LAZY);
+    void* address = loaded != nullptr ? dlsym(loaded, function->second.c_str()) : nullptr;
+    if (address != nullptr) answer = reinterpret_cast<std::size_t (*)()>(address)();
+  });
+  return version > 0 ? std::optional(static_cast<int>(version / 1000)) : std::nullopt;
+}
+
+/// Other majors of the library, in the wheels or else on the system.
+std::vector<std::string> other_majors(const std::string& name, const Survey& survey, const Loader& loader) {
+  const auto is_sibling = [&](const std::string& other) {
+    return other != name && library_stem(other) == library_stem(name) && other != library_stem(name);
+  };
+  std::vector<std::string> others;
+  for (const WheelLibrary& library : survey.libraries) {
+    const std::string other = library.path.filename();
+    if (is_sibling(other))
+      others.push_back(fmt::format("{} has {}", library.distribution.to_string(), other));
+  }
+  for (const auto& entry : loader.cache) {
+    if (others.empty() && is_sibling(entry.first)) others.push_back("the system has " + entry.first);
+  }
+  return others;
+}
+
+void sort_into_findings(const TracedLibrary& library, std::optional<int> cuda, const Survey& survey,
+                        const Loader& loader, LibraryFindings& findings) {
+  const bool has_wheel = library.wheel != nullptr;
+  if (has_wheel && library.found && library.found->route == Route::library_path && !library.is_the_wheels()) {
+    return findings.shadowed[library.found->path.parent_path()].push_back(library.name);
+  }
+  if (library.is_companion) return;
+  const std::optional<int> made_for = hidden_cuda_major(library);
+  const bool is_wrong = cuda && made_for && *made_for != *cuda;
+  if (has_wheel && !library.is_the_wheels() &&
+      (is_wrong ? library.wheel->cuda_major == cuda : !library.found)) {
+    findings.unreached.push_back(library.name);
+  } else if (is_wrong || !library.found) {
+    std::vector<std::string> instead = other_majors(library.name, survey, loader);
+    if (is_wrong) {
+      const bool is_outside = library.found && !library.is_the_wheels();
+      instead.push_back(
+          fmt::format("{} is for CUDA {}, not {}",
+                      is_outside ? library.found->path.string() : library.wheel->distribution.to_string(),
+                      *made_for, *cuda));
+    }
+    findings.missing[list_in_words(instead)].push_back(library.name);
+  } else if (!library.is_the_wheels()) {
+    if (has_wheel || library.found->route != Route::run_path) {
+      findings.outside[library.found->path.parent_path()].push_back(library.name);
+    }
+  } else {
+    std::error_code ignored;
+    for (const std::filesystem::path& folder : loader.library_path) {
+      if (std::filesystem::exists(folder / library.name, ignored) &&
+          !std::filesystem::equivalent(folder / library.name, library.wheel->path, ignored)) {
+        findings.passed_over[folder].push_back(library.name);
+      }
+    }
+  }
+}
+
+std::string few_in_words(std::vector<std::string> names) {
+  constexpr std::size_t most = 4;
+  if (names.size() > most) {
+    names[most - 1] = fmt::format("{} more", names.size() - most + 1);
+    names.resize(most);
+  }
+  return list_in_words(names);
+}
+
+std::vector<std::string> missing_cures(const NamesBy& missing, int cuda, const Environment& environment) {
+  std::vector<std::string> wheels;
+  std::vector<std::string> cures;
+  for (const auto& entry : missing) {
+    for (const std::string& name : entry.second) {
+      if (const auto provider = library_provider(name, cuda)) {
+        wheels.push_back(provider->to_string());
+      } else {
+        cures.push_back(fmt::format("no wheel has {}: install it on the system", name));
+      }
+    }
+  }
+  sort_unique(wheels);
+  if (!wheels.empty())
+    cures.push_back("run `gpustack sync`, or " + pip_command(environment, "install", wheels));
+  return cures;
+}
+
+}  // namespace
+
+void judge_libraries(const std::vector<TracedLibrary>& traced, const InstalledPackage& package,
+                     const Survey& survey, const Environment& environment, const Loader& loader,
+                     CheckRow& row) {
+  const auto cuda = package.facts.cuda ? std::optional(package.facts.cuda->major) : std::nullopt;
+  LibraryFindings findings;
+  for (const TracedLibrary& library : traced) sort_into_findings(library, cuda, survey, loader, findings);
+
+  const std::string subject = package.distribution.to_string();
+  for (const auto& [instead, names] : findings.missing) {
+    row.fail({fmt::format("{} needs {}, {}", subject, list_in_words(names),
+                          instead.empty() ? "which the environment and the system lack" : "but " + instead),
+              missing_cures(findings.missing, cuda.value_or(default_cuda().major), environment)});
+  }
+  if (!findings.unreached.empty()) {
+    row.fail({fmt::format("{} needs {} from NVIDIA's wheels, where the loader does not look", subject,
+                          few_in_words(findings.unreached)),
+              {"`gpustack sync` or `gpustack check --link-libraries` makes the environment find them"}});
+  }
+  for (const auto& [folder, names] : findings.shadowed) {
+    row.fail({fmt::format("{} on LD_LIBRARY_PATH shadows the wheels' {}", folder, few_in_words(names)),
+              {fmt::format("take {} off LD_LIBRARY_PATH, or start programs with `gpustack run`", folder)}});
+  }
+  for (const auto& [folder, names] : findings.outside) {
+    row.notes.push_back(fmt::format("takes {} from {}, not from a wheel", few_in_words(names), folder));
+  }
+  for (const auto& [folder, names] : findings.passed_over) {
+    row.notes.push_back(fmt::format("{} on LD_LIBRARY_PATH also has {}; the wheels' are loaded first", folder,
+                                    few_in_words(names)));
+  }
+}
+
+}  // namespace gpustack

@@ -1,0 +1,131 @@
+#include "runtime/environment/library_trace.h"
+
+#include <deque>
+#include <set>
+
+#include "base/text.h"
+#include "platforms/cuda_libraries.h"
+
+namespace gpustack {
+namespace {
+
+struct Wanted {
+  std::string name;
+  Requester requester;
+  bool is_companion = false;
+};
+
+/// The package's binaries, largest first, each with the RPATH of the interpreter and of the binary that links
+/// it.
+std::vector<Requester> requesters_of(const InstalledPackage& package, const Environment& environment) {
+  std::vector<RecordedFile> files = package.binaries;
+  std::stable_sort(files.begin(), files.end(), [](const RecordedFile& left, const RecordedFile& right) {
+    return left.size > right.size;
+  });
+  std::vector<Requester> requesters;
+  for (const RecordedFile& file : files) {
+    if (auto requester = Requester::read(package.path_of(file))) requesters.push_back(std::move(*requester));
+  }
+  std::error_code ignored;
+  const auto python = Requester::read(std::filesystem::canonical(environment.python, ignored));
+  for (Requester& requester : requesters) {
+    const auto parent = std::find_if(requesters.begin(), requesters.end(), [&](const Requester& other) {
+      return contains(other.elf.needed, requester.path.filename().string());
+    });
+    if (parent != requesters.end()) requester.inherited = parent->rpath();
+    for (const auto& folder : python ? python->rpath() : std::vector<std::filesystem::path>{}) {
+      requester.inherited.push_back(folder);
+    }
+  }
+  return requesters;
+}
+
+/// A library that nothing links is opened by name, most likely by the largest binary.
+std::deque<Wanted> direct_needs(const InstalledPackage& package, const Environment& environment) {
+  std::deque<Wanted> wanted;
+  if (!package.facts.needs || package.facts.needs->empty()) return wanted;
+  const std::vector<Requester> requesters = requesters_of(package, environment);
+  if (requesters.empty()) return wanted;
+  for (const std::string& name : *package.facts.needs) {
+    const auto linking = std::find_if(requesters.begin(), requesters.end(),
+                                      [&](const Requester& one) { return contains(one.elf.needed, name); });
+    wanted.push_back({name, linking != requesters.end() ? *linking : requesters.front()});
+  }
+  return wanted;
+}
+
+void add_indirect_needs(const std::filesystem::path& path, const Requester& parent, const Survey& survey,
+                        std::deque<Wanted>& wanted) {
+  auto library = Requester::read(path);
+  if (!library) return;
+  library->inherited = parent.rpath();
+  for (const std::string& name : library->elf.needed) {
+    if (is_cuda_library(name)) wanted.push_back({name, *library});
+  }
+  const auto& companions = probe_table().companions;
+  const auto start = companions.find(library_stem(path.filename().string()));
+  if (start == companions.end()) return;
+  std::error_code ignored;
+  for (const WheelLibrary& other : survey.libraries) {
+    const std::string name = other.path.filename();
+    if (name.starts_with(start->second) &&
+        std::filesystem::equivalent(other.path.parent_path(), path.parent_path(), ignored)) {
+      wanted.push_back({name, *library, true});
+    }
+  }
+}
+
+/// Wheels for two CUDA majors can hold a library of the same name.
+const WheelLibrary* wheel_copy(const std::string& name, const InstalledPackage& package,
+                               const Survey& survey) {
+  const WheelLibrary* best = nullptr;
+  for (const WheelLibrary& library : survey.libraries) {
+    const bool same_cuda = package.facts.cuda && library.cuda_major == package.facts.cuda->major;
+    if (library.path.filename() == name && (best == nullptr || same_cuda)) best = &library;
+  }
+  return best;
+}
+
+}  // namespace
+
+bool TracedLibrary::is_the_wheels() const {
+  std::error_code ignored;
+  return found && wheel != nullptr && std::filesystem::equivalent(found->path, wheel->path, ignored);
+}
+
+std::vector<TracedLibrary> trace_libraries(const InstalledPackage& package, const Survey& survey,
+                                           const Environment& environment, const Loader& loader,
+                                           const std::vector<std::filesystem::path>& preloaded) {
+  std::deque<Wanted> wanted = direct_needs(package, environment);
+  std::set<std::string> loaded;
+  if (const InstalledPackage* base = survey.base_of(package); base != nullptr && !wanted.empty()) {
+    for (const TracedLibrary& library : trace_libraries(*base, survey, environment, loader, {})) {
+      if (!library.is_companion) loaded.insert(library.name);
+    }
+  }
+  const Probe* probe = package.probe;
+  const bool preloads =
+      probe != nullptr && probe->preloads && probe->preloads->contains(package.distribution.version);
+  const bool searches = probe != nullptr && probe->searches;
+
+  std::vector<TracedLibrary> traced;
+  for (; !wanted.empty(); wanted.pop_front()) {
+    const Wanted& next = wanted.front();
+    if (!loaded.insert(next.name).second) continue;
+    TracedLibrary library{next.name, loader.find(next.name, next.requester),
+                          wheel_copy(next.name, package, survey), next.is_companion};
+    const bool by_framework = !next.is_companion && (preloads || (searches && !library.found));
+    if (library.wheel != nullptr && (by_framework || contains(preloaded, library.wheel->path))) {
+      library.found = FoundLibrary{library.wheel->path, Route::by_path};
+    }
+    // Where the wheel's copy is not reached, what it would need still matters to whoever mends that.
+    if (library.found || library.wheel != nullptr) {
+      add_indirect_needs(library.found ? library.found->path : library.wheel->path, next.requester, survey,
+                         wanted);
+    }
+    traced.push_back(std::move(library));
+  }
+  return traced;
+}
+
+}  // namespace gpustack

@@ -1,0 +1,165 @@
+#include "runtime/environment/python_environment.h"
+
+#include <map>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "specs/name.h"
+#include "system/files.h"
+#include "system/process/process.h"
+
+namespace gpustack {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* folders_script =
+    "import sys, sysconfig; "
+    "print('\\n<gpustack>', '%d.%d.%d' % sys.version_info[:3], sys.executable, "
+    "sysconfig.get_path('platlib'), *sys.path, sep='\\n')";
+
+fs::path find_interpreter(const fs::path& given) {
+  std::error_code ignored;
+  if (fs::is_directory(given, ignored)) {
+    for (const char* name : {"bin/python", "bin/python3"}) {
+      if (fs::exists(given / name, ignored)) return fs::absolute(given / name).lexically_normal();
+    }
+  } else if (given.has_parent_path()) {
+    if (fs::exists(given, ignored)) return fs::absolute(given).lexically_normal();
+  } else {
+    for (const std::string& name : {given.string(), "python" + given.string()}) {
+      if (const auto found = find_program(name)) return fs::absolute(*found);
+    }
+  }
+  throw Error(fmt::format("there is no Python at `{}`", given.string()),
+              {"give --python an interpreter, or the folder of an environment"});
+}
+
+/// The folders that the .pth files in `folder` add, which is how one environment is layered on another.
+void add_linked_folders(const fs::path& folder, std::vector<fs::path>& folders) {
+  std::vector<fs::path> files;
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(folder, ignored)) {
+    if (entry.path().extension() == ".pth" && entry.is_regular_file(ignored)) files.push_back(entry.path());
+  }
+  std::sort(files.begin(), files.end());
+  for (const fs::path& file : files) {
+    const std::string text = read_file(file);
+    for (const std::string_view line : split(text, '\n')) {
+      if (!trim(line).empty() && !line.starts_with('#') && !line.starts_with("import")) {
+        folders.push_back(folder / trim(line));
+      }
+    }
+  }
+}
+
+/// False when the interpreter is not that of a venv which stands on its own.
+bool read_plain_venv(Environment& environment) {
+  const fs::path root = environment.python.parent_path().parent_path();
+  const std::string text = read_file_if_present(root / "pyvenv.cfg").value_or("");
+  std::map<std::string_view, std::string_view> settings;
+  for (const std::string_view line : split(text, '\n')) {
+    const std::size_t equals = line.find('=');
+    if (equals != std::string_view::npos)
+      settings[trim(line.substr(0, equals))] = trim(line.substr(equals + 1));
+  }
+  auto version = Version::parse(settings["version"]);
+  if (!version) version = Version::parse(settings["version_info"]);
+  if (!version || version->release().size() < 2) return false;
+  if (lower(settings["include-system-site-packages"]) != "false") return false;
+  const fs::path folder =
+      root / fmt::format("lib/python{}.{}/site-packages", version->release()[0], version->release()[1]);
+  if (!fs::is_directory(folder)) return false;
+
+  environment.python_version = *version;
+  environment.own_folder = folder;
+  const std::string python_path = environment_variable("PYTHONPATH").value_or("");
+  for (const std::string_view entry : split(python_path, ':')) environment.site_folders.emplace_back(entry);
+  environment.site_folders.push_back(folder);
+  add_linked_folders(folder, environment.site_folders);
+  return true;
+}
+
+void ask_interpreter(Environment& environment) {
+  const ProcessResult result = run_process(
+      {.arguments = {environment.python, "-c", folders_script}, .time_limit = std::chrono::seconds(60)});
+  std::vector<std::string_view> lines = split(result.output, '\n');
+  lines.erase(lines.begin(), std::find(lines.begin(), lines.end(), "<gpustack>"));
+  const auto version = lines.size() > 4 ? Version::parse(lines[1]) : std::nullopt;
+  if (result.status != 0 || !version) {
+    throw Error(fmt::format("`{}` does not run as a Python (status {})\n{}", environment.python.string(),
+                            result.status, trim(result.errors)),
+                {"give --python an interpreter, or the folder of an environment"});
+  }
+  environment.python_version = *version;
+  // What was called may be a shim, such as pyenv's.
+  if (!lines[2].empty()) environment.python = lines[2];
+  environment.own_folder = lines[3];
+  environment.site_folders.assign(lines.begin() + 4, lines.end());
+}
+
+std::vector<fs::path> distinct_folders(const std::vector<fs::path>& folders) {
+  std::vector<fs::path> kept;
+  std::error_code ignored;
+  for (const fs::path& folder : folders) {
+    const auto is_same = [&](const fs::path& other) { return fs::equivalent(folder, other, ignored); };
+    if (fs::is_directory(folder, ignored) && std::none_of(kept.begin(), kept.end(), is_same)) {
+      kept.push_back((fs::absolute(folder) / "").lexically_normal().parent_path());
+    }
+  }
+  return kept;
+}
+
+void add_distributions(const fs::path& folder, std::vector<Distribution>& distributions) {
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(folder, ignored)) {
+    const fs::path& path = entry.path();
+    if (path.extension() != ".dist-info" && path.extension() != ".egg-info") continue;
+    const std::string stem = path.stem();
+    const std::vector<std::string_view> pieces = split(stem, '-');
+    const auto version = pieces.size() > 1 ? Version::parse(pieces[1]) : std::nullopt;
+    if (version && is_valid_name(pieces[0]))
+      distributions.push_back({normalize_name(pieces[0]), *version, path});
+  }
+}
+
+}  // namespace
+
+std::string Distribution::to_string() const { return name + " " + version.to_string(); }
+
+std::vector<RecordedFile> recorded_files(const Distribution& distribution) {
+  if (distribution.info.extension() != ".dist-info") return {};
+  const std::string text = read_file_if_present(distribution.info / "RECORD").value_or("");
+  std::vector<RecordedFile> files;
+  for (const std::string_view line : split(text, '\n')) {
+    // Only the path can hold a comma, so the fields are counted from the end.
+    const std::size_t size_at = line.rfind(',');
+    if (size_at == std::string_view::npos || size_at == 0) continue;
+    std::string path(line.substr(0, line.rfind(',', size_at - 1)));
+    if (path.size() > 1 && path.front() == '"')
+      path = replace_all(path.substr(1, path.size() - 2), "\"\"", "\"");
+    files.push_back({std::move(path), parse_number(trim(line.substr(size_at + 1)))});
+  }
+  return files;
+}
+
+const Distribution* Environment::find(std::string_view name) const {
+  const auto found =
+      std::find_if(distributions.begin(), distributions.end(),
+                   [&](const Distribution& distribution) { return distribution.name == name; });
+  return found != distributions.end() ? &*found : nullptr;
+}
+
+Environment read_environment(const fs::path& python_or_folder) {
+  Environment environment{.python = find_interpreter(python_or_folder)};
+  if (!read_plain_venv(environment)) ask_interpreter(environment);
+  environment.site_folders = distinct_folders(environment.site_folders);
+  for (const fs::path& folder : environment.site_folders)
+    add_distributions(folder, environment.distributions);
+  std::stable_sort(
+      environment.distributions.begin(), environment.distributions.end(),
+      [](const Distribution& left, const Distribution& right) { return left.name < right.name; });
+  return environment;
+}
+
+}  // namespace gpustack

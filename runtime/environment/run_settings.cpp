@@ -1,0 +1,99 @@
+#include "runtime/environment/run_settings.h"
+
+#include <unistd.h>
+
+#include "base/text.h"
+#include "runtime/environment/installed_gpu_packages.h"
+#include "runtime/machine/machine.h"
+#include "system/files.h"
+
+namespace gpustack {
+namespace {
+
+void put_first(const std::string& variable, std::vector<std::string> folders, Process& process) {
+  if (folders.empty()) return;
+  if (const auto others = environment_variable(variable)) folders.push_back(*others);
+  process.environment[variable] = join(folders, ":");
+}
+
+/// Where two CUDA majors have a library of one name, the newer comes first.
+std::vector<std::string> library_folders(const Environment& environment) {
+  std::vector<WheelLibrary> libraries = wheel_libraries(environment);
+  std::stable_sort(
+      libraries.begin(), libraries.end(),
+      [](const WheelLibrary& left, const WheelLibrary& right) { return left.cuda_major > right.cuda_major; });
+  std::vector<std::string> folders;
+  for (const WheelLibrary& library : libraries) {
+    const std::string folder = library.path.parent_path();
+    if (!contains(folders, folder)) folders.push_back(folder);
+  }
+  return folders;
+}
+
+/// From its "Cuda compilation tools, release 12.8, V12.8.93". Nothing when there is no such program.
+std::optional<MajorMinor> assembler_release(const std::filesystem::path& path) {
+  if (access(path.c_str(), X_OK) != 0) return std::nullopt;
+  const std::string text =
+      run_process({.arguments = {path, "--version"}, .time_limit = std::chrono::seconds(10)}).output;
+  const std::string_view label = "release ";
+  const std::size_t at = text.find(label);
+  if (at == std::string::npos) return std::nullopt;
+  return MajorMinor::parse(split(std::string_view(text).substr(at + label.size()), ',').front());
+}
+
+std::vector<std::filesystem::path> other_assemblers(const Environment& environment) {
+  std::vector<std::filesystem::path> paths;
+  std::error_code ignored;
+  for (const std::filesystem::path& folder : environment.site_folders) {
+    for (const auto& entry : std::filesystem::directory_iterator(folder / "nvidia", ignored)) {
+      paths.push_back(entry.path() / "bin/ptxas");
+    }
+  }
+  std::sort(paths.rbegin(), paths.rend());
+  if (const auto home = environment_variable("CUDA_HOME")) paths.emplace_back(*home + "/bin/ptxas");
+  if (const auto on_path = find_program("ptxas")) paths.push_back(*on_path);
+  paths.emplace_back("/usr/local/cuda/bin/ptxas");
+  return paths;
+}
+
+void replace_assembler(const Environment& environment, Process& process) {
+  std::vector<std::pair<const Assembler*, std::filesystem::path>> carried;
+  for (const Assembler& assembler : probe_table().assemblers) {
+    for (const std::filesystem::path& folder : environment.site_folders) {
+      if (access((folder / assembler.path).c_str(), X_OK) == 0)
+        carried.emplace_back(&assembler, folder / assembler.path);
+    }
+  }
+  if (carried.empty()) return;
+  const Machine machine = detect_machine();
+  if (machine.gpus.empty()) return;
+  const Hardware hardware = hardware_of(machine, machine.gpus.front());
+  std::erase_if(carried, [&](const auto& one) { return one.first->from_capability > hardware.capability; });
+  if (carried.empty()) return;
+  const auto& [assembler, path] = carried.back();
+  if (environment_variable(assembler->variable) || assembler_release(path) >= hardware.first_cuda) return;
+  for (const std::filesystem::path& other : other_assemblers(environment)) {
+    const auto release = assembler_release(other);
+    if (release >= hardware.first_cuda && release->major <= machine.driver_cuda.value_or(*release).major) {
+      process.environment[assembler->variable] = other;
+      return;
+    }
+  }
+}
+
+}  // namespace
+
+void activate(const Environment& environment, Process& process) {
+  const std::filesystem::path programs = environment.python.parent_path();
+  put_first("PATH", {programs}, process);
+  if (std::filesystem::exists(programs.parent_path() / "pyvenv.cfg")) {
+    process.environment["VIRTUAL_ENV"] = programs.parent_path();
+  }
+}
+
+void add_stack_settings(const Environment& environment, Process& process) {
+  put_first("LD_LIBRARY_PATH", library_folders(environment), process);
+  replace_assembler(environment, process);
+}
+
+}  // namespace gpustack

@@ -1,0 +1,152 @@
+#include "runtime/report/report.h"
+
+#include <array>
+
+#include "base/text.h"
+
+namespace gpustack {
+namespace {
+
+constexpr std::array all_layers{Layer::machine, Layer::environment, Layer::frameworks, Layer::witness};
+
+const char* layer_name(Layer layer) {
+  constexpr std::array names{"machine", "environment", "frameworks", "witness"};
+  return names.at(static_cast<std::size_t>(layer));
+}
+
+std::string machine_in_words(const Machine& machine) {
+  const char* kind = machine.is_tegra ? " (Tegra)" : machine.cpu == "aarch64" ? " (server Arm)" : "";
+  return fmt::format("{}, {}{}, Linux {}, glibc {}, {}K pages", machine.host, machine.cpu, kind,
+                     machine.kernel_release, machine.glibc ? machine.glibc->to_string() : "absent",
+                     machine.page_size / 1024);
+}
+
+std::string layer_heading(Layer layer, const CheckReport& report) {
+  switch (layer) {
+    case Layer::machine:
+      return "Machine: " + machine_in_words(report.machine);
+    case Layer::environment:
+      if (report.python.empty()) return "Environment";
+      return fmt::format("Environment: {}, Python {}{}", report.python, report.python_version,
+                         report.target.empty() ? "" : ", target " + report.target);
+    case Layer::frameworks:
+      return "Frameworks";
+    case Layer::witness:
+      return "Witness";
+  }
+  return {};
+}
+
+void add_lines(const CheckRow& row, std::vector<std::vector<std::string>>& table) {
+  const std::size_t first = table.size();
+  for (const std::string_view line : split(row.detail, '\n'))
+    table.push_back({"", "", "", std::string(line)});
+  table[first][1] = row.outcome == Outcome::failed ? "FAILED" : to_string(row.outcome);
+  table[first][2] = row.name;
+  for (const std::string& cure : row.cures) table.push_back({"", "", "", "cure: " + cure});
+  for (const std::string& note : row.notes) table.push_back({"", "", "", "note: " + note});
+}
+
+Json version_json(std::optional<MajorMinor> version) { return version ? Json(version->to_string()) : Json(); }
+Json machine_json(const Machine& machine) {
+  std::vector<Json> gpus;
+  gpus.reserve(machine.gpus.size());
+  for (const Gpu& gpu : machine.gpus) {
+    gpus.push_back(Json::object({{"name", gpu.name},
+                                 {"compute_capability", gpu.capability.to_string()},
+                                 {"memory", gpu.memory},
+                                 {"unified_memory", gpu.unified_memory},
+                                 {"launched", gpu.launched}}));
+  }
+  return Json::object({{"cpu", machine.cpu},
+                       {"tegra", machine.is_tegra},
+                       {"kernel", machine.kernel_release},
+                       {"glibc", version_json(machine.glibc)},
+                       {"page_size", machine.page_size},
+                       {"driver_state", to_string(machine.driver_state)},
+                       {"driver", text_or_null(machine.driver)},
+                       {"driver_cuda", version_json(machine.driver_cuda)},
+                       {"gpus", Json::array(gpus)}});
+}
+
+template <class Test>
+std::vector<std::string> names_where(const std::vector<CheckRow>& rows, const Test& test) {
+  std::vector<std::string> names;
+  for (const CheckRow& row : rows) {
+    if (test(row) && !contains(names, row.name)) names.push_back(row.name);
+  }
+  return names;
+}
+
+}  // namespace
+
+std::string to_string(Outcome outcome) {
+  constexpr std::array names{"passed", "failed", "not tested"};
+  return names.at(static_cast<std::size_t>(outcome));
+}
+
+void CheckRow::fail(const Refusal& fault) {
+  detail = outcome == Outcome::failed ? detail + "\n" + fault.message : fault.message;
+  outcome = Outcome::failed;
+  for (const std::string& cure : fault.hints) {
+    if (!contains(cures, cure)) cures.push_back(cure);
+  }
+}
+
+bool CheckReport::passed() const {
+  return std::none_of(rows.begin(), rows.end(), [](const CheckRow& row) {
+    return row.outcome == Outcome::failed || (row.outcome == Outcome::not_tested && row.is_required);
+  });
+}
+
+std::string CheckReport::verdict() const {
+  const auto failed = names_where(rows, [](const CheckRow& row) { return row.outcome == Outcome::failed; });
+  const auto untested = names_where(rows, [&](const CheckRow& row) {
+    return row.outcome == Outcome::not_tested && (row.is_required || row.layer == Layer::frameworks) &&
+           !contains(failed, row.name);
+  });
+  std::vector<std::string> sentences;
+  if (passed()) sentences.push_back(fmt::format("Passed: {}.", claim));
+  if (!failed.empty()) sentences.push_back(fmt::format("Failed: {}.", list_in_words(failed)));
+  if (!untested.empty()) sentences.push_back(fmt::format("Not tested: {}.", list_in_words(untested)));
+  return join(sentences, " ");
+}
+
+std::string report_text(const CheckReport& report) {
+  std::string text;
+  for (const Layer layer : all_layers) {
+    std::vector<std::vector<std::string>> table;
+    for (const CheckRow& row : report.rows) {
+      if (row.layer == layer) add_lines(row, table);
+    }
+    if (!table.empty()) text += layer_heading(layer, report) + "\n" + aligned_table(table);
+  }
+  return text + report.verdict() + "\n";
+}
+
+Json report_json(const CheckReport& report) {
+  Json::Fields packages(report.packages.begin(), report.packages.end());
+  std::vector<Json> rows;
+  rows.reserve(report.rows.size());
+  for (const CheckRow& row : report.rows) {
+    rows.push_back(Json::object({{"layer", layer_name(row.layer)},
+                                 {"name", row.name},
+                                 {"result", to_string(row.outcome)},
+                                 {"detail", row.detail},
+                                 {"cures", row.cures},
+                                 {"notes", row.notes},
+                                 {"launches", row.launches},
+                                 {"required", row.is_required}}));
+  }
+  return Json::object({{"host", report.machine.host},
+                       {"passed", report.passed()},
+                       {"verdict", report.verdict()},
+                       {"machine", report.machine.cpu.empty() ? Json() : machine_json(report.machine)},
+                       {"python", text_or_null(report.python)},
+                       {"python_version", text_or_null(report.python_version)},
+                       {"target", text_or_null(report.target)},
+                       {"packages", Json::object(packages)},
+                       {"rows", Json::array(rows)}});
+}
+
+}  // namespace gpustack
