@@ -35,7 +35,8 @@ add_folder(indexes USES resolver wheels)
 add_folder(recipes USES wheels)
 add_folder(runtime USES wheels EMBEDS ${PROJECT_BINARY_DIR}/libwitness.so)
 add_folder(project USES resolver system)
-add_folder(workflows USES indexes recipes runtime project)
+add_folder(uv USES project recipes)
+add_folder(workflows USES indexes runtime uv)
 add_folder(cli USES workflows)
 
 # The check writes this library out and has other programs load it.

@@ -1,4 +1,4 @@
-#include "workflows/build.h"
+#include "workflows/build/build.h"
 
 #include "base/text.h"
 #include "cli/command.h"

@@ -1,10 +1,10 @@
-#include "workflows/bundle.h"
+#include "workflows/bundle/bundle.h"
 
 #include "base/quoting.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "project/local_url.h"
-#include "workflows/lock.h"
+#include "workflows/lock/lock.h"
 #include "workflows/target_choice.h"
 
 namespace gpustack {

@@ -1,4 +1,4 @@
-#include "workflows/check.h"
+#include "workflows/check/check.h"
 
 #include "base/text.h"
 #include "cli/command.h"

@@ -6,9 +6,9 @@
 #include "cli/command.h"
 #include "project/local_url.h"
 #include "system/files.h"
-#include "workflows/lock.h"
+#include "uv/files.h"
+#include "workflows/lock/lock.h"
 #include "workflows/target_choice.h"
-#include "workflows/uv_files.h"
 
 namespace gpustack {
 namespace {

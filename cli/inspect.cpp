@@ -1,4 +1,4 @@
-#include "workflows/inspect.h"
+#include "workflows/inspect/inspect.h"
 
 #include "base/text.h"
 #include "cli/command.h"

@@ -1,8 +1,8 @@
-#include "workflows/lock.h"
+#include "workflows/lock/lock.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "system/files.h"
-#include "workflows/lock_changes.h"
+#include "workflows/lock/lock_changes.h"
 
 namespace gpustack {
 namespace {

@@ -1,5 +1,5 @@
 #include "cli/command.h"
-#include "workflows/uv_files.h"
+#include "uv/files.h"
 
 namespace gpustack {
 namespace {

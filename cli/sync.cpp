@@ -1,4 +1,4 @@
-#include "workflows/sync.h"
+#include "workflows/sync/sync.h"
 
 #include "cli/command.h"
 

@@ -1,7 +1,7 @@
 #include "workflows/why.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "workflows/lock_changes.h"
+#include "workflows/lock/lock_changes.h"
 
 namespace gpustack {
 namespace {

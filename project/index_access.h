@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "project/manifest.h"
-#include "project/uv_settings.h"
+#include "project/settings/uv_settings.h"
 
 namespace gpustack {
 

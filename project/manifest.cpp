@@ -4,8 +4,8 @@
 
 #include "base/text.h"
 #include "platforms/frameworks.h"
-#include "project/cutoff.h"
 #include "project/python_choice.h"
+#include "project/settings/exclude_newer.h"
 #include "project/toml_values.h"
 #include "specs/name.h"
 

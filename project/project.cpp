@@ -5,7 +5,7 @@
 #include "project/index_access.h"
 #include "project/inputs_digest.h"
 #include "project/local_url.h"
-#include "project/owned_entries.h"
+#include "project/pyproject/owned_entries.h"
 #include "project/python_choice.h"
 #include "project/target_groups.h"
 #include "specs/name.h"
@@ -103,6 +103,10 @@ std::filesystem::path require_project_root(const std::filesystem::path& start) {
       fmt::format("there is no {} in {} or above it", manifest_file_name,
                   path_from(std::filesystem::current_path(), start).string()),
       {"`gpustack init` writes one from this machine, and `gpustack init --hardware gb10` for another"});
+}
+
+std::filesystem::path environment_of_project(const std::filesystem::path& root) {
+  return root / environment_variable("UV_PROJECT_ENVIRONMENT").value_or(".venv");
 }
 
 Project load_project(const std::filesystem::path& start) {

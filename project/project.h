@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "project/lock.h"
+#include "project/lock/lock.h"
 #include "project/manifest.h"
-#include "project/workspace.h"
+#include "project/pyproject/workspace.h"
 #include "system/http/client.h"
 
 namespace gpustack {
@@ -65,6 +65,9 @@ struct Project {
 std::optional<std::filesystem::path> find_project_root(const std::filesystem::path& start);
 /// The same, but an Error where there is none.
 std::filesystem::path require_project_root(const std::filesystem::path& start);
+
+/// The folder of a project's environment, as uv chooses it: UV_PROJECT_ENVIRONMENT, else .venv.
+std::filesystem::path environment_of_project(const std::filesystem::path& root);
 
 /// Uses no network, and runs uv only when nothing else names a Python version, or pyproject.toml is missing.
 Project load_project(const std::filesystem::path& start);

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "project/lock.h"
+#include "project/lock/lock.h"
 #include "project/manifest.h"
 
 namespace gpustack {

@@ -22,7 +22,8 @@ USES = {
     "recipes": ["wheels"],
     "runtime": ["wheels"],
     "project": ["resolver", "system"],
-    "workflows": ["indexes", "recipes", "runtime", "project"],
+    "uv": ["project", "recipes"],
+    "workflows": ["indexes", "runtime", "uv"],
     "cli": ["workflows"],
 }
 

@@ -14,10 +14,6 @@ bool holds_python(const std::filesystem::path& folder) {
 
 }  // namespace
 
-std::filesystem::path environment_of_project(const std::filesystem::path& root) {
-  return root / environment_variable("UV_PROJECT_ENVIRONMENT").value_or(".venv");
-}
-
 std::optional<std::filesystem::path> find_environment(const std::filesystem::path& directory) {
   if (const auto root = find_project_root(directory)) {
     const std::filesystem::path folder = environment_of_project(*root);

@@ -8,9 +8,6 @@
 
 namespace gpustack {
 
-/// The folder of a project's environment, as uv chooses it: UV_PROJECT_ENVIRONMENT, else .venv.
-std::filesystem::path environment_of_project(const std::filesystem::path& root);
-
 /// The environment that a user in `directory` means: the gpustack project's, else the active venv, the
 /// nearest .venv, or the active conda environment.
 std::optional<std::filesystem::path> find_environment(const std::filesystem::path& directory);

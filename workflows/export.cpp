@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "base/url.h"
 #include "project/local_url.h"
-#include "workflows/package_origin.h"
+#include "workflows/install_source.h"
 
 namespace gpustack {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "base/json.h"
-#include "project/lock.h"
+#include "project/lock/lock.h"
 
 namespace gpustack {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <variant>
 
-#include "project/lock.h"
+#include "project/lock/lock.h"
 #include "runtime/machine/machine.h"
 
 namespace gpustack {

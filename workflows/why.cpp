@@ -6,8 +6,8 @@
 #include "base/text.h"
 #include "platforms/frameworks.h"
 #include "specs/name.h"
-#include "workflows/lock.h"
-#include "workflows/requests.h"
+#include "workflows/lock/lock.h"
+#include "workflows/lock/requests.h"
 
 namespace gpustack {
 namespace {

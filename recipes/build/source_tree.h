@@ -8,7 +8,9 @@
 
 namespace gpustack {
 
-/// The files of a project that uv can lock anywhere, and whose backend hands over the cached wheel.
+/// The committed source tree that stands for a locked recipe, by path below its own folder. uv can lock it
+/// anywhere. Its backend hands uv the cached wheel, or says to run `gpustack sync`. Its pyproject.toml
+/// changes with all that the build depends on, which makes uv reinstall. It holds no local path.
 std::map<std::string, std::string> cached_wheel_source_tree(const BuildIdentity& identity,
                                                             const Metadata& metadata);
 

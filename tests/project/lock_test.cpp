@@ -1,4 +1,4 @@
-#include "project/lock.h"
+#include "project/lock/lock.h"
 
 #include <gtest/gtest.h>
 

@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "base/text.h"
-#include "project/cutoff.h"
+#include "project/settings/exclude_newer.h"
 #include "project/target_groups.h"
 
 namespace gpustack {

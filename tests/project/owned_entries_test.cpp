@@ -1,4 +1,4 @@
-#include "project/owned_entries.h"
+#include "project/pyproject/owned_entries.h"
 
 #include <gtest/gtest.h>
 

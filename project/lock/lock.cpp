@@ -1,0 +1,154 @@
+#include "project/lock/lock.h"
+
+#include "base/quoting.h"
+#include "base/text.h"
+#include "base/url.h"
+#include "project/local_url.h"
+
+namespace gpustack {
+namespace {
+
+/// Writes `key = value` lines, and leaves out those that have nothing to say.
+class LockLines {
+ public:
+  void raw(std::string_view key, std::string_view value) {
+    text_.append(key).append(" = ").append(value) += '\n';
+  }
+  void string(std::string_view key, std::string_view value) {
+    if (!value.empty()) raw(key, double_quoted(value));
+  }
+  void flag(std::string_view key, bool value) {
+    if (value) raw(key, "true");
+  }
+  /// A long list gets a line for each item, so that diffs and merges stay small.
+  void list(std::string_view key, std::vector<std::string> values) {
+    if (values.empty()) return;
+    std::string lines = "[\n";
+    for (std::string& value : values) {
+      if (contains(value, '@')) value = hide_credentials(value);
+      lines.append("  ").append(double_quoted(value)) += ",\n";
+    }
+    constexpr std::size_t longest_line = 100;
+    raw(key, lines.size() > longest_line ? lines + "]" : toml_strings(values));
+  }
+  void line(std::string_view text) { text_.append(text) += '\n'; }
+  std::string take() { return std::move(text_); }
+
+ private:
+  std::string text_;
+};
+
+std::string architecture_list(const std::vector<Architecture>& architectures) {
+  std::vector<std::string> names;
+  names.reserve(architectures.size());
+  for (const Architecture& architecture : architectures) names.push_back(architecture.to_string());
+  return toml_strings(names);
+}
+
+std::string gpu_facts_table(const WheelFacts& facts) {
+  std::vector<std::string> entries = {"evidence = " + double_quoted(to_string(facts.evidence))};
+  if (!facts.is_gpu_build) entries.emplace_back("gpu-build = false");
+  if (facts.cuda) entries.push_back("cuda = " + double_quoted(facts.cuda->to_string()));
+  if (!facts.general.sass.empty()) entries.push_back("sass = " + architecture_list(facts.general.sass));
+  if (!facts.general.ptx.empty()) entries.push_back("ptx = " + architecture_list(facts.general.ptx));
+  if (facts.needs) entries.push_back("needs = " + toml_strings(*facts.needs));
+  return "{ " + join(entries, ", ") + " }";
+}
+
+void write_locked_package(LockLines& lines, const LockedPackage& package, const std::filesystem::path& root) {
+  lines.line("\n[[target.package]]");
+  lines.string("name", package.name);
+  lines.string("version", package.version.to_string());
+  if (package.source != LockedPackage::Source::wheel) lines.string("source", to_string(package.source));
+  lines.string("index", portable_url(package.index, root));
+  lines.string("vendor", package.vendor);
+  lines.string("url", portable_url(package.url, root));
+  lines.string("sha256", package.sha256);
+  if (package.size != 0) lines.raw("size", std::to_string(package.size));
+  lines.string("recipe-digest", package.recipe_digest);
+  lines.string("recipe-pin", package.recipe_pin);
+  lines.flag("pinned", package.is_pinned);
+  lines.flag("varies", package.varies);
+  if (package.gpu) lines.raw("gpu", gpu_facts_table(*package.gpu));
+  lines.list("system-needs", package.system_needs);
+  lines.list("stands-in-for", package.stands_in_for);
+  lines.list("dependencies", package.dependencies);
+  lines.list("added", package.added);
+}
+
+void write_locked_target(LockLines& lines, const LockedTarget& locked) {
+  const Target& target = locked.target;
+  lines.line("\n[[target]]");
+  lines.string("name", target.name);
+  lines.string("hardware", target.hardware.name);
+  lines.string("cpu", target.platform.cpu);
+  lines.string("compute-capability", target.hardware.capability.to_string());
+  lines.string("glibc", target.platform.glibc.to_string());
+  lines.string("python", target.platform.python.to_string());
+  lines.string("cuda", target.cuda.to_string());
+  lines.flag("cuda-is-explicit", target.cuda_is_explicit);
+  lines.string("driver", target.driver);
+  lines.string("driver-cuda", target.driver_cuda.to_string());
+  lines.string("channel", target.nightly ? "nightly" : "stable");
+  lines.string("marker", target.marker.to_string());
+  lines.string("environment", locked.environment.to_string());
+}
+
+template <class Value, class NameOf>
+std::vector<const Value*> in_name_order(const std::vector<Value>& values, NameOf name_of) {
+  std::vector<const Value*> order;
+  order.reserve(values.size());
+  for (const Value& value : values) order.push_back(&value);
+  std::sort(order.begin(), order.end(),
+            [&](const Value* a, const Value* b) { return name_of(*a) < name_of(*b); });
+  return order;
+}
+
+}  // namespace
+
+const LockedPackage* LockedTarget::find(std::string_view name) const {
+  const auto found =
+      std::lower_bound(packages.begin(), packages.end(), name,
+                       [](const LockedPackage& package, auto key) { return package.name < key; });
+  return found != packages.end() && found->name == name ? &*found : nullptr;
+}
+
+const LockedTarget* find_locked_target(const std::optional<Lock>& lock, std::string_view name) {
+  if (!lock) return nullptr;
+  for (const LockedTarget& locked : lock->targets) {
+    if (locked.target.name == name) return &locked;
+  }
+  return nullptr;
+}
+
+std::string to_string(LockedPackage::Source source) {
+  switch (source) {
+    case LockedPackage::Source::wheel:
+      return "wheel";
+    case LockedPackage::Source::sdist:
+      return "sdist";
+    case LockedPackage::Source::recipe:
+      return "recipe";
+    case LockedPackage::Source::direct:
+      break;
+  }
+  return "direct";
+}
+
+std::string format_lock(const Lock& lock, const std::filesystem::path& root) {
+  LockLines lines;
+  lines.line("# Written by `gpustack lock` from gpu-stack.toml. Commit it, and do not edit it.");
+  lines.raw("version", std::to_string(lock_format_version));
+  lines.string("inputs", lock.inputs);
+  const auto target_name = [](const LockedTarget& locked) { return std::string_view(locked.target.name); };
+  const auto package_name = [](const LockedPackage& package) { return std::string_view(package.name); };
+  for (const LockedTarget* target : in_name_order(lock.targets, target_name)) {
+    write_locked_target(lines, *target);
+    for (const LockedPackage* package : in_name_order(target->packages, package_name)) {
+      write_locked_package(lines, *package, root);
+    }
+  }
+  return lines.take();
+}
+
+}  // namespace gpustack

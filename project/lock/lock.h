@@ -1,0 +1,46 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "platforms/target.h"
+#include "resolver/solution.h"
+
+namespace gpustack {
+
+struct LockedTarget {
+  Target target;
+  /// What uv knows it by: its OS, CPU and Python, and what tells it from other targets. Targets that were
+  /// solved jointly have the same one.
+  Marker environment;
+  /// Sorted by name.
+  std::vector<LockedPackage> packages;
+
+  const LockedPackage* find(std::string_view name) const;
+};
+
+/// The content of gpu-stack.lock.
+struct Lock {
+  /// A digest of all that the user asked for. The lock is stale when it differs.
+  std::string inputs;
+  std::vector<LockedTarget> targets;
+};
+
+/// Null when there is no lock, or no such target in it.
+const LockedTarget* find_locked_target(const std::optional<Lock>& lock, std::string_view name);
+
+constexpr std::string_view lock_file_name = "gpu-stack.lock";
+constexpr int lock_format_version = 1;
+
+std::string to_string(LockedPackage::Source source);
+
+// In the text, file: URLs in and beside the project are relative to its `root`.
+std::string format_lock(const Lock& lock, const std::filesystem::path& root = {});
+Lock parse_lock(std::string_view text, std::string_view file, const std::filesystem::path& root = {});
+/// Nothing when the project has no lock.
+std::optional<Lock> read_lock(const std::filesystem::path& root);
+
+}  // namespace gpustack

@@ -1,0 +1,167 @@
+#include "base/text.h"
+#include "project/local_url.h"
+#include "project/lock/lock.h"
+#include "project/plain_toml.h"
+#include "project/toml_values.h"
+#include "system/files.h"
+
+namespace gpustack {
+namespace {
+
+template <class Value>
+Value expect_locked(const std::optional<Value>& parsed, const TomlValue& value) {
+  if (!parsed) throw value.error(fmt::format("`{}` is not a valid `{}`", value.text, value.key));
+  return *parsed;
+}
+
+MajorMinor locked_number(const TomlValue& value) {
+  return expect_locked(MajorMinor::parse(value.as_string()), value);
+}
+
+template <class Choice>
+Choice locked_choice(const TomlValue& value, std::initializer_list<Choice> choices) {
+  std::optional<Choice> found;
+  for (const Choice choice : choices) {
+    if (to_string(choice) == value.as_string()) found = choice;
+  }
+  return expect_locked(found, value);
+}
+
+std::vector<Architecture> locked_architectures(const TomlValue& table, std::string_view key) {
+  std::vector<Architecture> architectures;
+  for (const TomlValue& item : table.children_at(key)) {
+    architectures.push_back(expect_locked(Architecture::parse(item.as_string()), item));
+  }
+  return architectures;
+}
+
+WheelFacts read_locked_facts(const TomlValue& table) {
+  WheelFacts facts{.evidence = locked_choice(table.at("evidence"),
+                                             {Evidence::unknown, Evidence::declared, Evidence::inspected}),
+                   .is_gpu_build = table.boolean_or("gpu-build", true),
+                   .general = {locked_architectures(table, "sass"), locked_architectures(table, "ptx")}};
+  if (const TomlValue* cuda = table.find("cuda")) facts.cuda = locked_number(*cuda);
+  if (const TomlValue* needs = table.find("needs")) facts.needs = needs->as_strings();
+  return facts;
+}
+
+LockedPackage read_locked_package(const TomlValue& table, const std::filesystem::path& root) {
+  using Source = LockedPackage::Source;
+  LockedPackage package{.name = read_package_name(table.at("name")),
+                        .version = read_version(table.at("version")),
+                        .index = absolute_url(table.string_or("index"), root),
+                        .vendor = table.string_or("vendor"),
+                        .url = absolute_url(table.string_or("url"), root),
+                        .sha256 = table.string_or("sha256"),
+                        .dependencies = table.strings_at("dependencies"),
+                        .added = table.strings_at("added"),
+                        .stands_in_for = table.strings_at("stands-in-for"),
+                        .system_needs = table.strings_at("system-needs"),
+                        .is_pinned = table.boolean_or("pinned", false),
+                        .varies = table.boolean_or("varies", false),
+                        .recipe_digest = table.string_or("recipe-digest"),
+                        .recipe_pin = table.string_or("recipe-pin")};
+  if (const TomlValue* source = table.find("source")) {
+    package.source = locked_choice(*source, {Source::wheel, Source::sdist, Source::recipe, Source::direct});
+  }
+  if (const TomlValue* size = table.find("size"))
+    package.size = static_cast<std::uint64_t>(size->as_integer());
+  if (const TomlValue* gpu = table.find("gpu")) package.gpu = read_locked_facts(*gpu);
+  return package;
+}
+
+Hardware read_locked_hardware(const TomlValue& table) {
+  const std::string& name = table.at("hardware").as_string();
+  const std::string& cpu = table.at("cpu").as_string();
+  const MajorMinor capability = locked_number(table.at("compute-capability"));
+  for (const Hardware& listed : known_hardware()) {
+    if (listed.name == name && listed.cpu == cpu && listed.capability == capability) return listed;
+  }
+  Hardware hardware = located(table.at("cpu"), [&] { return unlisted_hardware(cpu, capability); });
+  hardware.name = name;
+  return hardware;
+}
+
+LockedTarget read_locked_target(const TomlValue& table, const std::filesystem::path& root) {
+  LockedTarget locked{.target = {.name = table.at("name").as_string(),
+                                 .hardware = read_locked_hardware(table),
+                                 .platform = {.cpu = table.at("cpu").as_string(),
+                                              .python = read_version(table.at("python")),
+                                              .glibc = locked_number(table.at("glibc"))},
+                                 .cuda = locked_number(table.at("cuda")),
+                                 .cuda_is_explicit = table.boolean_or("cuda-is-explicit", false),
+                                 .driver = table.string_or("driver"),
+                                 .driver_cuda = locked_number(table.at("driver-cuda")),
+                                 .nightly = table.string_or("channel") == "nightly",
+                                 .marker = read_marker(table.find("marker"))},
+                      .environment = read_marker(table.find("environment"))};
+  Platform& platform = locked.target.platform;
+  platform = platform.with_kernel_for(locked.environment).value_or(platform);
+  const std::vector<TomlValue>& packages = table.children_at("package");
+  locked.packages.reserve(packages.size());
+  for (const TomlValue& package : packages) {
+    locked.packages.push_back(read_locked_package(package, root));
+    const std::size_t count = locked.packages.size();
+    if (count > 1 && locked.packages[count - 2].name >= locked.packages.back().name) {
+      throw package.error(fmt::format("`{}` is listed twice or out of order", locked.packages.back().name));
+    }
+  }
+  return locked;
+}
+
+void refuse_merge_markers(std::string_view text, std::string_view file) {
+  int number = 0;
+  for (const std::string_view line : split(text, '\n')) {
+    ++number;
+    if (!line.starts_with("<<<<<<<") && !line.starts_with("=======") && !line.starts_with(">>>>>>>"))
+      continue;
+    throw Error(fmt::format("{}:{}: the lock has merge conflict markers", file, number),
+                {fmt::format("take either side, as with `git checkout --ours {}`, then run `gpustack lock`",
+                             lock_file_name)});
+  }
+}
+
+/// Calls `read`, and adds the cure for a damaged lock to any Error.
+template <class Read>
+auto or_damaged_lock(Read read) {
+  try {
+    return read();
+  } catch (const Error& fault) {
+    throw Error(fault.what(),
+                {fmt::format("restore {} from version control, or delete it and run `gpustack lock`",
+                             lock_file_name)});
+  }
+}
+
+}  // namespace
+
+Lock parse_lock(std::string_view text, std::string_view file, const std::filesystem::path& root) {
+  std::optional<TomlValue> document = parse_plain_toml(text, file);
+  if (!document) {
+    refuse_merge_markers(text, file);
+    document = or_damaged_lock([&] { return parse_toml(text, file); });
+  }
+  const std::int64_t version = or_damaged_lock([&] { return document->at("version").as_integer(); });
+  if (version != lock_format_version) {
+    throw document->at("version").error(
+        fmt::format("the lock has format version {}, and this gpustack reads version {}", version,
+                    lock_format_version),
+        {"upgrade gpustack, as with `uv tool upgrade uv-gpustack`"});
+  }
+  return or_damaged_lock([&] {
+    Lock lock{.inputs = document->string_or("inputs")};
+    for (const TomlValue& target : document->at("target").as_array()) {
+      lock.targets.push_back(read_locked_target(target, root));
+    }
+    if (lock.targets.empty()) throw document->error("the lock has no target");
+    return lock;
+  });
+}
+
+std::optional<Lock> read_lock(const std::filesystem::path& root) {
+  const auto text = read_file_if_present(root / lock_file_name);
+  if (!text || trim(*text).empty()) return std::nullopt;
+  return parse_lock(*text, lock_file_name, root);
+}
+
+}  // namespace gpustack

@@ -1,0 +1,169 @@
+#include "project/pyproject/local_project.h"
+
+#include "base/text.h"
+#include "base/url.h"
+#include "project/local_url.h"
+#include "project/toml_values.h"
+#include "specs/name.h"
+
+namespace gpustack {
+namespace {
+
+/// Adds a group's requirements to `section`. `trail` is the groups that lead to it.
+void expand_dependency_group(const TomlValue& groups, const TomlValue& group, std::vector<std::string> trail,
+                             Section& section) {
+  trail.push_back(normalize_name(group.key));
+  for (const TomlValue& item : group.as_array()) {
+    if (item.kind != TomlValue::Kind::table) {
+      section.requirements.push_back(read_requirement(item));
+      continue;
+    }
+    const std::string name = read_package_name(item.at("include-group"));
+    if (contains(trail, name)) {
+      throw item.error(
+          fmt::format("dependency groups include each other: {} -> {}", join(trail, " -> "), name));
+    }
+    if (contains(section.included_groups, name)) continue;
+    const auto included =
+        std::find_if(groups.children.begin(), groups.children.end(),
+                     [&](const TomlValue& other) { return normalize_name(other.key) == name; });
+    if (included == groups.children.end())
+      throw item.error(fmt::format("there is no group `{}` to include", name));
+    section.included_groups.push_back(name);
+    expand_dependency_group(groups, *included, trail, section);
+  }
+}
+
+std::vector<Section> read_dependency_groups(const LocalProject& project) {
+  std::vector<Section> sections;
+  if (const TomlValue* groups = project.document.find("dependency-groups")) {
+    for (const TomlValue& group : groups->as_table()) {
+      sections.push_back({.kind = Section::Kind::group, .name = normalize_name(group.key)});
+      expand_dependency_group(*groups, group, {}, sections.back());
+    }
+  }
+  if (const TomlValue* older = project.uv_setting("dev-dependencies")) {
+    auto dev = std::find_if(sections.begin(), sections.end(),
+                            [](const Section& group) { return group.name == "dev"; });
+    if (dev == sections.end()) dev = sections.insert(dev, {.kind = Section::Kind::group, .name = "dev"});
+    for (const Requirement& requirement : read_requirements(older)) dev->requirements.push_back(requirement);
+  }
+  if (const TomlValue* settings = project.uv_setting("dependency-groups")) {
+    for (const TomlValue& entry : settings->as_table()) {
+      const std::string name = normalize_name(entry.key);
+      const Specifiers bound = read_specifiers(entry.find("requires-python"));
+      for (Section& group : sections) {
+        if (bound.empty() || (group.name != name && !contains(group.included_groups, name))) continue;
+        const std::string earlier =
+            group.requires_python.empty() ? "" : group.requires_python.to_string() + ",";
+        group.requires_python = Specifiers::parse(earlier + bound.to_string());
+      }
+    }
+  }
+  return sections;
+}
+
+void read_project_table(const TomlValue& table, LocalProject& project) {
+  project.name = read_package_name(table.at("name"));
+  if (const TomlValue* version = table.find("version")) project.version = read_version(*version);
+  project.requires_python = read_specifiers(table.find("requires-python"));
+  const std::vector<std::string> dynamic = table.strings_at("dynamic");
+  project.has_dynamic_requirements =
+      contains(dynamic, "dependencies") || contains(dynamic, "optional-dependencies");
+  project.sections.front().requirements = read_requirements(table.find("dependencies"));
+  if (const TomlValue* extras = table.find("optional-dependencies")) {
+    for (const TomlValue& extra : extras->as_table()) {
+      project.sections.push_back(
+          {Section::Kind::extra, normalize_name(extra.key), read_requirements(&extra)});
+    }
+  }
+}
+
+std::string remote_source_url(const TomlValue& entry) {
+  std::string url = entry.string_or("url");
+  if (const TomlValue* git = entry.find("git")) {
+    url = git->as_string().starts_with("git+") ? git->text : "git+" + git->text;
+    const std::string revision = entry.string_or("rev", entry.string_or("tag", entry.string_or("branch")));
+    if (!revision.empty()) url += "@" + percent_encode(revision, "/+");
+  }
+  if (url.empty()) {
+    throw entry.error(
+        fmt::format("the source of `{}` needs one of index, workspace, path, git and url", entry.key));
+  }
+  if (const TomlValue* subdirectory = entry.find("subdirectory")) {
+    url +=
+        (contains(url, '#') ? "&" : "#") + ("subdirectory=" + percent_encode(subdirectory->as_string(), "/"));
+  }
+  return url;
+}
+
+PackageSource read_package_source(const TomlValue& entry, const std::filesystem::path& folder) {
+  PackageSource source{.package = normalize_name(entry.key),
+                       .marker = read_marker(entry.find("marker")),
+                       .extra = normalize_name(entry.string_or("extra")),
+                       .group = normalize_name(entry.string_or("group")),
+                       .origin = fmt::format("{}:{}", *entry.file, entry.line)};
+  const TomlValue* path = entry.find("path");
+  if (const TomlValue* index = entry.find("index")) {
+    source.kind = PackageSource::Kind::index;
+    source.value = index->as_string();
+  } else if (entry.find("workspace") != nullptr) {
+    source.kind = PackageSource::Kind::workspace;
+  } else if (path != nullptr && entry.find("git") == nullptr) {
+    source.kind = PackageSource::Kind::path;
+    source.value = path_from(folder, path->as_string());
+  } else {
+    source.value = remote_source_url(entry);
+  }
+  return source;
+}
+
+}  // namespace
+
+const TomlValue* LocalProject::uv_setting(std::string_view key) const {
+  return document.find_path({"tool", "uv", key});
+}
+
+const Section* LocalProject::find_section(Section::Kind kind, std::string_view section_name) const {
+  for (const Section& section : sections) {
+    if (section.kind == kind && section.name == section_name) return &section;
+  }
+  return nullptr;
+}
+
+LocalProject parse_local_project(std::string_view text, std::string_view file,
+                                 const std::filesystem::path& folder) {
+  LocalProject project{.folder = folder, .document = parse_toml(text, file), .sections = {Section()}};
+  if (const TomlValue* table = project.document.find("project")) read_project_table(*table, project);
+  const TomlValue* package = project.uv_setting("package");
+  project.is_package =
+      !project.name.empty() &&
+      (package != nullptr ? package->as_boolean() : project.document.find("build-system") != nullptr);
+  for (Section& group : read_dependency_groups(project)) project.sections.push_back(std::move(group));
+  for (const TomlValue* index : items_of(project.uv_setting("index"))) {
+    project.indexes.push_back(read_configured_index(*index, folder));
+  }
+  if (const TomlValue* sources = project.uv_setting("sources")) {
+    for (const TomlValue& entries : sources->as_table()) {
+      for (const TomlValue* entry : items_of(&entries))
+        project.sources.push_back(read_package_source(*entry, folder));
+    }
+  }
+  return project;
+}
+
+PackageSource source_of_url(const Requirement& requirement, const std::filesystem::path& folder) {
+  PackageSource source{.package = requirement.name, .value = requirement.url, .marker = requirement.marker};
+  const std::string root = percent_encode(folder.string(), "/");
+  for (const std::string_view spelling :
+       {"file:///${PROJECT_ROOT}", "file://${PROJECT_ROOT}", "${PROJECT_ROOT}", "{root:uri}"}) {
+    source.value = replace_all(source.value, spelling, "file://" + root);
+  }
+  if (source.value.starts_with("file:") || !contains(source.value, ':')) {
+    source.kind = PackageSource::Kind::path;
+    source.value = path_from(folder, path_named_by(source.value));
+  }
+  return source;
+}
+
+}  // namespace gpustack

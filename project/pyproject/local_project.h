@@ -1,0 +1,74 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "project/settings/uv_settings.h"
+#include "specs/requirement.h"
+
+namespace gpustack {
+
+/// One list of requirements: a project's dependencies, one of its extras, or one of its dependency groups.
+struct Section {
+  enum class Kind { dependencies, extra, group };
+
+  Kind kind = Kind::dependencies;
+  /// Normalized, and empty for the dependencies.
+  std::string name;
+  /// Those of included groups too.
+  std::vector<Requirement> requirements;
+  /// Directly or through others.
+  std::vector<std::string> included_groups;
+  /// Of a group, from `tool.uv.dependency-groups`.
+  Specifiers requires_python;
+};
+
+/// One entry of `tool.uv.sources`, or the URL in a requirement.
+struct PackageSource {
+  enum class Kind { index, workspace, path, url };
+
+  std::string package;
+  Kind kind = Kind::url;
+  /// An index's name, an absolute path, or a URL as a requirement would have it, git's included.
+  std::string value;
+  Marker marker;
+  /// Where these are set, it serves that extra or group alone.
+  std::string extra;
+  std::string group;
+  /// "file:line".
+  std::string origin;
+};
+
+/// What one pyproject.toml declares.
+struct LocalProject {
+  std::filesystem::path folder;
+  TomlValue document;
+  /// Empty when it has no `[project]` table.
+  std::string name;
+  /// Nothing when it is dynamic.
+  std::optional<Version> version;
+  Specifiers requires_python;
+  /// Only its build backend knows its dependencies or extras.
+  bool has_dynamic_requirements = false;
+  /// uv builds and installs it, and not just what it requires.
+  bool is_package = false;
+  /// The dependencies come first.
+  std::vector<Section> sections;
+  std::vector<PackageSource> sources;
+  std::vector<ConfiguredIndex> indexes;
+
+  /// A key of `[tool.uv]`, or null.
+  const TomlValue* uv_setting(std::string_view key) const;
+  const Section* find_section(Section::Kind kind, std::string_view section_name) const;
+};
+
+/// `file` names it in errors.
+LocalProject parse_local_project(std::string_view text, std::string_view file,
+                                 const std::filesystem::path& folder);
+
+/// The source that `name @ url` stands for in the project in `folder`.
+PackageSource source_of_url(const Requirement& requirement, const std::filesystem::path& folder);
+
+}  // namespace gpustack

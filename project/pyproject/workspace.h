@@ -1,0 +1,51 @@
+#pragma once
+
+#include <compare>
+#include <filesystem>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "project/pyproject/local_project.h"
+
+namespace gpustack {
+
+/// Names a section of one member.
+struct SectionName {
+  std::string member;
+  Section::Kind kind = Section::Kind::dependencies;
+  std::string name;
+
+  auto operator<=>(const SectionName&) const = default;
+};
+
+/// A pyproject.toml and the members of its uv workspace.
+struct Workspace {
+  /// The root comes first, even when it is not a project itself.
+  std::vector<LocalProject> members;
+  /// The root's groups that uv installs unasked.
+  std::vector<std::string> default_groups;
+  /// The user's own `tool.uv.environments`.
+  std::vector<Marker> environments;
+  /// No two sections of one set are installed together.
+  std::vector<std::vector<SectionName>> conflicts;
+
+  const LocalProject& root() const { return members.front(); }
+  const LocalProject* find_member(std::string_view name) const;
+  /// The Pythons that every member allows.
+  Specifiers requires_python() const;
+};
+
+constexpr std::string_view pyproject_file_name = "pyproject.toml";
+
+/// `text` is the root's pyproject.toml. The members' are read from disk.
+Workspace load_workspace(const std::filesystem::path& root, std::string_view text);
+
+/// The root of the workspace above `folder` that has it as a member, if there is one.
+std::optional<std::filesystem::path> find_enclosing_workspace(const std::filesystem::path& folder);
+
+/// The largest sets of sections that can be installed together: enough of them to cover every section, and
+/// just one when nothing conflicts. The first has the default groups.
+std::vector<std::set<SectionName>> installable_selections(const Workspace& workspace);
+
+}  // namespace gpustack

@@ -1,0 +1,50 @@
+#include "uv/build_identity.h"
+
+
+#include "base/text.h"
+#include "recipes/format/toolchain.h"
+
+namespace gpustack {
+
+std::vector<Target> targets_sharing_build(const Lock& lock, const LockedTarget& target) {
+  std::vector<Target> targets;
+  for (const LockedTarget& other : lock.targets) {
+    if (other.environment.to_string() == target.environment.to_string()) targets.push_back(other.target);
+  }
+  return targets;
+}
+
+const LockedPackage* torch_beneath(const LockedTarget& target, const LockedPackage& package) {
+  const std::string& torch = known_toolchain().torch_package;
+  for (const std::string& dependency : package.dependencies) {
+    if (Requirement::parse(dependency).name == torch) return target.find(torch);
+  }
+  return nullptr;
+}
+
+BuildIdentity identity_of_build(const Lock& lock, const LockedTarget& target, const LockedPackage& package) {
+  const std::string& pin = package.recipe_pin.empty() ? package.sha256 : package.recipe_pin;
+  // A hash means the same through any mirror. A tag means something only with its repository.
+  const bool is_hash = pin.size() >= 40 && pin.find_first_not_of("0123456789abcdef") == std::string::npos;
+  BuildIdentity identity{.package = package.name,
+                         .version = package.version,
+                         .recipe_digest = package.recipe_digest,
+                         .source = is_hash ? pin : package.url + " " + pin,
+                         .cuda = target.target.cuda,
+                         .cpu = target.target.platform.cpu,
+                         .python = target.target.platform.python_version()};
+  for (const Target& sharing : targets_sharing_build(lock, target)) {
+    identity.gpus.push_back(sharing.hardware.capability);
+    identity.cuda = std::min(identity.cuda, sharing.cuda);
+  }
+  sort_unique(identity.gpus);
+  if (package.gpu) identity.cuda = package.gpu->cuda.value_or(identity.cuda);
+  if (const LockedPackage* torch = torch_beneath(target, package)) {
+    identity.torch = torch->version.to_string() + " " + torch->sha256;
+    // An extension is compiled by its torch's own CUDA.
+    if (torch->gpu) identity.cuda = torch->gpu->cuda.value_or(identity.cuda);
+  }
+  return identity;
+}
+
+}  // namespace gpustack

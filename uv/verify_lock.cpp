@@ -1,0 +1,154 @@
+#include "uv/verify_lock.h"
+
+#include "base/text.h"
+#include "base/url.h"
+#include "platforms/frameworks.h"
+#include "project/pyproject/owned_entries.h"
+#include "project/toml_values.h"
+#include "uv/files.h"
+#include "uv/handover.h"
+#include "uv/stack.h"
+
+namespace gpustack {
+namespace {
+
+using UvSelection = std::multimap<std::string_view, UvLock::Selected>;
+
+bool is_generated(const UvPackage& package) { return package.location.starts_with(generated_folder_name); }
+
+/// Goes by the file rather than by its index, which a mirror may stand in for.
+bool lists_the_locked_file(const UvPackage& in_uv, const LockedPackage& package) {
+  if (!package.sha256.empty() && in_uv.files.find(package.sha256) != std::string_view::npos) return true;
+  // uv records no hash where the index gives none.
+  const std::string name = url_file_name(package.url);
+  for (const std::string_view line : split(in_uv.files, '\n')) {
+    if (percent_decode(line).find(name) != std::string::npos)
+      return line.find("sha256:") == std::string_view::npos;
+  }
+  return false;
+}
+
+bool is_the_locked_build(const UvPackage& in_uv, const LockedPackage& package) {
+  if ((package.source == LockedPackage::Source::recipe) != is_generated(in_uv)) return false;
+  if (package.source == LockedPackage::Source::recipe || (!package.is_pinned && package.vendor.empty()))
+    return true;
+  return lists_the_locked_file(in_uv, package);
+}
+
+std::optional<Disagreement> compare_package(const LockedTarget& locked, const LockedPackage& package,
+                                            const UvLock& uv_lock, const UvSelection& selection) {
+  using Kind = Disagreement::Kind;
+  const std::string version = package.version.to_string();
+  const auto differs = [&](Kind kind, std::string_view instead) {
+    return Disagreement{kind, &locked, &package,
+                        fmt::format("gpu-stack.lock has {} {} for {}, and uv.lock {}", package.name, version,
+                                    locked.target.name, instead)};
+  };
+  const auto [first, last] = selection.equal_range(package.name);
+  // With conflicts, a dependency may hold only when several extras are chosen at once.
+  if (first == last && uv_lock.has_conflicts() && uv_lock.has_version(package.name, version))
+    return std::nullopt;
+  if (first == last) return differs(Kind::absent, "does not");
+  if (package.source == LockedPackage::Source::direct || package.varies) return std::nullopt;
+  for (auto entry = first; entry != last; ++entry) {
+    const UvPackage& in_uv = *entry->second.package;
+    if (Version::parse(in_uv.version) != package.version)
+      return differs(Kind::other_version, fmt::format("has {}", in_uv.version));
+    if (!is_the_locked_build(in_uv, package)) {
+      return differs(Kind::other_build, fmt::format("has another build, from {}", in_uv.location));
+    }
+  }
+  return std::nullopt;
+}
+
+/// uv reads one wheel's requirements for all platforms, so it may bring a harmless package too many.
+bool is_unwanted(const UvLock::Selected& selected, const LockedTarget& locked) {
+  const UvPackage& package = *selected.package;
+  if (locked.find(package.name) != nullptr || (is_generated(package) && package.source == "virtual"))
+    return false;
+  return selected.is_direct || find_framework(package.name) != nullptr ||
+         family_of(package.name) != package.name;
+}
+
+/// uv.lock repeats the settings that it was made with. Of the user's, uv may drop those that can never hold.
+bool was_made_with(const UvLock& uv_lock, const TomlValue& pyproject) {
+  const TomlPath environments{"tool", "uv", "environments"};
+  const auto pins = owned_items(pyproject, {"tool", "uv", "constraint-dependencies"});
+  return uv_lock.environment_count() >= owned_items(pyproject, environments).size() &&
+         uv_lock.environment_count() <= items_of(find_at(pyproject, environments)).size() &&
+         std::all_of(pins.begin(), pins.end(), [&](const TomlValue* pin) {
+           return uv_lock.has_constraint_on(pin->text.substr(0, pin->text.find_first_of("= @")));
+         });
+}
+
+bool has_same_resolution(const UvLock& uv_lock, const Request& request) {
+  constexpr std::array<std::string_view, 3> names = {"highest", "lowest", "lowest-direct"};
+  return uv_lock.resolution() == names.at(static_cast<std::size_t>(request.resolution));
+}
+
+bool has_same_prereleases(const UvLock& uv_lock, const Request& request) {
+  return (uv_lock.prerelease() == "allow") == (request.prereleases == Request::Prereleases::allow) &&
+         (uv_lock.prerelease() == "disallow") == (request.prereleases == Request::Prereleases::disallow);
+}
+
+}  // namespace
+
+std::vector<Disagreement> find_disagreements(const Lock& lock, const UvLock& uv_lock) {
+  std::vector<Disagreement> found;
+  std::set<std::string> compared;
+  for (const LockedTarget& locked : lock.targets) {
+    if (!compared.insert(locked.environment.to_string()).second) continue;
+    const UvSelection selection = uv_lock.selection(environment_of(locked));
+    for (const LockedPackage& package : locked.packages) {
+      if (auto disagreement = compare_package(locked, package, uv_lock, selection))
+        found.push_back(std::move(*disagreement));
+    }
+    for (const auto& [name, selected] : selection) {
+      if (!is_unwanted(selected, locked)) continue;
+      found.push_back({Disagreement::Kind::unwanted, &locked, nullptr,
+                       fmt::format("uv.lock has {} {} for {}, and gpu-stack.lock does not", name,
+                                   selected.package->version, locked.target.name)});
+    }
+  }
+  return found;
+}
+
+std::optional<std::string> find_uv_drift(const Project& project, const Lock& lock, bool includes_uv_lock) {
+  const TomlValue pyproject = parse_toml(project.pyproject_text, pyproject_file_name);
+  if (auto drift = find_entry_drift(pyproject, uv_stamp(lock, read_generated_files(project.root))))
+    return drift;
+  if (!includes_uv_lock) return std::nullopt;
+  const UvLock uv_lock(project.root / uv_lock_file_name);
+  if (!std::filesystem::exists(project.root / uv_lock_file_name)) return "there is no uv.lock";
+  const std::vector<Disagreement> disagreements = find_disagreements(lock, uv_lock);
+  if (!disagreements.empty()) return disagreements.front().text;
+  for (const LocalProject& member : project.workspace.members) {
+    if (member.version && !uv_lock.has_version(member.name, member.version->to_string()))
+      return fmt::format("uv.lock does not have {} {}", member.name, member.version->to_string());
+  }
+  if (!was_made_with(uv_lock, pyproject)) return "uv.lock is older than the settings in pyproject.toml";
+  const Request& request = project.groups.front().request;
+  if (!has_same_resolution(uv_lock, request) || !has_same_prereleases(uv_lock, request))
+    return "uv.lock was made under another `resolution` or `prerelease` setting";
+  return std::nullopt;
+}
+
+std::optional<std::map<std::string, Preference>> uv_lock_preferences(const Project& project,
+                                                                     const TargetGroup& group) {
+  const std::filesystem::path path = project.root / uv_lock_file_name;
+  const UvLock uv_lock(path);
+  if (std::filesystem::exists(path) && !has_same_resolution(uv_lock, group.request)) return std::nullopt;
+  std::map<std::string, Preference> preferences;
+  for (const auto& [name, selected] :
+       uv_lock.selection(environment_of({group.request.targets.front(), group.environment}))) {
+    const UvPackage& package = *selected.package;
+    const std::optional<Version> version = Version::parse(package.version);
+    if (!version || (is_generated(package) && package.source == "virtual")) continue;
+    // Of several versions, for extras that conflict, the choice must not depend on their order in memory.
+    const auto [entry, is_new] = preferences.try_emplace(std::string(name), Preference{*version});
+    entry->second.version = std::max(entry->second.version, *version);
+  }
+  return preferences;
+}
+
+}  // namespace gpustack

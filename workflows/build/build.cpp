@@ -1,0 +1,49 @@
+#include "workflows/build/build.h"
+
+#include "system/files.h"
+#include "workflows/build/recipe_requests.h"
+#include "workflows/lock/lock.h"
+#include "workflows/target_choice.h"
+
+namespace gpustack {
+
+std::variant<const LockedTarget*, Refusal> choose_build_target(const Project& project,
+                                                               const std::optional<std::string>& name) {
+  if (const auto staleness = find_staleness(project, false))
+    return Refusal{*staleness, {"run `gpustack lock`"}};
+  const Lock& lock = project.lock.value();
+  const bool is_named = name || environment_variable("GPU_STACK_TARGET");
+  if (!is_named && lock.targets.size() == 1) return &lock.targets[0];
+  // A build needs no GPU, so this machine's has no say about a named target.
+  const auto choice = choose_target(lock, is_named ? Machine() : detect_machine(), name);
+  if (const Refusal* refusal = std::get_if<Refusal>(&choice)) return *refusal;
+  return std::get<TargetChoice>(choice).target;
+}
+
+std::vector<BuildPreview> preview_builds(const Project& project, const Lock& lock, const LockedTarget& target,
+                                         const BuildOptions& options) {
+  std::vector<BuildPreview> previews;
+  for (const LockedPackage* package : locked_recipes(target)) {
+    const BuildRequest request = request_for_build(project, lock, target, *package, options);
+    const BuildSetup setup = survey_machine(request);
+    previews.push_back({request, setup, plan_build(request, setup), find_built_wheel(request.identity, {})});
+  }
+  return previews;
+}
+
+void hand_out_wheels(std::vector<BuiltWheel>& wheels, const std::filesystem::path& folder,
+                     Reporter& reporter) {
+  for (BuiltWheel& wheel : wheels) {
+    const std::filesystem::path copy = folder / wheel.path.filename();
+    const auto replaced = read_build_record(copy);
+    const auto record = read_build_record(wheel.path);
+    if (replaced && record && replaced->key != record->key) {
+      reporter.warning(fmt::format("{} was another build, and is replaced", copy.string()),
+                       {"wheels for different GPUs have the same name, so give each target its own folder"});
+    }
+    export_built_wheel(wheel.path, folder);
+    wheel.path = copy;
+  }
+}
+
+}  // namespace gpustack

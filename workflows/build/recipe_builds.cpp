@@ -1,0 +1,143 @@
+#include "workflows/build/recipe_builds.h"
+
+#include "base/text.h"
+#include "recipes/build/prerequisites.h"
+#include "recipes/build/runner.h"
+#include "recipes/build/shared_wheels.h"
+#include "workflows/build/recipe_requests.h"
+
+namespace gpustack {
+namespace {
+
+constexpr int most_minutes_without_asking = 3;
+
+std::string names_of_builds(const std::vector<BuildRequest>& requests) {
+  std::vector<std::string> names;
+  names.reserve(requests.size());
+  for (const BuildRequest& request : requests) names.push_back(request.identity.name());
+  return list_in_words(names);
+}
+
+/// For all the builds at once, so that the second does not fail after the first has taken an hour.
+void require_prerequisites(const std::vector<BuildRequest>& requests) {
+  std::vector<Prerequisite> missing;
+  std::vector<std::string> lines;
+  for (const BuildRequest& request : requests) {
+    for (const Prerequisite& need : survey_machine(request).prerequisites) {
+      const std::string line = "\n  " + need.name + (need.detail.empty() ? "" : " (" + need.detail + ")");
+      if (need.state != Prerequisite::State::missing || contains(lines, line)) continue;
+      missing.push_back(need);
+      lines.push_back(line);
+    }
+  }
+  if (missing.empty()) return;
+  throw Error(fmt::format("cannot build {} without:{}", names_of_builds(requests), join(lines, "")),
+              prerequisite_cures(missing));
+}
+
+std::optional<Refusal> ask_before_long_builds(const std::vector<BuildRequest>& requests, Reporter& reporter) {
+  int minutes = 0;
+  std::vector<std::string> costs;
+  for (const BuildRequest& request : requests) {
+    minutes += request.recipe.minutes;
+    costs.push_back(fmt::format("{} takes {}", request.identity.name(), request.recipe.cost()));
+  }
+  const std::string cost = list_in_words(costs);
+  if (minutes <= most_minutes_without_asking ||
+      reporter.confirm(fmt::format("Building {}. Start now?", cost))) {
+    return std::nullopt;
+  }
+  return Refusal{fmt::format("building {}, so it was not started", cost),
+                 {"pass --yes to build, or take built wheels with `gpustack sync --find-links DIR`"}};
+}
+
+HttpSettings http_for_builds(const Project& project, bool offline) {
+  HttpSettings settings = project.http;
+  settings.offline = settings.offline || offline;
+  return settings;
+}
+
+std::optional<MajorMinor> glibc_that_must_run(const BuildIdentity& identity) {
+  return identity.cpu == this_machine_cpu() ? this_machine_glibc() : std::nullopt;
+}
+
+}  // namespace
+
+std::variant<std::vector<BuiltWheel>, Refusal> ensure_recipes_built(const Project& project, const Lock& lock,
+                                                                    const LockedTarget& target,
+                                                                    const BuildOptions& options,
+                                                                    Reporter& reporter) {
+  for (const std::filesystem::path& folder : options.find_links) {
+    if (!is_directory(folder)) throw Error(fmt::format("the folder {} does not exist", folder.string()));
+  }
+  std::vector<BuiltWheel> wheels;
+  std::vector<BuildRequest> unbuilt;
+  for (const LockedPackage* package : locked_recipes(target)) {
+    const BuildIdentity identity = identity_of_build(lock, target, *package);
+    const auto cached = find_built_wheel(identity, glibc_that_must_run(identity));
+    if (cached && !options.rebuild) {
+      wheels.push_back({package->name, package->version, *cached, BuiltWheel::Origin::cached});
+      continue;
+    }
+    BuildRequest request = request_for_build(project, lock, target, *package, options);
+    std::vector<std::filesystem::path> folders = options.find_links;
+    if (request.bundle) folders.push_back(*request.bundle);
+    if (const auto found = adopt_shared_wheel(request, folders, reporter)) {
+      wheels.push_back({package->name, package->version, *found, BuiltWheel::Origin::found});
+    } else {
+      unbuilt.push_back(std::move(request));
+    }
+  }
+  if (unbuilt.empty()) return wheels;
+  if (options.no_build) {
+    return Refusal{
+        fmt::format("{} must be built from source, which --no-build forbids", names_of_builds(unbuilt)),
+        {"run `gpustack build`, or take built wheels with `--find-links DIR`"}};
+  }
+  require_prerequisites(unbuilt);
+  if (!options.yes) {
+    if (auto refusal = ask_before_long_builds(unbuilt, reporter)) return *refusal;
+  }
+  HttpClient http(http_for_builds(project, options.offline), reporter);
+  for (const BuildRequest& request : unbuilt) {
+    const RecipeSource& source = request.source;
+    if (options.offline && !request.bundle && source.kind == RecipeSource::Kind::git && !source.is_local()) {
+      throw Error(fmt::format("cannot fetch {} with --offline", source.location));
+    }
+    const auto built = build_wheel(request, options.rebuild, http, reporter);
+    if (const Refusal* refusal = std::get_if<Refusal>(&built)) return *refusal;
+    wheels.push_back({request.identity.package, request.identity.version,
+                      std::get<std::filesystem::path>(built), BuiltWheel::Origin::built});
+  }
+  return wheels;
+}
+
+std::vector<std::filesystem::path> bundle_recipes(const Project& project, const Lock& lock,
+                                                  const LockedTarget& target,
+                                                  const std::filesystem::path& folder, bool offline,
+                                                  Reporter& reporter) {
+  HttpClient http(http_for_builds(project, offline), reporter);
+  std::vector<std::filesystem::path> files;
+  for (const LockedPackage* package : locked_recipes(target)) {
+    const std::filesystem::path own = absolute(folder / package->name);
+    remove_all(own);
+    if (const auto built = find_built_wheel(identity_of_build(lock, target, *package), std::nullopt)) {
+      export_built_wheel(*built, own);
+    } else {
+      const BuildRequest request = request_for_build(project, lock, target, *package, {.offline = offline});
+      if (request.recipe.downloads) {
+        reporter.warning(fmt::format("{} fetches more sources while it builds, so it cannot be built offline",
+                                     request.identity.name()),
+                         {"run `gpustack build` on a machine with a network, and make the bundle there"});
+      }
+      gather_build_inputs(request, own, http, reporter);
+    }
+    for (const auto& entry : std::filesystem::directory_iterator(own)) {
+      files.push_back(package->name / entry.path().filename());
+    }
+  }
+  sort_unique(files);
+  return files;
+}
+
+}  // namespace gpustack

@@ -1,0 +1,144 @@
+#include "workflows/build/recipe_requests.h"
+
+#include "base/text.h"
+#include "base/url.h"
+#include "recipes/format/architectures.h"
+#include "recipes/format/recipe_files.h"
+#include "recipes/format/toolchain.h"
+
+namespace gpustack {
+namespace {
+
+std::string with_index_credentials(const Project& project, const std::string& url) {
+  for (const std::string& known : project.http.authenticated_urls) {
+    if (url_origin(known) != url_origin(url)) continue;
+    const std::size_t host = url.find("://") + 3;
+    return fmt::format("{}{}@{}", url.substr(0, host), url_credentials(known), url.substr(host));
+  }
+  return url;
+}
+
+const Request& request_that_locked(const Project& project, const LockedTarget& target) {
+  for (const TargetGroup& group : project.groups) {
+    if (group.environment.to_string() == target.environment.to_string()) return group.request;
+  }
+  return project.groups.at(0).request;
+}
+
+PinnedPackage pinned_package(const Project& project, const LockedPackage& package,
+                             const ToolIndexes& indexes) {
+  if (package.source == LockedPackage::Source::recipe) {
+    throw Error(fmt::format("cannot build against {}, which is itself built by a recipe", package.name));
+  }
+  const std::string hash = package.sha256.empty() ? "" : " --hash=sha256:" + package.sha256;
+  const std::string by_name = fmt::format("{}=={}{}", package.name, package.version.to_string(), hash);
+  if (indexes.no_index || contains(indexes.find_links, package.index)) return {by_name};
+  if (package.source != LockedPackage::Source::direct) {
+    return {by_name, with_index_credentials(project, package.index)};
+  }
+  const bool is_path = package.url.find("://") == std::string::npos;
+  const std::string url =
+      is_path ? "file://" + percent_encode((project.root / package.url).string(), "/") : package.url;
+  return {fmt::format("{} @ {}{}", package.name, url, hash)};
+}
+
+void collect_closure(const LockedTarget& target, const std::string& name,
+                     std::map<std::string, const LockedPackage*>& found) {
+  const LockedPackage* package = target.find(name);
+  if (package == nullptr || !found.emplace(name, package).second) return;
+  for (const std::string& dependency : package->dependencies) {
+    collect_closure(target, Requirement::parse(dependency).name, found);
+  }
+}
+
+Error changed_recipe(const LockedPackage& package) {
+  return Error(fmt::format("the recipe for {} is not the one that was locked", package.name),
+               {"run `gpustack lock`"});
+}
+
+RecipeSource locked_source(const Project& project, const Recipe& recipe, const LockedPackage& package) {
+  if (recipe.digest != package.recipe_digest) throw changed_recipe(package);
+  if (recipe.releases.empty()) {
+    return {.location = package.url, .sha256 = package.sha256.empty() ? package.recipe_pin : package.sha256};
+  }
+  for (const RecipeRelease& release : recipe.releases) {
+    if (release.version == package.version &&
+        source_pin(release.source, project.root) == package.recipe_pin) {
+      return release.source;
+    }
+  }
+  throw changed_recipe(package);
+}
+
+}  // namespace
+
+ToolIndexes tool_indexes(const Project& project, const Request& request, const BuildOptions& options) {
+  ToolIndexes indexes{.no_index = options.bundle.has_value(), .offline = options.offline || options.bundle};
+  for (const std::filesystem::path& folder : options.find_links)
+    indexes.find_links.push_back(absolute(folder));
+  if (options.bundle) return indexes;
+  for (const Index& index : request.indexes) {
+    (index.is_flat ? indexes.find_links : indexes.first)
+        .push_back(with_index_credentials(project, index.url));
+  }
+  for (const Index& index : request.find_links) indexes.find_links.push_back(index.url);
+  if (project.uses_builtin_index) return indexes;
+  indexes.no_index = indexes.first.empty();
+  if (!indexes.first.empty()) {
+    indexes.fallback = indexes.first.back();
+    indexes.first.pop_back();
+  }
+  return indexes;
+}
+
+std::vector<const LockedPackage*> locked_recipes(const LockedTarget& target) {
+  std::vector<const LockedPackage*> recipes;
+  for (const LockedPackage& package : target.packages) {
+    if (package.source == LockedPackage::Source::recipe) recipes.push_back(&package);
+  }
+  return recipes;
+}
+
+BuildRequest request_for_build(const Project& project, const Lock& lock, const LockedTarget& target,
+                               const LockedPackage& package, const BuildOptions& options) {
+  BuildRequest request{.identity = identity_of_build(lock, target, package),
+                       .recipe = load_recipe(project.root, package.name),
+                       .project_root = project.root,
+                       .targets = targets_sharing_build(lock, target),
+                       .accounted_libraries = package.system_needs,
+                       .indexes = tool_indexes(project, request_that_locked(project, target), options),
+                       .python = options.python,
+                       .jobs = options.jobs};
+  request.source = locked_source(project, request.recipe, package);
+  const auto code =
+      choose_architectures(request.recipe.architectures, request.targets, request.identity.cuda);
+  if (const Refusal* obstacle = std::get_if<Refusal>(&code)) {
+    throw Error(fmt::format("cannot build {}: {}", request.identity.name(), obstacle->message));
+  }
+  request.code = std::get<std::vector<Architecture>>(code);
+  for (const LockedPackage& locked : target.packages) request.locked[locked.name] = locked.version;
+  if (package.gpu && package.gpu->needs) {
+    const std::vector<std::string>& needs = *package.gpu->needs;
+    request.accounted_libraries.insert(request.accounted_libraries.end(), needs.begin(), needs.end());
+  }
+  if (options.bundle) {
+    request.bundle = absolute(*options.bundle / package.name);
+    if (exists(*request.bundle)) request.indexes.find_links.push_back(*request.bundle);
+  }
+  if (!request.recipe.links_torch) return request;
+
+  const LockedPackage* torch = torch_beneath(target, package);
+  if (torch == nullptr) {
+    throw Error(fmt::format("{} links to {}, and does not depend on it", package.name,
+                            known_toolchain().torch_package),
+                {"list the package's dependencies under `requires` in its recipe"});
+  }
+  std::map<std::string, const LockedPackage*> closure;
+  collect_closure(target, torch->name, closure);
+  for (const auto& needed : closure) {
+    request.built_against.push_back(pinned_package(project, *needed.second, request.indexes));
+  }
+  return request;
+}
+
+}  // namespace gpustack

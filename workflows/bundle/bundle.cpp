@@ -1,0 +1,143 @@
+#include "workflows/bundle/bundle.h"
+
+#include "base/text.h"
+#include "indexes/git_source.h"
+#include "recipes/build/tool_wheels.h"
+#include "system/files.h"
+#include "system/sha256.h"
+#include "workflows/build/recipe_requests.h"
+#include "workflows/bundle/build_requirements.h"
+
+namespace gpustack {
+namespace {
+
+class BundleWriter {
+ public:
+  BundleWriter(const Project& project, const LockedTarget& target, const Bundle& bundle, bool offline,
+               Reporter& reporter)
+      : target_(target),
+        bundle_(bundle),
+        indexes_(tool_indexes(project, project.groups.front().request, {.offline = offline})),
+        http_(settings_for(project, offline), reporter),
+        reporter_(reporter) {}
+
+  void add_package(const LockedPackage& package, const PackageOrigin& origin) {
+    const std::filesystem::path file = bundle_.file_of(package.name, origin);
+    if (origin.kind == PackageOrigin::Kind::download) {
+      if (!exists(file) || sha256_of_file(file) != origin.sha256)
+        http_.download(origin.url, file, origin.sha256);
+    } else if (origin.kind == PackageOrigin::Kind::git && !exists(file)) {
+      pack_repository(package.name, origin, file);
+    }
+    if (!file.empty()) files_.push_back(file);
+    const std::filesystem::path source = file.empty() ? origin.path : file;
+    const bool is_download = origin.kind == PackageOrigin::Kind::download;
+    if (source.extension() != ".whl")
+      add_build_tools(package.name, source, is_download ? origin.subdirectory : "");
+  }
+
+  void add_build_tools(const std::string& name, const std::filesystem::path& source,
+                       const std::string& subdirectory) {
+    reporter_.status("Fetching the build tools of " + name);
+    const std::vector<std::string> needs =
+        build_requirements(name, source, subdirectory, indexes_, reporter_);
+    if (needs.empty()) return;
+    const auto tools =
+        download_build_tools(name, needs, indexes_, target_.target.platform, bundle_.build_tools(), http_);
+    files_.insert(files_.end(), tools.begin(), tools.end());
+  }
+
+  const std::vector<std::filesystem::path>& files() const { return files_; }
+
+ private:
+  static HttpSettings settings_for(const Project& project, bool offline) {
+    HttpSettings settings = project.http;
+    settings.offline = settings.offline || offline;
+    return settings;
+  }
+
+  /// As an sdist, which keeps a version that comes from the repository's tags.
+  void pack_repository(const std::string& name, const PackageOrigin& origin,
+                       const std::filesystem::path& file) {
+    if (http_.settings().offline) throw Error(fmt::format("cannot fetch {} with --offline", origin.url));
+    reporter_.status("Fetching " + origin.url);
+    const TemporaryFolder scratch(bundle_.folder);
+    const std::filesystem::path clone = scratch.path() / "clone";
+    GitSource{origin.url, origin.commit}.check_out(clone);
+    Process build = uv_with_indexes(
+        indexes_, {"build", "--quiet", "--sdist", "--out-dir", scratch.path(), clone / origin.subdirectory});
+    build.directory = scratch.path();
+    run_or_throw(build, "cannot make an sdist of " + name);
+    for (const auto& entry : std::filesystem::directory_iterator(scratch.path())) {
+      if (entry.path().extension() == ".gz") std::filesystem::rename(entry.path(), file);
+    }
+  }
+
+  const LockedTarget& target_;
+  const Bundle& bundle_;
+  ToolIndexes indexes_;
+  HttpClient http_;
+  Reporter& reporter_;
+  std::vector<std::filesystem::path> files_;
+};
+
+}  // namespace
+
+std::filesystem::path Bundle::file_of(const std::string& name, const PackageOrigin& origin) const {
+  if (origin.kind == PackageOrigin::Kind::git)
+    return packages() / fmt::format("{}-{}.tar.gz", name, origin.commit);
+  if (origin.kind != PackageOrigin::Kind::download) return {};
+  // An archive at a URL of the user's may have any name, such as main.zip.
+  const std::string file = origin.file_name();
+  return packages() / (origin.is_direct_for_uv && !file.ends_with(".whl") ? name + "-" + file : file);
+}
+
+std::vector<BundledFile> write_bundle(const Project& project, const LockedTarget& target,
+                                      const Bundle& bundle, bool offline, Reporter& reporter) {
+  const std::map<std::string, PackageOrigin> origins = package_origins(project, target);
+  create_directories(bundle.packages());
+  create_directories(bundle.build_tools());
+  const FileLock turn(bundle.packages());
+
+  BundleWriter writer(project, target, bundle, offline, reporter);
+  for (const LockedPackage& package : target.packages) {
+    if (package.source != LockedPackage::Source::recipe)
+      writer.add_package(package, origins.at(package.name));
+  }
+  for (const LocalProject& member : project.workspace.members) {
+    // uv builds a member that another one requires, unless it is told not to.
+    const bool is_built =
+        member.is_package || (member.folder != project.root && member.uv_setting("package") == nullptr);
+    if (is_built) writer.add_build_tools(member.name, member.folder, {});
+  }
+  std::vector<std::filesystem::path> paths = writer.files();
+  for (const auto& path :
+       bundle_recipes(project, project.lock.value(), target, bundle.recipes(), offline, reporter)) {
+    paths.push_back(bundle.recipes() / path);
+  }
+  reporter.status("");
+
+  sort_unique(paths);
+  std::vector<BundledFile> files;
+  files.reserve(paths.size());
+  for (const auto& path : paths) files.push_back({path.lexically_relative(bundle.folder), file_size(path)});
+  return files;
+}
+
+Bundle open_bundle(const std::filesystem::path& folder) {
+  Bundle bundle{absolute(folder)};
+  if (!is_directory(bundle.packages())) {
+    throw Error(fmt::format("{} is not a bundle", folder.string()),
+                {"make one on a machine with a network: `gpustack bundle --target NAME DIR`"});
+  }
+  return bundle;
+}
+
+BuildOptions building_from(const Bundle& bundle, BuildOptions options) {
+  options.offline = true;
+  options.bundle = bundle.recipes();
+  options.find_links.push_back(bundle.packages());
+  return options;
+}
+
+}  // namespace gpustack

@@ -1,0 +1,145 @@
+#include "base/json.h"
+#include "base/text.h"
+#include "project/local_url.h"
+#include "runtime/environment/python_environment.h"
+#include "specs/name.h"
+#include "system/files.h"
+#include "system/sha256.h"
+#include "workflows/bundle/bundle.h"
+
+// uv syncs only from the addresses in uv.lock. So it syncs all but the bundled packages, installs those as
+// plain files, and is then told where they came from in the first place.
+
+namespace gpustack {
+namespace {
+
+Process without_network(Process uv, const Bundle& bundle, const std::vector<std::string>& more) {
+  std::erase(uv.arguments, "--offline");
+  uv.arguments.insert(uv.arguments.end(), {"--offline", "--no-index"});
+  // Not every way to copy a folder keeps an empty one.
+  if (is_directory(bundle.build_tools()))
+    uv.arguments.push_back("--find-links=" + bundle.build_tools().string());
+  uv.arguments.insert(uv.arguments.end(), more.begin(), more.end());
+  uv.shares_terminal = false;
+  uv.on_output = nullptr;
+  return uv;
+}
+
+/// The versions that the sync would install, by name. A package from a URL has none.
+std::map<std::string, std::optional<Version>> planned_installs(const Process& uv_sync, const Bundle& bundle,
+                                                               const std::vector<std::string>& reinstall) {
+  Process plan = without_network(uv_sync, bundle, {"--frozen", "--dry-run", "--color=never"});
+  std::erase_if(plan.arguments, [](const std::string& word) { return word == "--quiet" || word == "-q"; });
+  for (const std::string& name : reinstall) plan.arguments.push_back("--reinstall-package=" + name);
+  const std::string report = run_or_throw(plan, "uv cannot plan the installation").errors;
+  std::map<std::string, std::optional<Version>> installs;
+  for (const std::string_view line : split(report, '\n')) {
+    if (!line.starts_with(" + ") && !line.starts_with(" ~ ")) continue;
+    const std::vector<std::string_view> parts = split(split(line.substr(3), ' ').front(), '=');
+    installs[normalize_name(parts.front())] = parts.size() > 1 ? Version::parse(parts.back()) : std::nullopt;
+  }
+  return installs;
+}
+
+void verify_bundled_file(const std::filesystem::path& file, const PackageOrigin& origin,
+                         const LockedTarget& target) {
+  const std::string cure =
+      fmt::format("run `gpustack bundle --target {}` again with this lock, and copy the whole folder",
+                  target.target.name);
+  if (!exists(file)) throw Error(fmt::format("the bundle lacks {}", file.string()), {cure});
+  if (!origin.sha256.empty() && sha256_of_file(file) != origin.sha256) {
+    throw Error(fmt::format("{} has the wrong hash: the lock has SHA-256 {}", file.string(), origin.sha256),
+                {cure});
+  }
+}
+
+/// PEP 610's record of a direct install.
+std::string direct_url_record(const PackageOrigin& origin) {
+  Json::Fields fields = {{"url", origin.url}};
+  if (origin.kind == PackageOrigin::Kind::git) {
+    fields.emplace_back("vcs_info", Json::object({{"vcs", "git"}, {"commit_id", origin.commit}}));
+  } else {
+    fields.emplace_back("archive_info", Json::object({}));
+  }
+  if (!origin.subdirectory.empty()) fields.emplace_back("subdirectory", origin.subdirectory);
+  return Json::object(fields).text();
+}
+
+void record_true_origin(const Distribution& installed, const PackageOrigin& origin) {
+  const std::string prefix = installed.info.filename().string() + "/";
+  const std::string old_record = read_file(installed.info / "RECORD");
+  std::string record;
+  for (const std::string_view line : split(trim(old_record), '\n')) {
+    if (line.starts_with(prefix + "direct_url.json,") || line.starts_with(prefix + "uv_cache.json,"))
+      continue;
+    record.append(line) += '\n';
+  }
+  remove(installed.info / "uv_cache.json");
+  remove(installed.info / "direct_url.json");
+  if (origin.is_direct_for_uv) {
+    write_file(installed.info / "direct_url.json", direct_url_record(origin));
+    record += prefix + "direct_url.json,,\n";
+  }
+  write_file(installed.info / "RECORD", record);
+}
+
+}  // namespace
+
+void install_from_bundle(const Project& project, const LockedTarget& target, const Bundle& bundle,
+                         const Process& uv_sync, const std::filesystem::path& environment,
+                         const std::vector<std::string>& reinstall, Reporter& reporter) {
+  const std::map<std::string, PackageOrigin> origins = package_origins(project, target);
+  std::vector<std::string> sync_flags = {"--frozen"};
+  std::vector<std::string> bundled;
+  std::string requirements;
+  for (const auto& [name, version] : planned_installs(uv_sync, bundle, reinstall)) {
+    const auto origin = origins.find(name);
+    const std::filesystem::path file = origin != origins.end() ? bundle.file_of(name, origin->second) : "";
+    if (file.empty()) {
+      if (contains(reinstall, name)) sync_flags.push_back("--reinstall-package=" + name);
+      continue;
+    }
+    if (version && *version != target.find(name)->version) {
+      throw Error(fmt::format("this takes {} {}, and a bundle holds the {} of {}", name, version->to_string(),
+                              target.find(name)->version.to_string(), lock_file_name),
+                  {"of groups or extras that conflict, a bundle serves the first",
+                   "where targets differ by a marker, install on a machine that has the target's kernel"});
+    }
+    reporter.status("Verifying " + file.filename().string());
+    verify_bundled_file(file, origin->second, target);
+    bundled.push_back(name);
+    sync_flags.push_back("--no-install-package=" + name);
+    const bool is_below =
+        origin->second.kind == PackageOrigin::Kind::download && !origin->second.subdirectory.empty();
+    requirements += fmt::format("{} @ {}{}\n", name, file_url_of(file),
+                                is_below ? "#subdirectory=" + origin->second.subdirectory : "");
+  }
+
+  reporter.status("Installing from " + bundle.folder.string());
+  run_or_throw(without_network(uv_sync, bundle, sync_flags), "uv cannot install the project from the bundle");
+  if (bundled.empty()) return;
+  Process install = uv_sync;
+  // Without --no-config, the pins in pyproject.toml would send uv to their own addresses.
+  install.arguments = {uv_sync.arguments.front(),
+                       "pip",
+                       "install",
+                       "--no-config",
+                       "--no-deps",
+                       "--reinstall",
+                       "--python",
+                       environment,
+                       "-r",
+                       "-"};
+  install.input = requirements;
+  run_or_throw(without_network(install, bundle, {}), "uv cannot install from the bundle");
+  const Environment installed = read_environment(environment);
+  for (const std::string& name : bundled) {
+    if (const Distribution* distribution = installed.find(name))
+      record_true_origin(*distribution, origins.at(name));
+  }
+  reporter.status("");
+  reporter.step(
+      fmt::format("Installed {} from {}", count_of(bundled.size(), "package"), bundle.folder.string()));
+}
+
+}  // namespace gpustack

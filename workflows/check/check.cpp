@@ -1,0 +1,171 @@
+#include "workflows/check/check.h"
+
+#include <future>
+
+#include "base/text.h"
+#include "platforms/frameworks.h"
+#include "runtime/report/machine_rows.h"
+#include "workflows/check/check_drift.h"
+#include "workflows/check/check_probes.h"
+#include "workflows/target_choice.h"
+
+namespace gpustack {
+namespace {
+
+/// Which layers the options ask for.
+struct Scope {
+  bool machine = true;
+  bool whole_environment = true;
+  bool probes = true;
+  /// The packages that --only names.
+  std::vector<std::string> packages;
+};
+
+Scope scope_of(const CheckOptions& options) {
+  Scope scope{.packages = options.only};
+  std::erase(scope.packages, "machine");
+  std::erase(scope.packages, "environment");
+  scope.probes = !options.quick && (options.only.empty() || !scope.packages.empty());
+  scope.whole_environment = options.only.empty() || contains(options.only, "environment");
+  scope.machine =
+      scope.probes || contains(options.only, "machine") || (options.only.empty() && !options.hardware);
+  return scope;
+}
+
+void add_uninstalled(const std::vector<std::string>& names, const Survey& survey,
+                     const Environment& environment, std::vector<CheckRow>& rows) {
+  std::vector<std::string> known{"machine", "environment"};
+  for (const Probe& probe : probe_table().probes) known.push_back(probe.name);
+  for (const std::string& name : names) {
+    const auto is_named = [&](const InstalledPackage& package) {
+      return is_selected(package.distribution.name, {name});
+    };
+    if (std::any_of(survey.packages.begin(), survey.packages.end(), is_named)) continue;
+    if (!contains(known, name) && find_probe(name) == nullptr &&
+        find_framework(expand_short_name(name)) == nullptr) {
+      const auto nearest = nearest_spelling(name, known);
+      throw Error(fmt::format("`{}` is not a GPU package in {}", name, environment.python.string()),
+                  {nearest ? fmt::format("did you mean `{}`?", *nearest)
+                           : "--only takes " + list_in_words(known, "or")});
+    }
+    rows.push_back({.layer = Layer::environment, .name = name, .detail = "it is not installed"});
+  }
+}
+
+/// The machines to judge GPU code for: the one named, else this one, else the lock's.
+std::vector<Target> targets_to_judge(const Environment& environment, const Machine& machine,
+                                     const LockedTarget* locked, const CheckOptions& options) {
+  if (options.hardware) {
+    const Hardware hardware = supported_hardware(*options.hardware);
+    if (locked != nullptr && locked->target.hardware.name == hardware.name && options.driver.empty())
+      return {locked->target};
+    Target target = make_target(hardware, environment.python_version, std::nullopt, options.driver);
+    target.platform.glibc = std::max(target.platform.glibc, machine.glibc.value_or(MajorMinor{}));
+    return {target};
+  }
+  std::vector<Target> targets;
+  for (const Gpu& gpu : machine.gpus) {
+    const auto is_alike = [&](const Target& other) { return other.hardware.capability == gpu.capability; };
+    if (std::any_of(targets.begin(), targets.end(), is_alike)) continue;
+    Target target = make_target(hardware_of(machine, gpu), environment.python_version);
+    target.platform.glibc = machine.glibc.value_or(target.platform.glibc);
+    target.driver_cuda = machine.driver_cuda.value_or(target.driver_cuda);
+    targets.push_back(std::move(target));
+  }
+  if (targets.empty() && locked != nullptr) targets.push_back(locked->target);
+  return targets;
+}
+
+/// A refusal becomes a row: a failure where there is a GPU to disagree with.
+const LockedTarget* choose_locked(const Machine& machine, const CheckOptions& options,
+                                  std::vector<CheckRow>& rows) {
+  if (options.locked != nullptr || options.lock == nullptr) return options.locked;
+  const auto choice =
+      choose_target(*options.lock, options.hardware ? Machine{.cpu = machine.cpu} : machine, options.target);
+  if (const auto* chosen = std::get_if<TargetChoice>(&choice)) return chosen->target;
+  const auto& refusal = std::get<Refusal>(choice);
+  CheckRow row{.layer = Layer::environment,
+               .name = "lock",
+               .detail = "name its target with --target",
+               .is_required = false};
+  if (!machine.gpus.empty() && !options.hardware) row.fail(refusal);
+  rows.push_back(std::move(row));
+  return nullptr;
+}
+
+std::optional<int> newest_cuda_major(const LockedTarget* locked) {
+  std::optional<int> newest;
+  if (locked == nullptr) return newest;
+  for (const LockedPackage& package : locked->packages) {
+    if (package.gpu && package.gpu->cuda) newest = std::max(newest.value_or(0), package.gpu->cuda->major);
+  }
+  return newest;
+}
+
+std::string claim_of(const CheckReport& report, const Scope& scope, const Survey& survey) {
+  std::vector<std::string> proven;
+  for (const CheckRow& row : report.rows) {
+    if (row.layer == Layer::witness && row.outcome == Outcome::passed) proven.push_back(row.name);
+  }
+  if (!proven.empty()) return list_in_words(proven) + " used the GPU";
+  const std::string packages =
+      survey.packages.empty() ? "no GPU package is installed" : "no fault was found in the packages";
+  if (!scope.machine) return packages + "; no GPU was tested";
+  return "the GPU runs kernels, and " + packages + (survey.packages.empty() ? "" : "; no framework was run");
+}
+
+}  // namespace
+
+CheckReport check_machine() {
+  CheckReport report{.machine = detect_machine(true),
+                     .claim = "the GPU runs kernels; no package was looked at"};
+  report.rows = machine_rows(report.machine, std::nullopt);
+  return report;
+}
+
+CheckReport check_environment(const Environment& environment, const CheckOptions& options,
+                              Reporter& reporter) {
+  const Scope scope = scope_of(options);
+  reporter.status("Checking the machine and the environment");
+  auto detection = std::async(std::launch::async, detect_machine, scope.machine);
+  const Survey survey = survey_environment(environment);
+  CheckReport report{.machine = detection.get(),
+                     .python = environment.python,
+                     .python_version = environment.python_version.to_string()};
+  for (const auto* packages : {&survey.packages, &survey.library_packages}) {
+    for (const InstalledPackage& package : *packages) {
+      report.packages.emplace_back(package.distribution.name, package.distribution.version.to_string());
+    }
+  }
+
+  std::vector<CheckRow> lock_rows;
+  const LockedTarget* locked = choose_locked(report.machine, options, lock_rows);
+  if (locked != nullptr) {
+    report.target = locked->target.name;
+    lock_rows.push_back(drift_row(environment, survey, *locked, options.manifest));
+  }
+  Expectations expectations{.targets = targets_to_judge(environment, report.machine, locked, options)};
+  expectations.judges_cpu = !options.hardware;
+  if (options.manifest != nullptr) {
+    expectations.allow_cpu = options.manifest->allow_cpu;
+    expectations.assume_fit = options.manifest->assume_fit;
+  }
+
+  if (scope.machine) report.rows = machine_rows(report.machine, newest_cuda_major(locked));
+  for (CheckRow& row : audit_environment(environment, survey, expectations)) {
+    const bool is_named = !scope.packages.empty() && is_selected(row.name, scope.packages);
+    if (scope.whole_environment || is_named) report.rows.push_back(std::move(row));
+  }
+  add_uninstalled(scope.packages, survey, environment, report.rows);
+  if (scope.whole_environment) report.rows.insert(report.rows.end(), lock_rows.begin(), lock_rows.end());
+  if (scope.probes) {
+    for (CheckRow& row : check_probes(environment, survey, expectations, report.machine, options, reporter)) {
+      report.rows.push_back(std::move(row));
+    }
+  }
+  reporter.status("");
+  report.claim = claim_of(report, scope, survey);
+  return report;
+}
+
+}  // namespace gpustack

@@ -1,0 +1,57 @@
+#include "workflows/check/check_drift.h"
+
+#include "platforms/frameworks.h"
+
+namespace gpustack {
+namespace {
+
+bool is_locked_version(const LockedPackage& package, const Version& installed) {
+  // A build from source may add a local part of its own.
+  const bool is_published = package.source == LockedPackage::Source::wheel;
+  return package.varies || installed == package.version ||
+         (!is_published && installed.without_local() == package.version.without_local());
+}
+
+/// The lock also has groups and extras that were not asked for, so only a framework has to be there.
+bool is_named_framework(const std::string& package, const LockedTarget& locked, const Manifest* manifest) {
+  if (manifest == nullptr) return false;
+  for (const ManifestTarget& target : manifest->targets) {
+    if (target.target.name != locked.target.name) continue;
+    for (const Requirement& framework : target.frameworks) {
+      if (family_of(framework.name) == family_of(package)) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+CheckRow drift_row(const Environment& environment, const Survey& survey, const LockedTarget& locked,
+                   const Manifest* manifest) {
+  CheckRow row{.layer = Layer::environment,
+               .name = "lock",
+               .outcome = Outcome::passed,
+               .detail = "the GPU packages are those of " + std::string(lock_file_name)};
+  const std::vector<std::string> cure{"run `gpustack sync`"};
+  for (const LockedPackage& package : locked.packages) {
+    const Distribution* installed = environment.find(package.name);
+    const std::string wanted = package.name + " " + package.version.to_string();
+    if (installed == nullptr) {
+      if (is_named_framework(package.name, locked, manifest))
+        row.fail({wanted + " is locked, and is not installed", cure});
+    } else if (package.source != LockedPackage::Source::direct &&
+               !is_locked_version(package, installed->version)) {
+      const std::string drift =
+          fmt::format("{} is locked, and {} is installed", wanted, installed->version.to_string());
+      package.is_pinned || package.gpu ? row.fail({drift, cure}) : row.notes.push_back(drift);
+    }
+  }
+  for (const InstalledPackage& package : survey.packages) {
+    if (locked.find(package.distribution.name) != nullptr) continue;
+    row.notes.push_back(package.distribution.to_string() +
+                        " is not in the lock, so `gpustack sync` will remove it");
+  }
+  return row;
+}
+
+}  // namespace gpustack

@@ -1,0 +1,185 @@
+#include "workflows/inspect/inspect.h"
+
+#include <sys/utsname.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "base/url.h"
+#include "indexes/index_catalog.h"
+#include "platforms/cuda_libraries.h"
+#include "project/python_choice.h"
+#include "system/http/file_url.h"
+#include "wheels/facts_store.h"
+#include "wheels/read_facts.h"
+#include "workflows/inspect/inspect_verdict.h"
+#include "workflows/inspect/published_wheel.h"
+
+namespace gpustack {
+namespace {
+
+/// A wheel on disk up to this size is always read in full, since that takes well under a second.
+constexpr std::uint64_t small_wheel_size = 32U << 20U;
+
+template <class Parse>
+auto parse_inspect_option(const std::string& text, std::string_view flag, std::string_view example,
+                          Parse parse) {
+  decltype(parse(text)) value;
+  if (text.empty()) return value;
+  value = parse(text);
+  if (!value)
+    throw Error(fmt::format("{} cannot be '{}'", flag, text), {fmt::format("write it as {}", example)});
+  return value;
+}
+
+std::vector<std::string> cpus_to_try(const InspectOptions& options) {
+  if (!options.hardware.empty()) return {supported_hardware(options.hardware).cpu};
+  std::vector<std::string> cpus{"x86_64", "aarch64"};
+  if (contains(cpus, options.cpu)) return {options.cpu};
+  if (!options.cpu.empty())
+    throw Error(fmt::format("--cpu cannot be '{}'", options.cpu), {"it is aarch64 or x86_64"});
+  utsname host{};
+  if (::uname(&host) == 0 && host.machine == cpus.back()) std::reverse(cpus.begin(), cpus.end());
+  return cpus;
+}
+
+/// Best first. What the user did not name is no obstacle.
+std::vector<Platform> platforms_to_try(const InspectOptions& options) {
+  std::vector<Version> pythons;
+  if (const auto python = parse_inspect_option(options.python, "--python-version", "3.12", parse_python)) {
+    pythons.push_back(*python);
+  } else {
+    for (const int minor : {12, 13, 14, 15, 16, 17, 18, 11, 10, 9, 8, 7}) {
+      pythons.push_back(Version::parse(fmt::format("3.{}", minor)).value_or(Version()));
+    }
+  }
+  const MajorMinor usual_glibc =
+      options.hardware.empty() ? MajorMinor{2, 99} : supported_hardware(options.hardware).glibc;
+  const MajorMinor glibc =
+      parse_inspect_option(options.glibc, "--glibc", "2.34", MajorMinor::parse).value_or(usual_glibc);
+  std::vector<Platform> platforms;
+  for (const std::string& cpu : cpus_to_try(options)) {
+    for (const Version& python : pythons) platforms.push_back({.cpu = cpu, .python = python, .glibc = glibc});
+  }
+  return platforms;
+}
+
+/// The one that the wheel's tags suit, or miss by least.
+Platform platform_for_wheel(const std::string& file_name, const std::vector<Platform>& platforms) {
+  const auto name = WheelName::parse(file_name);
+  if (!name) return platforms.front();
+  const auto nearness = [&](const Platform& platform) {
+    const WheelTags tags(platform);
+    return tags.priority(*name) ? 3 : static_cast<int>(tags.mismatch(*name));
+  };
+  return *std::max_element(platforms.begin(), platforms.end(),
+                           [&](const Platform& a, const Platform& b) { return nearness(a) < nearness(b); });
+}
+
+WheelAddress address_of_wheel_url(const std::string& url) {
+  constexpr std::string_view hash_prefix = "#sha256=";
+  const std::size_t hash = url.find(hash_prefix);
+  return {std::string(without_fragment(url)), url_file_name(url),
+          hash == std::string::npos ? "" : lower(url.substr(hash + hash_prefix.size(), 64))};
+}
+
+std::variant<WheelAddress, Refusal> locate_wheel(const std::string& text,
+                                                 const std::vector<Platform>& platforms,
+                                                 const IndexAccess& access, HttpClient& http,
+                                                 Reporter& reporter) {
+  Requirement requirement = Requirement::parse(text);
+  if (!requirement.url.empty()) return address_of_wheel_url(requirement.url);
+  IndexCatalog catalog(http, reporter);
+  auto found = find_published_wheel(catalog, access, requirement, platforms);
+  if (const auto* file = std::get_if<PublishedFile>(&found))
+    return WheelAddress{file->url, file->name, file->sha256};
+  return std::get<Refusal>(found);
+}
+
+void note_inner_tag(ByteSource& bytes, Inspection& inspection) {
+  const auto name = WheelName::parse(inspection.file_name);
+  const std::vector<std::string> tags = read_inner_platform_tags(bytes, inspection.file_name);
+  if (!name || tags.empty() || contains(tags, "any")) return;
+  // Tools retag wheels for other glibc versions without harm. An unknown CPU is what installers trip over.
+  const auto cpu_of = [](const std::string& tag) { return tag.substr(tag.rfind('_') + 1); };
+  const auto agrees = [&](const std::string& tag) {
+    return cpu_of(tag) == cpu_of(name->platform_tags.front());
+  };
+  if (std::any_of(tags.begin(), tags.end(), agrees)) return;
+  std::string note = fmt::format("its WHEEL file says {}, so uv reinstalls it on every sync", tags.front());
+  const auto package = cuda_library_package(name->name, name->version);
+  if (package && package->corrected_release) {
+    note +=
+        fmt::format("; {} is the same library with the right tag", package->corrected_release->to_string());
+  }
+  inspection.notes.push_back(note);
+}
+
+void read_wheel_bytes(ByteSource& bytes, bool is_local, Inspection& inspection, Reporter& reporter) {
+  reporter.status(fmt::format("Reading {}", inspection.file_name));
+  if (is_local && bytes.size() <= small_wheel_size) inspection.depth = ReadDepth::full;
+  note_inner_tag(bytes, inspection);
+  inspection.facts = read_wheel_facts(bytes, inspection.file_name, inspection.depth);
+  inspection.bytes_fetched = bytes.bytes_fetched();
+  reporter.status("");
+}
+
+void read_from_index_or_url(const InspectOptions& options, const std::vector<Platform>& platforms,
+                            bool is_url, Inspection& inspection, Reporter& reporter) {
+  IndexAccess access = load_index_access(options.directory);
+  access.http.offline = access.http.offline || options.offline;
+  access.http.refresh = access.http.refresh || options.refresh;
+  HttpClient http(access.http, reporter);
+  const auto located = is_url ? address_of_wheel_url(options.wheel)
+                              : locate_wheel(options.wheel, platforms, access, http, reporter);
+  if (const auto* refusal = std::get_if<Refusal>(&located)) {
+    inspection.misfit = refusal->message;
+    return;
+  }
+  const auto& wheel = std::get<WheelAddress>(located);
+  inspection.file_name = wheel.file_name;
+  inspection.url = without_credentials(wheel.url);
+  inspection.sha256 = wheel.sha256;
+  const bool is_local = path_of_file_url(wheel.url).has_value();
+  if (!access.http.offline || is_local)
+    return read_wheel_bytes(*open_wheel(http, wheel), is_local, inspection, reporter);
+
+  const auto shipped =
+      find_shipped_facts(WheelName::parse(wheel.file_name).value_or(WheelName()).name, wheel.sha256);
+  if (shipped) inspection.depth = ReadDepth::full;
+  inspection.facts = shipped ? *shipped : fetch_wheel_facts(http, wheel, inspection.depth, reporter);
+}
+
+}  // namespace
+
+Inspection inspect_wheel(const InspectOptions& options, Reporter& reporter) {
+  const auto cuda = parse_inspect_option(options.cuda, "--cuda", "13.0", parse_cuda);
+  const std::vector<Platform> platforms = platforms_to_try(options);
+  Inspection inspection{.depth = options.full ? ReadDepth::full : ReadDepth::quick};
+  if (!options.hardware.empty()) {
+    inspection.target =
+        make_target(supported_hardware(options.hardware), platforms.front().python, cuda, options.driver);
+  }
+
+  const std::string& text = options.wheel;
+  const bool is_url = text.find("://") < text.find('@');
+  if (!is_url && text.find("://") == std::string::npos &&
+      (text.find('/') != std::string::npos || lower(text).ends_with(".whl"))) {
+    inspection.file_name = std::filesystem::path(text).filename().string();
+    FileBytes bytes(text);
+    read_wheel_bytes(bytes, true, inspection, reporter);
+  } else {
+    read_from_index_or_url(options, platforms, is_url, inspection, reporter);
+  }
+  if (inspection.file_name.empty()) return inspection;
+
+  inspection.gpus = gpu_support(inspection.facts,
+                                inspection.target ? inspection.target->cuda : cuda.value_or(default_cuda()));
+  if (inspection.target) {
+    inspection.target->platform = platform_for_wheel(inspection.file_name, platforms);
+    judge_for_target(inspection, !options.glibc.empty());
+  }
+  return inspection;
+}
+
+}  // namespace gpustack

@@ -1,0 +1,98 @@
+#include "workflows/inspect/published_wheel.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "platforms/frameworks.h"
+
+namespace gpustack {
+namespace {
+
+/// A vendor's index with variants is asked only for a version that names one, as 2.9.1+cu130 does.
+std::vector<Index> indexes_to_search(const IndexAccess& access, const Requirement& requirement) {
+  std::vector<Index> indexes;
+  const Version pin = requirement.specifiers.pinned().value_or(Version());
+  const Framework* framework = find_framework(requirement.name);
+  for (const VendorIndex& vendor : access.vendors) {
+    const bool is_its_vendor = framework != nullptr && framework->vendor == vendor.index.name;
+    if (!contains(vendor.packages, requirement.name) && !(vendor.has_variants && is_its_vendor)) continue;
+    if (vendor.has_variants && pin.local().empty()) continue;
+    indexes.push_back(vendor.index);
+    if (vendor.has_variants) indexes.back().url += (pin.is_development() ? "/nightly/" : "/") + pin.local();
+  }
+  indexes.insert(indexes.end(), access.indexes.begin(), access.indexes.end());
+  return indexes;
+}
+
+const ProjectPage& await_project_page(Catalog& catalog, const Index& index, const std::string& project) {
+  for (;; catalog.wait()) {
+    const Answer<ProjectPage> answer = catalog.page(index, project);
+    if (answer.failure != nullptr) throw Error(answer.failure->what(), answer.failure->hints());
+    if (answer.value != nullptr) return *answer.value;
+  }
+}
+
+/// A pre-release, or one that is wholly yanked, counts only when nothing else matches.
+std::optional<std::size_t> newest_matching_release(const ProjectPage& page, const Specifiers& specifiers) {
+  std::optional<std::size_t> fallback;
+  for (std::size_t release = 0; release < page.versions().size(); ++release) {
+    const Version& version = page.versions()[release];
+    if (!specifiers.contains(version)) continue;
+    const std::vector<PublishedFile> files = page.files(release);
+    const bool is_yanked =
+        std::all_of(files.begin(), files.end(), [](const auto& file) { return file.yanked; });
+    if (!is_yanked && (!version.is_prerelease() || specifiers.mentions_prerelease())) return release;
+    if (!fallback) fallback = release;
+  }
+  return fallback;
+}
+
+std::optional<PublishedFile> nearest_wheel(const std::vector<PublishedFile>& files,
+                                           const std::vector<Platform>& platforms) {
+  std::optional<PublishedFile> nearest;
+  WheelTags::Mismatch nearest_miss = WheelTags::Mismatch::platform;
+  for (const Platform& platform : platforms) {
+    const WheelTags tags(platform);
+    std::optional<int> best;
+    for (const PublishedFile& file : files) {
+      const auto name = WheelName::parse(file.name);
+      if (!name) continue;
+      if (const auto priority = tags.priority(*name); priority > best) {
+        best = priority;
+        nearest = file;
+      } else if (!priority && !best && tags.mismatch(*name) > nearest_miss) {
+        nearest_miss = tags.mismatch(*name);
+        nearest = file;
+      }
+    }
+    if (best) break;
+  }
+  return nearest;
+}
+
+}  // namespace
+
+std::variant<PublishedFile, Refusal> find_published_wheel(Catalog& catalog, const IndexAccess& access,
+                                                          const Requirement& requirement,
+                                                          const std::vector<Platform>& platforms) {
+  std::optional<Version> newest;
+  for (const Index& index : indexes_to_search(access, requirement)) {
+    const ProjectPage& page = await_project_page(catalog, index, requirement.name);
+    if (page.versions().empty()) continue;
+    newest = page.versions().front();
+    const auto release = newest_matching_release(page, requirement.specifiers);
+    // As in uv, the first index that has a name is the only one that supplies it.
+    if (!release) break;
+    if (auto wheel = nearest_wheel(page.files(*release), platforms)) return *wheel;
+    std::vector<std::string> cpus;
+    for (const Platform& platform : platforms) cpus.push_back(platform.cpu);
+    sort_unique(cpus);
+    return Refusal{fmt::format("{} {} has no wheel for Linux on {}", requirement.name,
+                               page.versions()[*release].to_string(), list_in_words(cpus, "or"))};
+  }
+  if (!newest) throw Error(fmt::format("no index has a package named {}", requirement.name));
+  throw Error(fmt::format("no release matches {}", requirement.to_string()),
+              {fmt::format("the newest is {}", newest->to_string())});
+}
+
+}  // namespace gpustack

@@ -1,0 +1,71 @@
+#include "workflows/install_source.h"
+
+#include "base/text.h"
+#include "base/url.h"
+#include "project/local_url.h"
+#include "system/sha256.h"
+#include "uv/files.h"
+#include "uv/lock_file.h"
+
+namespace gpustack {
+namespace {
+
+/// The value of `key=` among the parts of a URL's fragment.
+std::string fragment_field(std::string_view url, std::string_view key) {
+  for (const std::string_view part :
+       split(url.substr(std::min(url.size(), without_fragment(url).size() + 1)), '&')) {
+    if (part.starts_with(key)) return percent_decode(part.substr(key.size()));
+  }
+  return {};
+}
+
+PackageOrigin origin_of(const LockedPackage& package, const UvPackage* in_uv,
+                        const std::filesystem::path& root) {
+  PackageOrigin origin{.url = std::string(without_fragment(package.url)),
+                       .sha256 = package.sha256,
+                       .subdirectory = fragment_field(package.url, "subdirectory="),
+                       .is_direct_for_uv = in_uv != nullptr && in_uv->source != "registry"};
+  const bool is_recipe = package.source == LockedPackage::Source::recipe;
+  const bool is_git = package.url.starts_with("git+");
+  if ((is_recipe || is_git) && !origin.is_direct_for_uv) {
+    throw Error(fmt::format("uv.lock does not say where `{}` comes from", package.name),
+                {"run `gpustack lock`"});
+  }
+  if (is_recipe) return {.kind = PackageOrigin::Kind::folder, .path = path_from(root, in_uv->location)};
+  if (is_git) {
+    origin.kind = PackageOrigin::Kind::git;
+    origin.url = in_uv->location.substr(0, in_uv->location.find_first_of("?#"));
+    origin.commit = in_uv->location.substr(in_uv->location.rfind('#') + 1);
+  } else if (package.source == LockedPackage::Source::direct &&
+             (package.url.starts_with("file:") || package.url.find("://") == std::string::npos)) {
+    origin.path = path_from(root, path_named_by(package.url));
+    origin.kind = std::filesystem::is_directory(origin.path) ? PackageOrigin::Kind::folder
+                                                             : PackageOrigin::Kind::local_file;
+    if (origin.kind == PackageOrigin::Kind::local_file) origin.sha256 = sha256_of_file(origin.path);
+  }
+  return origin;
+}
+
+}  // namespace
+
+std::string PackageOrigin::file_name() const {
+  std::string name = url_file_name(url);
+  if (name.empty() || name.starts_with('.') || contains(name, '/') || contains(name, '\0')) {
+    throw Error(fmt::format("{} does not end in the name of a file", url));
+  }
+  return name;
+}
+
+std::map<std::string, PackageOrigin> package_origins(const Project& project, const LockedTarget& target) {
+  const UvLock uv_lock(project.root / uv_lock_file_name);
+  const auto selection = uv_lock.selection(target.target.platform.marker_environment());
+  std::map<std::string, PackageOrigin> origins;
+  for (const LockedPackage& package : target.packages) {
+    const auto selected = selection.find(package.name);
+    origins[package.name] =
+        origin_of(package, selected != selection.end() ? selected->second.package : nullptr, project.root);
+  }
+  return origins;
+}
+
+}  // namespace gpustack

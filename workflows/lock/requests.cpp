@@ -1,0 +1,170 @@
+#include "workflows/lock/requests.h"
+
+#include "base/text.h"
+#include "base/url.h"
+#include "platforms/frameworks.h"
+#include "recipes/offers.h"
+#include "system/process/uv.h"
+#include "uv/handover.h"
+
+namespace gpustack {
+namespace {
+
+bool is_same_machine(const Target& left, const Target& right) {
+  return left.hardware.name == right.hardware.name && left.hardware.capability == right.hardware.capability &&
+         left.platform.cpu == right.platform.cpu && left.cuda == right.cuda && left.driver == right.driver &&
+         left.nightly == right.nightly;
+}
+
+/// The old lock's target for a group: one of the same name, else, for a renamed one, of the same environment.
+const LockedTarget* find_predecessor(const Project& project, const TargetGroup& group) {
+  if (!project.lock) return nullptr;
+  for (const Target& target : group.request.targets) {
+    if (const LockedTarget* locked = find_locked_target(project.lock, target.name)) return locked;
+  }
+  for (const LockedTarget& locked : project.lock->targets) {
+    if (locked.environment.to_string() == group.environment.to_string()) return &locked;
+  }
+  return nullptr;
+}
+
+/// A stack that several targets share suits the oldest CUDA among them, so an edit to one, or its leaving,
+/// counts for all.
+bool has_same_machines(const Project& project, const LockedTarget& old, const TargetGroup& group) {
+  MajorMinor oldest_before = old.target.cuda;
+  for (const LockedTarget& locked : project.lock->targets) {
+    if (locked.environment.to_string() == old.environment.to_string())
+      oldest_before = std::min(oldest_before, locked.target.cuda);
+  }
+  MajorMinor oldest_now = group.request.targets.front().cuda;
+  bool has_old_machine = false;
+  for (const Target& target : group.request.targets) {
+    const LockedTarget* before = find_locked_target(project.lock, target.name);
+    if (before != nullptr && !is_same_machine(before->target, target)) return false;
+    has_old_machine |= is_same_machine(old.target, target);
+    oldest_now = std::min(oldest_now, target.cuda);
+  }
+  return has_old_machine && oldest_now == oldest_before;
+}
+
+/// uv.lock's build was chosen for no target. Its release is worth keeping even where the build is not: when
+/// no index has it, when the manifest asks for another CUDA, and when its CUDA does not know the GPU.
+void adapt_adopted_build(const Request& request, Version& version) {
+  const std::vector<Target>& targets = request.targets;
+  const auto cuda = variant_cuda(version.local());
+  if (version.is_prerelease() || (!cuda && version.local() != "cpu")) return;
+  if (request.vendors.empty()) {
+    version = version.without_local();
+    return;
+  }
+  const Target& oldest =
+      *std::min_element(targets.begin(), targets.end(),
+                        [](const Target& left, const Target& right) { return left.cuda < right.cuda; });
+  const bool is_unwanted =
+      cuda && std::any_of(targets.begin(), targets.end(), [&](const Target& target) {
+        return *cuda < target.hardware.first_cuda || (oldest.cuda_is_explicit && *cuda != oldest.cuda);
+      });
+  if (is_unwanted)
+    version = *Version::parse(version.without_local().to_string() + "+" + variant_name(oldest.cuda));
+}
+
+std::map<std::string, Preference> old_versions(const Project& project, const TargetGroup& group) {
+  auto held_by_uv = uv_lock_preferences(project, group);
+  if (!held_by_uv) return {};
+  std::map<std::string, Preference> preferences = std::move(*held_by_uv);
+  if (!project.lock) {
+    for (auto& entry : preferences) {
+      if (find_framework(entry.first) != nullptr) adapt_adopted_build(group.request, entry.second.version);
+    }
+    return preferences;
+  }
+  const LockedTarget* old = find_predecessor(project, group);
+  const bool keeps_gpu_pins = old != nullptr && has_same_machines(project, *old, group);
+  // What uv.lock says of GPU packages is only an echo of the old lock, or a guess made for no target.
+  for (const LockedTarget& locked : project.lock->targets) {
+    for (const LockedPackage& package : locked.packages) {
+      if (!package.is_pinned) continue;
+      preferences.erase(package.name);
+      for (const std::string& twin : package.stands_in_for) preferences.erase(twin);
+    }
+  }
+  if (old == nullptr) return preferences;
+  for (const LockedPackage& package : old->packages) {
+    if (package.is_pinned && !keeps_gpu_pins) continue;
+    // An upgrade made with uv stands, as does one of ours that uv has yet to follow.
+    const auto theirs = preferences.find(package.name);
+    if (theirs != preferences.end() && theirs->second.version != package.version &&
+        (theirs->second.version < package.version) == group.request.wants_lowest(package.name)) {
+      continue;
+    }
+    preferences[package.name] = {package.version, url_file_name(package.url), package.index,
+                                 package.source == LockedPackage::Source::recipe};
+  }
+  return preferences;
+}
+
+void apply_upgrades(const std::vector<Requirement>& upgrades, Request& request) {
+  const auto is_upgraded = [&](const std::string& name) {
+    return std::any_of(upgrades.begin(), upgrades.end(), [&](const Requirement& upgrade) {
+      return family_of(expand_short_name(upgrade.name)) == family_of(name);
+    });
+  };
+  if (upgrades.empty()) return;
+  std::erase_if(request.preferences, [&](const auto& entry) { return is_upgraded(entry.first); });
+  // Decided first, it moves the locked packages that are in its way rather than the other way round.
+  std::stable_partition(request.requirements.begin(), request.requirements.end(),
+                        [&](const Requirement& requirement) { return is_upgraded(requirement.name); });
+  for (Requirement upgrade : upgrades) {
+    upgrade.name = expand_short_name(upgrade.name);
+    if (!upgrade.specifiers.empty()) request.constraints.push_back(std::move(upgrade));
+  }
+}
+
+void read_sources(const TargetGroup& group, IndexCatalog& catalog, Request& request) {
+  for (const UnreadSource& source : group.unread_sources) {
+    DirectPackage package{
+        .metadata = catalog.source_metadata(source.requirement, request.targets.front().platform.python),
+        .location = source.location,
+        .is_member = source.is_member};
+    const std::size_t at = source.requirement.find(" @ ");
+    const std::string url(
+        without_fragment(trim(source.requirement.substr(at == std::string::npos ? 0 : at + 3))));
+    if (url_file_name(url).ends_with(".whl"))
+      package.wheel = PublishedFile{.name = url_file_name(url), .url = url};
+    if (source.is_member)
+      request.requirements.push_back({.name = package.metadata.name, .extras = package.metadata.extras});
+    const std::string name = source.name.empty() ? package.metadata.name : source.name;
+    request.direct[name] = std::move(package);
+  }
+}
+
+/// An index that the old lock relies on is no longer optional.
+void insist_on_used_vendors(const Project& project, Request& request) {
+  if (!project.lock) return;
+  for (VendorIndex& vendor : request.vendors) {
+    for (const LockedTarget& target : project.lock->targets) {
+      for (const LockedPackage& package : target.packages) {
+        if (package.index.starts_with(vendor.index.url)) vendor.index.is_built_in = false;
+      }
+    }
+  }
+}
+
+}  // namespace
+
+Request complete_request(const Project& project, const TargetGroup& group, const Upgrades& upgrades,
+                         IndexCatalog& catalog) {
+  Request request = group.request;
+  if (project.uses_builtin_index) request.indexes.push_back({.url = uv_builtin_index()});
+  request.recipe_packages = recipe_packages(project.root);
+  request.recipe_offer = [root = project.root, targets = request.targets](const std::string& package) {
+    return recipe_offer(root, package, targets);
+  };
+  read_sources(group, catalog, request);
+  insist_on_used_vendors(project, request);
+  if (!upgrades.all) request.preferences = old_versions(project, group);
+  apply_upgrades(upgrades.packages, request);
+  return request;
+}
+
+}  // namespace gpustack

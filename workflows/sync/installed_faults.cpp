@@ -1,0 +1,165 @@
+#include "workflows/sync/installed_faults.h"
+
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "system/cache.h"
+#include "uv/files.h"
+#include "wheels/read_facts.h"
+#include "wheels/remote_bytes.h"
+#include "wheels/zip_directory.h"
+
+namespace gpustack {
+namespace {
+
+/// What is remembered of one installation, so that its RECORD and its binaries are read once.
+struct InstalledSummary {
+  /// Why it is not the locked build, or empty.
+  std::string wrong_build;
+  /// The files without which it cannot load.
+  std::vector<RecordedFile> vital_files;
+};
+
+bool is_vital(const std::string& path, const LockedPackage& package) {
+  // NVIDIA's packages share one empty nvidia/__init__.py, which may come and go.
+  const bool is_top_module = path.ends_with("/__init__.py") && std::count(path.begin(), path.end(), '/') == 1;
+  return path.ends_with(".so") || path.find(".so.") != std::string::npos || (is_top_module && package.gpu);
+}
+
+/// A version without a label may be shared by a CPU build, or by one for another CUDA.
+std::string judge_build(const Distribution& installed, const std::vector<RecordedFile>& files,
+                        const LockedPackage& package) {
+  const bool may_be_confused = package.gpu && package.gpu->is_gpu_build && package.version.local().empty() &&
+                               package.source == LockedPackage::Source::wheel;
+  // uv itself tells a wheel that it took from a URL from any other.
+  if (!may_be_confused || std::filesystem::exists(installed.info / "direct_url.json")) return {};
+  std::vector<std::string> paths;
+  paths.reserve(files.size());
+  for (const RecordedFile& file : files) paths.push_back(file.path);
+  const WheelFacts facts = read_installed_facts(installed.name, installed.info.parent_path(), paths);
+  if (!facts.is_gpu_build) return "is a CPU build";
+  if (facts.cuda && package.gpu->cuda && facts.cuda->major != package.gpu->cuda->major) {
+    return "is built for CUDA " + facts.cuda->to_string();
+  }
+  return {};
+}
+
+/// Some GPU packages hold no GPU code of their own. Before gigabytes are installed again, the locked wheel's
+/// table of contents has the last word.
+bool has_the_locked_files(const std::vector<RecordedFile>& files, const LockedPackage& package,
+                          HttpClient& http) {
+  std::map<std::string_view, std::optional<std::uint64_t>> sizes;
+  for (const RecordedFile& file : files) sizes[file.path] = file.size;
+  try {
+    RemoteBytes wheel(http, package.url, package.sha256);
+    const std::uint64_t start = wheel.size() - std::min<std::uint64_t>(wheel.size(), zip_tail_size);
+    const ByteRange range = locate_zip_directory(wheel.read(start, wheel.size() - start), wheel.size());
+    const auto members = parse_zip_directory(wheel.read(range.offset, range.size), range.offset);
+    return std::all_of(members.begin(), members.end(), [&](const ZipMember& member) {
+      const bool is_moved_or_rewritten = member.name.ends_with('/') || member.name.ends_with("/RECORD") ||
+                                         member.name.find(".data/") != std::string::npos;
+      return is_moved_or_rewritten || sizes[member.name] == member.size;
+    });
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+/// A new installation has a new RECORD, even when it is a link into uv's cache.
+std::string installation_key(const Distribution& installed, const LockedPackage& package) {
+  struct stat status {};
+  ::stat((installed.info / "RECORD").c_str(), &status);
+  return fmt::format("{} {} {} {} {}.{}", installed.info.string(), package.sha256, status.st_ino,
+                     status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+}
+
+std::string encode_summary(const InstalledSummary& summary) {
+  std::string text = summary.wrong_build;
+  for (const RecordedFile& file : summary.vital_files)
+    text += fmt::format("\n{}\n{}", file.path, file.size.value_or(0));
+  return text;
+}
+
+InstalledSummary decode_summary(std::string_view text) {
+  const std::vector<std::string_view> lines = split(text, '\n');
+  InstalledSummary summary{std::string(lines.front())};
+  for (std::size_t at = 1; at + 1 < lines.size(); at += 2) {
+    summary.vital_files.push_back({std::string(lines[at]), parse_number(lines[at + 1])});
+  }
+  return summary;
+}
+
+std::optional<std::string> find_damage(const Distribution& installed, const InstalledSummary& summary) {
+  for (const RecordedFile& file : summary.vital_files) {
+    std::error_code fault;
+    const std::uintmax_t size = std::filesystem::file_size(installed.info.parent_path() / file.path, fault);
+    if (fault || size != file.size) return fmt::format("has lost {}", file.path);
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> examine_files(const Distribution& installed, const LockedPackage& package,
+                                         bool is_fresh, HttpClient& http) {
+  const Cache cache("installed-1");
+  const std::string key = installation_key(installed, package);
+  if (const auto remembered = cache.read(key)) {
+    const InstalledSummary summary = decode_summary(*remembered);
+    return summary.wrong_build.empty() ? find_damage(installed, summary) : summary.wrong_build;
+  }
+  const std::vector<RecordedFile> files = recorded_files(installed);
+  InstalledSummary summary;
+  std::copy_if(files.begin(), files.end(), std::back_inserter(summary.vital_files),
+               [&](const RecordedFile& file) { return file.size && is_vital(file.path, package); });
+  if (auto damage = find_damage(installed, summary)) return damage;
+  // What uv has just taken from the locked file is the locked build, whatever its binaries look like.
+  if (!is_fresh) summary.wrong_build = judge_build(installed, files, package);
+  if (!summary.wrong_build.empty() && has_the_locked_files(files, package, http)) summary.wrong_build.clear();
+  cache.write(key, encode_summary(summary));
+  return summary.wrong_build.empty() ? std::nullopt : std::optional(summary.wrong_build);
+}
+
+void add_missing_additions(const Environment& environment, const LockedPackage& package,
+                           std::vector<InstalledFault>& faults) {
+  for (const std::string& line : package.added) {
+    const std::string name = Requirement::parse(line).name;
+    if (environment.find(name) == nullptr) {
+      faults.push_back({name, fmt::format("{} needs {}, which uv did not install", package.name, name)});
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<InstalledFault> find_installed_faults(const Environment& environment, const LockedTarget& locked,
+                                                  const std::set<std::string>& fresh, HttpClient& http) {
+  using Cure = InstalledFault::Cure;
+  std::vector<InstalledFault> faults;
+  for (const LockedPackage& package : locked.packages) {
+    const Distribution* installed = environment.find(package.name);
+    if (installed == nullptr || package.varies || package.source == LockedPackage::Source::direct) continue;
+    // An sdist's or a recipe's build may add a label of its own.
+    const bool is_built = package.source != LockedPackage::Source::wheel;
+    if (installed->version != package.version &&
+        !(is_built && installed->version.without_local() == package.version)) {
+      faults.push_back({package.name,
+                        fmt::format("{} is installed, and the lock has {}", installed->to_string(),
+                                    package.version.to_string()),
+                        Cure::reinstall});
+      continue;
+    }
+    if (!package.is_pinned) continue;
+    if (const auto fault = examine_files(*installed, package, fresh.contains(package.name), http)) {
+      faults.push_back({package.name, installed->to_string() + " " + *fault, Cure::reinstall});
+    }
+    for (const std::string& twin : aliased_twins(locked, package)) {
+      if (environment.find(twin) == nullptr) continue;
+      faults.push_back(
+          {twin, fmt::format("{} has the same files as {}", twin, package.name), Cure::uninstall});
+      faults.push_back({package.name, {}, Cure::reinstall});
+    }
+    add_missing_additions(environment, package, faults);
+  }
+  return faults;
+}
+
+}  // namespace gpustack

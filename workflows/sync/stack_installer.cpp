@@ -1,0 +1,213 @@
+#include "workflows/sync/stack_installer.h"
+
+#include "base/quoting.h"
+#include "base/text.h"
+#include "base/toml/layout.h"
+#include "project/toml_values.h"
+#include "system/files.h"
+#include "uv/files.h"
+#include "uv/stack.h"
+#include "workflows/environment_choice.h"
+#include "workflows/sync/installed_faults.h"
+
+namespace gpustack {
+namespace {
+
+/// Each distribution, with the time at which it was installed.
+using Installations = std::map<std::string, std::pair<Distribution, std::filesystem::file_time_type>>;
+
+Installations installations_of(const Environment& environment) {
+  Installations installations;
+  for (const Distribution& distribution : environment.distributions) {
+    std::error_code unknown;
+    installations[distribution.name] = {
+        distribution, std::filesystem::last_write_time(distribution.info / "RECORD", unknown)};
+  }
+  return installations;
+}
+
+Installations installations_in(const std::filesystem::path& folder) {
+  try {
+    return installations_of(read_environment(folder));
+  } catch (const Error&) {
+    // uv makes an environment that is absent or broken anew.
+    return {};
+  }
+}
+
+std::vector<Distribution> installed_only_in(const Installations& these, const Installations& others) {
+  std::vector<Distribution> found;
+  for (const auto& [name, installation] : these) {
+    const auto other = others.find(name);
+    if (other == others.end() || other->second.second != installation.second)
+      found.push_back(installation.first);
+  }
+  return found;
+}
+
+/// uv's export lists every platform's packages, each with a marker. This keeps those of one, unmarked.
+std::string pylock_for(const std::string& text, const MarkerEnvironment& environment) {
+  const TomlValue pylock = parse_toml(text, "uv's export");
+  Removal removal;
+  for (const TomlValue& package : pylock.children_at("packages")) {
+    const TomlValue* marker = package.find("marker");
+    if (marker != nullptr)
+      removal.values.insert(read_marker(marker).evaluate(environment) ? marker : &package);
+  }
+  return spliced(text, removal_splices(text, pylock, removal));
+}
+
+HttpSettings settings_for_sync(const Project& project, const SyncOptions& options) {
+  HttpSettings settings = project.http;
+  settings.offline |= options.build.offline || options.bundle;
+  return settings;
+}
+
+void add_reinstall_flags(Process& process, const std::set<std::string>& names) {
+  for (const std::string& name : names) process.arguments.push_back("--reinstall-package=" + name);
+}
+
+}  // namespace
+
+StackInstaller::StackInstaller(const Project& project, const LockedTarget& locked, SyncPython python,
+                               const SyncOptions& options, Reporter& reporter)
+    : project_(project),
+      locked_(locked),
+      python_(std::move(python)),
+      options_(options),
+      reporter_(reporter),
+      folder_(environment_of_project(project.root)),
+      http_(settings_for_sync(project, options), reporter) {}
+
+Environment StackInstaller::install(const std::set<std::string>& reinstall, SyncReport& report) {
+  const Installations before = installations_in(folder_);
+  run_uv_sync(reinstall);
+  Environment environment = read_environment(folder_);
+  Installations after = installations_of(environment);
+  const auto find_faults = [&] {
+    std::set<std::string> fresh;
+    for (const Distribution& distribution : installed_only_in(after, before)) fresh.insert(distribution.name);
+    return find_installed_faults(environment, locked_, fresh, http_);
+  };
+
+  std::vector<InstalledFault> faults = find_faults();
+  std::set<std::string> damaged;
+  for (const InstalledFault& fault : faults) {
+    if (fault.cure == InstalledFault::Cure::none) continue;
+    if (!fault.text.empty()) reporter_.note("repairing the environment: " + fault.text, {});
+    if (fault.cure == InstalledFault::Cure::reinstall) {
+      damaged.insert(fault.package);
+    } else {
+      run_installation(uv({"pip", "uninstall", "--python=" + environment.python.string(), fault.package}));
+    }
+  }
+  if (!damaged.empty()) {
+    run_uv_sync(damaged);
+    environment = read_environment(folder_);
+    after = installations_of(environment);
+    faults = find_faults();
+  }
+  if (!faults.empty()) {
+    throw Error(fmt::format("the environment does not match gpu-stack.lock: {}", faults.front().text),
+                {"look for a uv setting or UV_* variable that overrides pyproject.toml, or delete " +
+                 folder_.string() + " and sync again"});
+  }
+  for (const Distribution& distribution : installed_only_in(after, before))
+    report.installed.push_back(distribution.to_string());
+  for (const Distribution& distribution : installed_only_in(before, after))
+    report.removed.push_back(distribution.to_string());
+  return environment;
+}
+
+Process StackInstaller::uv(std::vector<std::string> arguments) const {
+  if (options_.build.offline) arguments.emplace_back("--offline");
+  if (options_.quiet) arguments.emplace_back("--quiet");
+  return uv_in_project(project_, *project_.lock, std::move(arguments));
+}
+
+void StackInstaller::run_uv_sync(const std::set<std::string>& reinstall) {
+  Process sync = uv({"sync", "--python=" + python_.request});
+  sync.arguments.insert(sync.arguments.end(), options_.selection.begin(), options_.selection.end());
+  if (options_.bundle) {
+    install_from_bundle(project_, locked_, open_bundle(*options_.bundle), sync, folder_,
+                        {reinstall.begin(), reinstall.end()}, reporter_);
+  } else if (python_.has_other_kernel) {
+    sync_for_another_kernel(reinstall);
+  } else {
+    // uv.lock has been compared with the lock already. uv's own --locked would also refuse a mirror.
+    if (options_.locked) sync.arguments.emplace_back("--frozen");
+    add_reinstall_flags(sync, reinstall);
+    run_installation(std::move(sync));
+  }
+}
+
+/// `uv sync` would go by this kernel, and install another target's stack.
+void StackInstaller::sync_for_another_kernel(const std::set<std::string>& reinstall) {
+  Process exporting =
+      uv_in_project(project_, *project_.lock,
+                    {"export", "--frozen", "--format=pylock.toml", "--python=" + python_.request});
+  Process installing = uv({"pip", "sync", "--preview-features=pylock", "--allow-empty-requirements",
+                           "--python=" + folder_.string()});
+  for (const std::string& flag : options_.selection) {
+    if (flag == "--inexact") {
+      installing.arguments[2] = "install";
+      std::erase(installing.arguments, "--allow-empty-requirements");
+    } else {
+      exporting.arguments.push_back(flag);
+    }
+  }
+  const ProcessResult exported = run_process(exporting);
+  if (exported.status != 0)
+    throw Error(fmt::format("uv could not export uv.lock: {}", trim(exported.errors)));
+
+  // Its paths are relative to the project's root, so it must lie there.
+  struct Scratch {
+    std::filesystem::path path;
+    ~Scratch() { std::remove(path.c_str()); }
+  } const pylock{project_.root / "pylock.gpu-stack-sync.toml"};
+  write_file(pylock.path, pylock_for(exported.output, environment_of(locked_)));
+  if (!std::filesystem::exists(folder_ / "pyvenv.cfg"))
+    run_installation(uv({"venv", "--python=" + python_.request, folder_.string()}));
+  if (installing.arguments[2] == "install") installing.arguments.emplace_back("--requirements");
+  installing.arguments.push_back(pylock.path.string());
+  add_reinstall_flags(installing, reinstall);
+  run_installation(std::move(installing));
+}
+
+void StackInstaller::run_installation(Process process) {
+  reporter_.status("");
+  reporter_.detail(shell_words(process.arguments));
+  process.shares_terminal = true;
+  if (run_process(process).status == 0) return;
+  if (!http_.settings().offline) explain_vanished_files();
+  throw Error(fmt::format("uv could not install target `{}`; its message is above", locked_.target.name));
+}
+
+/// Throws when a locked nightly is gone from its index.
+void StackInstaller::explain_vanished_files() {
+  for (const LockedPackage& package : locked_.packages) {
+    if (package.source != LockedPackage::Source::wheel ||
+        (package.vendor.empty() && !package.version.is_development()))
+      continue;
+    int status = 0;
+    try {
+      status = http_
+                   .fetch({.url = package.url,
+                           .range = "0-0",
+                           .on_data = [](std::uint64_t, std::string_view) { return false; }})
+                   .status;
+    } catch (const Error&) {
+      return;
+    }
+    // The PyTorch index answers 403 for a file that it does not have.
+    if (status != 403 && status != 404 && status != 410) continue;
+    throw Error(
+        fmt::format("{} {} is no longer at {} (HTTP {}){}", package.name, package.version.to_string(),
+                    package.url, status,
+                    package.version.is_development() ? ": nightlies are deleted after some weeks" : ""),
+        {fmt::format("move to a newer build: `gpustack lock --refresh --upgrade-package {}`", package.name),
+         "to keep a stack for longer than its index does, save it with `gpustack bundle`"});
+  }
+}
+
+}  // namespace gpustack

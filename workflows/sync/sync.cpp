@@ -1,0 +1,111 @@
+#include "workflows/sync/sync.h"
+
+#include "runtime/environment/library_hook.h"
+#include "system/cache.h"
+#include "system/files.h"
+#include "workflows/check/check.h"
+#include "workflows/environment_choice.h"
+#include "workflows/lock/lock.h"
+#include "workflows/sync/stack_installer.h"
+#include "workflows/target_choice.h"
+
+namespace gpustack {
+namespace {
+
+/// Reloads the project when it had to be locked.
+std::optional<Refusal> lock_if_stale(Project& project, const SyncOptions& options, Reporter& reporter) {
+  const std::optional<std::string> staleness = find_staleness(project);
+  if (!staleness) return std::nullopt;
+  if (options.locked || options.bundle) {
+    return Refusal{fmt::format("the project must be locked again, which {} forbids: {}",
+                               options.locked ? "--locked" : "--from", *staleness),
+                   {"run `gpustack lock`"}};
+  }
+  reporter.note("locking, because " + *staleness, {});
+  const auto outcome = lock_project(
+      project, {.offline = options.build.offline, .refresh = options.refresh, .python = options.build.python},
+      reporter);
+  if (const auto* refusal = std::get_if<Refusal>(&outcome)) return *refusal;
+  project = load_project(project.root);
+  return std::nullopt;
+}
+
+/// Planning the hook reads every package's binaries, which a sync with nothing to do cannot afford. The
+/// folder's time changes whenever a package or the hook comes or goes.
+void refresh_library_hook(const Environment& environment) {
+  const auto time_of = [](const std::filesystem::path& path) {
+    std::error_code unknown;
+    return std::filesystem::last_write_time(path, unknown).time_since_epoch().count();
+  };
+  const auto state = [&] {
+    return fmt::format("{} {}", time_of(environment.own_folder), time_of("/proc/self/exe"));
+  };
+  const Cache cache("hooked-1");
+  if (cache.read(environment.own_folder.string()) == state()) return;
+  install_library_hook(environment);
+  cache.write(environment.own_folder.string(), state());
+}
+
+std::variant<Environment, Refusal> install_target(const Project& project, const LockedTarget& locked,
+                                                  const Machine& machine, const SyncOptions& options,
+                                                  SyncReport& report, Reporter& reporter) {
+  const auto python = choose_sync_python(project, locked, machine, options.build.python);
+  if (const auto* refusal = std::get_if<Refusal>(&python)) return *refusal;
+
+  if (options.bundle && std::get<SyncPython>(python).has_other_kernel) {
+    return Refusal{
+        fmt::format("the marker of target `{}` does not hold on this kernel, as --from needs it to",
+                    locked.target.name),
+        {"run this on one of the target's own machines"}};
+  }
+
+  const BuildOptions building =
+      options.bundle ? building_from(open_bundle(*options.bundle), options.build) : options.build;
+  const auto built = ensure_recipes_built(project, *project.lock, locked, building, reporter);
+  if (const auto* refusal = std::get_if<Refusal>(&built)) return *refusal;
+  std::set<std::string> rebuilt;
+  for (const BuiltWheel& wheel : std::get<std::vector<BuiltWheel>>(built)) {
+    if (wheel.origin != BuiltWheel::Origin::cached) rebuilt.insert(wheel.package);
+  }
+
+  Environment environment = StackInstaller(project, locked, std::get<SyncPython>(python), options, reporter)
+                                .install(rebuilt, report);
+  refresh_library_hook(environment);
+  return environment;
+}
+
+}  // namespace
+
+std::variant<SyncReport, Refusal> sync_project(const std::filesystem::path& start, const SyncOptions& options,
+                                               Reporter& reporter) {
+  const std::filesystem::path root = require_project_root(start);
+  reporter.status("Waiting for another gpustack in this project");
+  std::optional<FileLock> turn(std::in_place, root);
+  reporter.status("");
+  Project project = load_project(root);
+  if (auto refusal = lock_if_stale(project, options, reporter)) return *refusal;
+
+  const Machine machine = detect_machine();
+  const auto chosen = choose_target(project.lock.value(), machine, options.target);
+  if (const auto* refusal = std::get_if<Refusal>(&chosen)) return *refusal;
+  const auto& choice = std::get<TargetChoice>(chosen);
+
+  SyncReport report{.target = choice.target->target.name, .environment = environment_of_project(root)};
+  const auto installed = install_target(project, *choice.target, machine, options, report, reporter);
+  if (const auto* refusal = std::get_if<Refusal>(&installed)) return *refusal;
+  turn.reset();
+  const bool changed = !report.installed.empty() || !report.removed.empty();
+  reporter.step(
+      fmt::format("The environment {} the stack for {}", changed ? "now has" : "already has", report.target));
+
+  if (!choice.has_gpu && choice.was_named) {
+    reporter.warning("this machine has no GPU, so the GPU was not tested",
+                     {"run `gpustack check` on the target itself"});
+  } else if (options.checks_gpu) {
+    report.check = check_environment(std::get<Environment>(installed),
+                                     {.locked = choice.target, .manifest = &project.manifest}, reporter);
+  }
+  return report;
+}
+
+}  // namespace gpustack

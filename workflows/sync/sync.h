@@ -1,0 +1,46 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/reporter.h"
+#include "runtime/report/report.h"
+#include "workflows/build/recipe_builds.h"
+
+namespace gpustack {
+
+struct SyncOptions {
+  std::optional<std::string> target;
+  /// Refuse, rather than lock, when the lock is stale.
+  bool locked = false;
+  bool checks_gpu = true;
+  bool refresh = false;
+  /// Keep uv's own progress and summary off the terminal.
+  bool quiet = false;
+  /// A bundle to install from.
+  std::optional<std::filesystem::path> bundle;
+  /// Its `python` and `offline` hold for every step.
+  BuildOptions build;
+  /// uv's own flags that choose groups, extras and members, such as "--extra=train".
+  std::vector<std::string> selection;
+};
+
+struct SyncReport {
+  std::string target;
+  std::filesystem::path environment;
+  /// "torch 2.11.0". A package that was installed again is in both.
+  std::vector<std::string> installed;
+  std::vector<std::string> removed;
+  /// Nothing when the GPU was not tested.
+  std::optional<CheckReport> check;
+};
+
+/// Brings the environment of the project around `start` to this machine's locked stack, and checks the GPU.
+/// Syncs of one project, from however many machines, install one at a time and check side by side.
+std::variant<SyncReport, Refusal> sync_project(const std::filesystem::path& start, const SyncOptions& options,
+                                               Reporter& reporter);
+
+}  // namespace gpustack

@@ -1,0 +1,76 @@
+#include "workflows/sync/sync_python.h"
+
+#include "base/text.h"
+#include "uv/files.h"
+#include "workflows/environment_choice.h"
+
+namespace gpustack {
+namespace {
+
+constexpr const char* marker_query =
+    "import platform as p; print(p.python_version(), p.machine(), p.release(), p.version(), sep='\\n')";
+
+MarkerEnvironment markers_with(const LockedTarget& locked, std::string_view cpu, std::string_view release,
+                               std::string_view version) {
+  MarkerEnvironment environment = locked.target.platform.marker_environment();
+  environment["platform_machine"] = cpu;
+  environment["platform_release"] = release;
+  environment["platform_version"] = version;
+  return environment;
+}
+
+MarkerEnvironment markers_of_interpreter(const std::string& python, const LockedTarget& locked) {
+  const ProcessResult result = run_process({.arguments = {python, "-I", "-c", marker_query}});
+  const std::vector<std::string_view> lines = split(result.output, '\n');
+  const std::optional<MajorMinor> version = MajorMinor::parse(lines[0].substr(0, lines[0].rfind('.')));
+  if (result.status != 0 || lines.size() < 4 || !version)
+    throw Error(fmt::format("{} does not run: {}", python, trim(result.errors)));
+  MarkerEnvironment environment = markers_with(locked, lines[1], lines[2], lines[3]);
+  environment["python_version"] = version->to_string();
+  return environment;
+}
+
+/// Nothing for an interpreter that uv does not find. It may yet download one, for this machine.
+std::optional<MarkerEnvironment> markers_of_request(const Project& project, const LockedTarget& locked,
+                                                    const std::optional<std::string>& wanted) {
+  const std::filesystem::path own = environment_of_project(project.root) / "bin/python";
+  const std::string version = locked.target.platform.python_version().to_string();
+  // uv keeps an environment that has the right version.
+  if (wanted.value_or(version) == version && std::filesystem::exists(own)) {
+    MarkerEnvironment markers = markers_of_interpreter(own, locked);
+    if (markers["python_version"] == version) return markers;
+  }
+  const ProcessResult found =
+      run_process(uv_in_project(project, *project.lock, {"python", "find", "--", wanted.value_or(version)}));
+  if (found.status != 0) return std::nullopt;
+  return markers_of_interpreter(std::string(trim(found.output)), locked);
+}
+
+}  // namespace
+
+std::variant<SyncPython, Refusal> choose_sync_python(const Project& project, const LockedTarget& locked,
+                                                     const Machine& machine,
+                                                     const std::optional<std::string>& wanted) {
+  const Platform& platform = locked.target.platform;
+  SyncPython python{wanted.value_or(platform.python.to_string())};
+
+  MarkerEnvironment markers =
+      markers_with(locked, machine.cpu, machine.kernel_release, machine.kernel_version);
+  if (!wanted && locked.environment.evaluate(markers)) return python;
+  markers = markers_of_request(project, locked, wanted).value_or(markers);
+
+  if (!platform.marker().evaluate(markers)) {
+    return Refusal{
+        fmt::format("target `{}` needs Python {} on {}, and this is Python {} on {}", locked.target.name,
+                    platform.python_version().to_string(), platform.cpu, markers["python_version"],
+                    markers["platform_machine"]),
+        {markers["platform_machine"] == platform.cpu
+             ? "name another with --python, or set `python` in gpu-stack.toml"
+             : fmt::format("sync on an {} machine, or carry the stack there with `gpustack bundle`",
+                           platform.cpu)}};
+  }
+  python.has_other_kernel = !locked.environment.evaluate(markers);
+  return python;
+}
+
+}  // namespace gpustack
