@@ -11,9 +11,9 @@ std::string prerequisite_state_name(Prerequisite::State state) {
   return state == Prerequisite::State::present ? "present" : "missing";
 }
 
-std::string build_origin_name(BuiltWheel::Origin origin) {
-  if (origin == BuiltWheel::Origin::cached) return "cached";
-  return origin == BuiltWheel::Origin::built ? "built" : "found";
+std::string provenance_name(BuiltWheel::Provenance provenance) {
+  if (provenance == BuiltWheel::Provenance::cached) return "cached";
+  return provenance == BuiltWheel::Provenance::built ? "built" : "found";
 }
 
 std::string build_preview_text(const BuildPreview& preview, const std::string& target) {
@@ -49,7 +49,7 @@ Json build_step_json(const BuildStep& step, const std::vector<std::string>& line
   Json::Fields fields{{"name", step.name}, {"lines", lines}};
   if (const Process* process = std::get_if<Process>(&step.action)) {
     Json::Fields environment;
-    for (const auto& [name, value] : process->environment) {
+    for (const auto& [name, value] : process->variables) {
       if (value) environment.emplace_back(name, *value);
     }
     fields.insert(fields.end(), {{"arguments", process->arguments},
@@ -93,7 +93,7 @@ Json built_wheel_json(const BuiltWheel& wheel) {
                        {"version", wheel.version.to_string()},
                        {"key", record.key},
                        {"wheel", wheel.path.string()},
-                       {"origin", build_origin_name(wheel.origin)},
+                       {"origin", provenance_name(wheel.provenance)},
                        {"sha256", record.sha256},
                        {"code", record.code},
                        {"commit", record.commit.empty() ? Json() : Json(record.commit)}});
@@ -138,7 +138,7 @@ int run_build(const Arguments& arguments, Terminal& terminal) {
     auto& wheels = std::get<std::vector<BuiltWheel>>(result);
     if (out) hand_out_wheels(wheels, *out, terminal);
     for (const BuiltWheel& wheel : wheels) {
-      if (wheel.origin == BuiltWheel::Origin::cached) {
+      if (wheel.provenance == BuiltWheel::Provenance::cached) {
         terminal.step(fmt::format("{} {} is already built", wheel.package, wheel.version.to_string()));
       }
       if (texts.empty()) texts.emplace_back();

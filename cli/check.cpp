@@ -105,7 +105,8 @@ int run_check(const Arguments& arguments, Terminal& terminal) {
   const auto root = find_project_root(arguments.directory());
   if (root && !arguments.flag("--python") && !find_environment(*root))
     return print_report(check_unsynced_project(), arguments, terminal);
-  const Environment environment = choose_environment(arguments.directory(), arguments.value("--python"));
+  const PythonEnvironment environment =
+      choose_environment(arguments.directory(), arguments.value("--python"));
   if (arguments.flag("--link-libraries") && install_library_hook(environment)) {
     terminal.step("Made the environment find its wheels' CUDA libraries");
   }

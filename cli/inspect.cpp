@@ -52,7 +52,7 @@ Json inspection_json(const Inspection& inspection) {
                        {"alternatives", library_codes_json(facts.alternatives)},
                        {"narrower", library_codes_json(facts.narrower)},
                        {"compilers", library_codes_json(facts.compilers)},
-                       {"needs", facts.needs},
+                       {"needs", facts.needed_libraries},
                        {"provides", facts.provides},
                        {"links_torch", facts.links_torch},
                        {"cpu", text_or_null(facts.cpu)},
@@ -95,8 +95,9 @@ std::string facts_text(const Inspection& inspection) {
   add_fact_rows(rows, "Covers less", library_lines(facts.narrower, false));
   add_fact_rows(rows, "Compilers", library_lines(facts.compilers, true));
   if (facts.is_gpu_build) {
-    add_fact_rows(rows, "Needs",
-                  {facts.needs ? join(*facts.needs, " ") : "not read (--full reads everything)"});
+    add_fact_rows(
+        rows, "Needs",
+        {facts.needed_libraries ? join(*facts.needed_libraries, " ") : "not read (--full reads everything)"});
   }
   add_fact_rows(rows, "Provides", {join(facts.provides, " ")});
   add_fact_rows(rows, "Links to", {facts.links_torch ? "torch" : ""});

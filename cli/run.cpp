@@ -11,11 +11,12 @@ int run_in_environment(const Arguments& arguments, Terminal& terminal) {
   if (arguments.command_line.empty() && !prints) {
     throw Error("there is no command to run", {"as in `gpustack run python train.py`"});
   }
-  const Environment environment = choose_environment(arguments.directory(), arguments.value("--python"));
+  const PythonEnvironment environment =
+      choose_environment(arguments.directory(), arguments.value("--python"));
   Process process{.arguments = arguments.command_line};
   activate(environment, process);
   add_stack_settings(environment, process);
-  for (const auto& [name, value] : process.environment) {
+  for (const auto& [name, value] : process.variables) {
     const std::string line = fmt::format("export {}={}", name, shell_words({value.value_or("")}));
     prints ? terminal.print(line + "\n") : terminal.detail(line);
   }

@@ -13,11 +13,11 @@ ProcessResult try_git(std::vector<std::string> arguments, const std::filesystem:
   // A hook that runs gpustack has these point at the user's own repository.
   return run_process({.arguments = std::move(arguments),
                       .directory = folder,
-                      .environment = {{"GIT_TERMINAL_PROMPT", "0"},
-                                      {"GIT_LFS_SKIP_SMUDGE", "1"},
-                                      {"GIT_DIR", std::nullopt},
-                                      {"GIT_WORK_TREE", std::nullopt},
-                                      {"GIT_INDEX_FILE", std::nullopt}}});
+                      .variables = {{"GIT_TERMINAL_PROMPT", "0"},
+                                    {"GIT_LFS_SKIP_SMUDGE", "1"},
+                                    {"GIT_DIR", std::nullopt},
+                                    {"GIT_WORK_TREE", std::nullopt},
+                                    {"GIT_INDEX_FILE", std::nullopt}}});
 }
 
 std::string git_output(const GitSource& source, std::vector<std::string> arguments,

@@ -35,7 +35,7 @@ std::string identity_of(const PublishedFile& file) {
                              : file.url + ' ' + file.sha256;
 }
 
-std::string preparation_key(const PublishedFile& sdist, const Version& python) {
+std::string sdist_key(const PublishedFile& sdist, const Version& python) {
   return sdist.url + ' ' + python.to_string();
 }
 
@@ -177,7 +177,7 @@ void IndexCatalog::wait() {
 }
 
 void IndexCatalog::start_preparing(const PublishedFile& sdist, const Version& python) {
-  std::shared_future<std::string>& text = stores_->preparing[preparation_key(sdist, python)];
+  std::shared_future<std::string>& text = stores_->preparing[sdist_key(sdist, python)];
   if (text.valid()) return;
   try {
     PublishedFile hashed = sdist;
@@ -190,7 +190,7 @@ void IndexCatalog::start_preparing(const PublishedFile& sdist, const Version& py
 }
 
 const Metadata& IndexCatalog::prepared_metadata(const PublishedFile& sdist, const Version& python) {
-  const std::string key = preparation_key(sdist, python);
+  const std::string key = sdist_key(sdist, python);
   if (const auto known = stores_->prepared.find(key); known != stores_->prepared.end()) return known->second;
   start_preparing(sdist, python);
   stores_->reporter.status(fmt::format("Preparing the metadata of {}", sdist.name));

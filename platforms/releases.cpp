@@ -30,7 +30,7 @@ DeclaredRelease read_declared_release(const TomlValue& row) {
         .is_gpu_build = gpu->as_boolean(),
         .cuda = MajorMinor::parse(row.string_or("cuda")),
         .general = {listed_architectures(row.string_or("sass")), listed_architectures(row.string_or("ptx"))},
-        .needs = row.strings_at("needs")};
+        .needed_libraries = row.strings_at("needs")};
   }
   return release;
 }

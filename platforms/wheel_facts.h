@@ -62,7 +62,7 @@ struct WheelFacts {
   std::vector<LibraryCode> compilers;
   /// CUDA libraries that it must load and does not carry, such as "libcudnn.so.9", the driver's left out.
   /// Nothing after a quick read, which cannot tell.
-  std::optional<std::vector<std::string>> needs;
+  std::optional<std::vector<std::string>> needed_libraries;
   std::vector<std::string> provides;
   bool links_torch = false;
   /// From the binaries, not the tags. Empty when not known.

@@ -101,7 +101,7 @@ void add_backend_facts(const std::filesystem::path& folder, InputFacts& facts) {
 }
 
 void add_group_facts(const TargetGroup& group, const std::filesystem::path& root, InputFacts& facts) {
-  facts.add("environment of " + group.request.targets.front().name, group.environment.to_string());
+  facts.add("environment of " + group.request.targets.front().name, group.stack_marker.to_string());
   for (const auto& [name, package] : group.request.direct) {
     if (package.is_member) continue;
     facts.add("direct " + name, package.location + " " + package.metadata.version.to_string());

@@ -222,10 +222,10 @@ Manifest parse_manifest(std::string_view text, std::string_view file) {
                     .overrides = read_requirements(document.find("overrides"))};
   manifest.targets =
       document.find("targets") != nullptr ? read_long_form(document) : read_short_form(document);
-  if (const TomlValue* cutoff = document.find("exclude-newer")) {
-    manifest.exclude_newer_text = scalar_text(*cutoff);
-    manifest.exclude_newer = located(*cutoff, [&] {
-      return parse_cutoff(manifest.exclude_newer_text, TimeZone::utc, std::time(nullptr));
+  if (const TomlValue* exclude_newer = document.find("exclude-newer")) {
+    manifest.exclude_newer_text = scalar_text(*exclude_newer);
+    manifest.exclude_newer = located(*exclude_newer, [&] {
+      return parse_exclude_newer(manifest.exclude_newer_text, TimeZone::utc, std::time(nullptr));
     });
   }
   if (const TomlValue* indexes = document.find("indexes")) read_manifest_indexes(*indexes, manifest);

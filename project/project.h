@@ -28,8 +28,8 @@ struct UnreadSource {
 
 /// Targets that no marker tells apart, and what is asked for them.
 struct TargetGroup {
-  /// As LockedTarget::environment.
-  Marker environment;
+  /// As LockedTarget::stack_marker.
+  Marker stack_marker;
   /// The manifest's, for these targets.
   std::vector<Requirement> frameworks;
   /// What pyproject.toml itself requires: dependencies, extras and groups of every member.

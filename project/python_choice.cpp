@@ -36,10 +36,10 @@ std::optional<Version> first_allowed_python(const Version& python, const Specifi
   return std::nullopt;
 }
 
-Version allowed_python(const Version& python, const Specifiers& allowed, std::string_view origin) {
+Version allowed_python(const Version& python, const Specifiers& allowed, std::string_view named_by) {
   if (const auto first = first_allowed_python(python, allowed)) return *first;
   throw Error(
-      fmt::format("{} gives Python {}, but pyproject.toml has requires-python = \"{}\"", origin,
+      fmt::format("{} gives Python {}, but pyproject.toml has requires-python = \"{}\"", named_by,
                   python.to_string(), allowed.to_string()),
       {fmt::format("write a `python` that it allows in {}, or change requires-python", manifest_file_name)});
 }

@@ -82,26 +82,26 @@ void SourceRouter::pin_index(const PackageSource& source, const LocalProject& ow
   }
   const auto nearest = nearest_spelling(source.value, names);
   throw Error(
-      fmt::format("{}: `{}` is to come from index `{}`, which is not declared", source.origin, source.package,
-                  source.value),
+      fmt::format("{}: `{}` is to come from index `{}`, which is not declared", source.declared_at,
+                  source.package, source.value),
       {nearest ? fmt::format("did you mean `{}`?", *nearest) : "add a `[[tool.uv.index]]` with that name"});
 }
 
 void SourceRouter::add_folder_or_file(const PackageSource& source) {
   const std::filesystem::path path = source.value;
   const std::string location = location_of(path);
-  const std::string origin = source.origin.empty() ? "" : source.origin + ": ";
+  const std::string declared_at = source.declared_at.empty() ? "" : source.declared_at + ": ";
   if (!std::filesystem::exists(path)) {
-    throw Error(
-        fmt::format("{}`{}` is to come from {}, which does not exist", origin, source.package, location));
+    throw Error(fmt::format("{}`{}` is to come from {}, which does not exist", declared_at, source.package,
+                            location));
   }
   const std::filesystem::path file = path / pyproject_file_name;
   if (std::filesystem::is_directory(path) && std::filesystem::exists(file)) {
     const LocalProject project = parse_local_project(read_file(file), location_of(file), path);
     if (project.name == source.package) return add_local_project(project, false);
     if (!project.name.empty()) {
-      throw Error(fmt::format("{}`{}` is to come from {}, which holds `{}`", origin, source.package, location,
-                              project.name));
+      throw Error(fmt::format("{}`{}` is to come from {}, which holds `{}`", declared_at, source.package,
+                              location, project.name));
     }
   }
   add_unread(source.package, file_url_of(path), location, false);
@@ -114,7 +114,7 @@ void SourceRouter::add_from_other_workspace(const PackageSource& source, const L
     if (const LocalProject* member = other.find_member(source.package))
       return add_local_project(*member, false);
   }
-  throw Error(fmt::format("{}: `{}` is not a member of the workspace", source.origin, source.package),
+  throw Error(fmt::format("{}: `{}` is not a member of the workspace", source.declared_at, source.package),
               {"add its folder to `tool.uv.workspace.members`"});
 }
 

@@ -16,16 +16,16 @@ bool look_alike(const Target& left, const Target& right) {
 }
 
 /// A marked group yields to the marked ones before it, and an unmarked one to all that are marked.
-Marker disjoint_environment(const std::vector<TargetGroup>& groups, std::size_t position) {
+Marker disjoint_marker(const std::vector<TargetGroup>& groups, std::size_t position) {
   const Target& target = first_target(groups[position]);
-  Marker environment = target.platform.marker() && target.marker;
+  Marker marker = target.platform.marker() && target.marker;
   for (std::size_t other = 0; other < (target.marker.empty() ? groups.size() : position); ++other) {
     const Target& rival = first_target(groups[other]);
     if (rival.marker.empty() || !look_alike(target, rival)) continue;
     const Marker opposite = rival.marker.negated();
-    if (opposite.to_string() != target.marker.to_string()) environment = environment && opposite;
+    if (opposite.to_string() != target.marker.to_string()) marker = marker && opposite;
   }
-  return environment;
+  return marker;
 }
 
 void drop_repeated_requirements(std::vector<Requirement>& requirements) {
@@ -96,10 +96,10 @@ std::vector<TargetGroup> group_targets(const Manifest& manifest) {
   }
   for (std::size_t position = 0; position < groups.size(); ++position) {
     TargetGroup& group = groups[position];
-    group.environment = disjoint_environment(groups, position);
+    group.stack_marker = disjoint_marker(groups, position);
     // The project's own requirements may ask about the kernel too.
     for (Target& target : group.request.targets) {
-      target.platform = target.platform.with_kernel_for(group.environment).value_or(target.platform);
+      target.platform = target.platform.with_kernel_for(group.stack_marker).value_or(target.platform);
     }
   }
   return groups;

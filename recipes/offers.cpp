@@ -20,15 +20,15 @@ std::optional<std::vector<Requirement>> offered_requirements(const Recipe& recip
   return listed;
 }
 
-std::vector<std::string> offered_needs(const Recipe& recipe, int cuda_major) {
-  std::vector<std::string> needs;
+std::vector<std::string> offered_libraries(const Recipe& recipe, int cuda_major) {
+  std::vector<std::string> sonames;
   for (const std::string& name : recipe.libraries) {
-    const auto& sonames = known_toolchain().libraries.at(name).sonames;
-    const auto found = sonames.find(cuda_major);
-    if (found != sonames.end()) needs.insert(needs.end(), found->second.begin(), found->second.end());
+    const auto& by_major = known_toolchain().libraries.at(name).sonames;
+    const auto found = by_major.find(cuda_major);
+    if (found != by_major.end()) sonames.insert(sonames.end(), found->second.begin(), found->second.end());
   }
-  sort_unique(needs);
-  return needs;
+  sort_unique(sonames);
+  return sonames;
 }
 
 std::string offer_obstacle(const Recipe& recipe, const Target& target, MajorMinor cuda) {
@@ -58,7 +58,7 @@ RecipeOffer recipe_offer(const std::filesystem::path& project_root, const std::s
                     .facts = {.evidence = Evidence::declared,
                               .is_gpu_build = true,
                               .cuda = cuda,
-                              .needs = offered_needs(recipe, cuda.major),
+                              .needed_libraries = offered_libraries(recipe, cuda.major),
                               .links_torch = recipe.links_torch},
                     .obstacle = offer_obstacle(recipe, targets[0], cuda),
                     .cost = recipe.cost(),

@@ -26,21 +26,21 @@ struct Attempt {
 
 Attempt attempt(Universe& universe) {
   const auto found = search(universe);
-  if (const Clash* clash = std::get_if<Clash>(&found)) {
-    const Explanation explanation = explain(*clash, universe);
+  if (const Conflict* conflict = std::get_if<Conflict>(&found)) {
+    const Explanation explanation = explain(*conflict, universe);
     const bool wants_vendor = std::any_of(
-        clash->edges.begin(), clash->edges.end(),
-        [](const Clash::Edge& edge) { return has_vendor_builds(*edge.dependency.condition->package); });
+        conflict->edges.begin(), conflict->edges.end(),
+        [](const Conflict::Edge& edge) { return has_vendor_builds(*edge.dependency.condition->package); });
     return {
         Refusal{fmt::format("no stack fits {}{}", describe_targets(universe), indented(explanation.lines)),
-                find_ways_out(explanation, universe)},
+                find_hints(explanation, universe)},
         wants_vendor};
   }
   const auto& picks = std::get<std::vector<Pick>>(found);
   Solution solution = assemble_solution(picks, universe);
-  auto remarks = remark_on(picks, universe);
-  if (Refusal* refusal = std::get_if<Refusal>(&remarks)) return {std::move(*refusal), true};
-  solution.remarks = std::get<0>(std::move(remarks));
+  auto notes = solution_notes(picks, universe);
+  if (Refusal* refusal = std::get_if<Refusal>(&notes)) return {std::move(*refusal), true};
+  solution.notes = std::get<0>(std::move(notes));
   return {std::move(solution), std::any_of(picks.begin(), picks.end(), [](const Pick& pick) {
             return has_vendor_builds(*pick.choice.package) &&
                    pick.choice.candidate().form == Candidate::Form::recipe;
@@ -73,7 +73,7 @@ std::vector<std::string> describe_other_builds(const Choice& picked, Universe& u
   for (const std::size_t index : std::vector(picked.package->ranking)) {
     const Choice other{picked.package, index};
     if (other == picked || other.candidate().version.without_local() != release) continue;
-    universe.look(other);
+    universe.choose_file(other);
     const auto& rejection = other.build().rejection;
     if (rejection && rejection->kind == Rejection::Kind::stray) continue;
     const auto cuda = other.candidate().cuda_major();
@@ -105,7 +105,7 @@ void explain_ceiling(const Pick& pick, Universe& universe, Alternatives& alterna
     if (from != nullptr || dependency->condition->admits(choice.index)) continue;
     alternatives.why_not_newer.push_back("you require " + dependency->need.requirement.to_string());
   }
-  universe.look(choice);
+  universe.choose_file(choice);
   if (const auto& rejection = choice.build().rejection) {
     alternatives.why_not_newer.push_back(fmt::format("{} {}", describe(choice), rejection->reason));
   }
@@ -127,8 +127,8 @@ std::variant<Solution, Refusal> resolve(const Request& request, Catalog& catalog
            cure});
     }
     if (Solution* solution = std::get_if<Solution>(&result.outcome)) {
-      solution->remarks.insert(
-          solution->remarks.begin(),
+      solution->notes.insert(
+          solution->notes.begin(),
           {true, fmt::format("going on without PyTorch's index: {}", vendor_fault->what()), {cure}});
     }
     return std::move(result.outcome);
@@ -156,7 +156,7 @@ Alternatives find_alternatives(const Request& request, Catalog& catalog, const s
       if (locked && locked.mapped().version.without_local() > pick.choice.candidate().version)
         return alternatives;
       alternatives.other_builds = describe_other_builds(pick.choice, universe);
-      if (const auto held = find_held_back(pick, universe)) {
+      if (const auto held = why_not_newest(pick, universe)) {
         alternatives.newer = held->newer.candidate().version.to_string();
         alternatives.why_not_newer = held->reasons;
         if (!held->cure.empty()) alternatives.why_not_newer.push_back("to take it, " + held->cure);

@@ -35,7 +35,7 @@ struct LockedPackage {
   /// Set for a GPU package. The lock keeps its evidence, CUDA version, general code and needs.
   std::optional<WheelFacts> gpu;
   /// Needed libraries that no wheel has.
-  std::vector<std::string> system_needs;
+  std::vector<std::string> system_libraries;
   /// A GPU package or a CUDA library, which plain uv must not move.
   bool is_pinned = false;
   /// Groups or extras that conflict get different versions of it; this is the first selection's.
@@ -47,7 +47,7 @@ struct LockedPackage {
 };
 
 /// Something that the user should hear about a solution.
-struct Remark {
+struct Note {
   bool is_warning = false;
   std::string text;
   std::vector<std::string> hints;
@@ -58,7 +58,7 @@ struct Solution {
   std::vector<LockedPackage> packages;
   /// What each package published, or its recipe declares, in the same order.
   std::vector<Metadata> metadata;
-  std::vector<Remark> remarks;
+  std::vector<Note> notes;
 };
 
 }  // namespace gpustack

@@ -1,6 +1,5 @@
 #include "uv/build_identity.h"
 
-
 #include "base/text.h"
 #include "recipes/format/toolchain.h"
 
@@ -9,7 +8,7 @@ namespace gpustack {
 std::vector<Target> targets_sharing_build(const Lock& lock, const LockedTarget& target) {
   std::vector<Target> targets;
   for (const LockedTarget& other : lock.targets) {
-    if (other.environment.to_string() == target.environment.to_string()) targets.push_back(other.target);
+    if (other.stack_marker.to_string() == target.stack_marker.to_string()) targets.push_back(other.target);
   }
   return targets;
 }

@@ -41,9 +41,9 @@ void pass_credentials(Process& uv, const Project& project, std::string name, con
     if (url_origin(authenticated) != url_origin(url)) continue;
     const std::string_view credentials = url_credentials(authenticated);
     const std::size_t colon = credentials.find(':');
-    uv.environment["UV_INDEX_" + name + "_USERNAME"] = percent_decode(credentials.substr(0, colon));
+    uv.variables["UV_INDEX_" + name + "_USERNAME"] = percent_decode(credentials.substr(0, colon));
     if (colon != std::string_view::npos) {
-      uv.environment["UV_INDEX_" + name + "_PASSWORD"] = percent_decode(credentials.substr(colon + 1));
+      uv.variables["UV_INDEX_" + name + "_PASSWORD"] = percent_decode(credentials.substr(colon + 1));
     }
     if (url.starts_with(without_credentials(authenticated))) return;
   }
@@ -79,7 +79,7 @@ std::map<std::string, std::string> read_generated_files(const std::filesystem::p
 std::string uv_stamp(const Lock& lock, const std::map<std::string, std::string>& generated) {
   std::vector<std::string> facts = {lock.inputs};
   for (const LockedTarget& locked : lock.targets) {
-    facts.push_back(locked.environment.to_string());
+    facts.push_back(locked.stack_marker.to_string());
     for (const LockedPackage& package : locked.packages) {
       if (!package.is_pinned && package.vendor.empty() && package.added.empty()) continue;
       facts.push_back(fmt::format("{} {} {} {} {} {}", locked.target.name, package.name,
@@ -96,11 +96,11 @@ std::string uv_stamp(const Lock& lock, const std::map<std::string, std::string>&
 Process uv_in_project(const Project& project, const Lock& lock, std::vector<std::string> arguments) {
   Process uv = uv_process(std::move(arguments));
   uv.directory = project.root;
-  uv.environment["UV_PROJECT_ENVIRONMENT"] = environment_of_project(project.root).string();
+  uv.variables["UV_PROJECT_ENVIRONMENT"] = environment_of_project(project.root).string();
   // These would make uv pass over gpustack's entries.
-  for (const char* name : {"UV_NO_SOURCES", "UV_NO_SOURCES_PACKAGE"}) uv.environment[name] = std::nullopt;
+  for (const char* name : {"UV_NO_SOURCES", "UV_NO_SOURCES_PACKAGE"}) uv.variables[name] = std::nullopt;
   if (!project.manifest.pypi_url.empty()) {
-    for (const char* name : {"UV_DEFAULT_INDEX", "UV_INDEX_URL"}) uv.environment[name] = std::nullopt;
+    for (const char* name : {"UV_DEFAULT_INDEX", "UV_INDEX_URL"}) uv.variables[name] = std::nullopt;
     pass_credentials(uv, project, std::string(default_index_name),
                      without_credentials(project.manifest.pypi_url));
   }

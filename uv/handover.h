@@ -17,7 +17,7 @@ struct UvFiles {
   /// The whole of .gpu-stack/, by path below it.
   std::map<std::string, std::string> generated;
   /// Platforms left out, and hand-written entries about to be replaced.
-  std::vector<Remark> remarks;
+  std::vector<Note> notes;
 };
 
 /// Writes nothing. `solutions` has one entry for each of the project's groups, and `requests` what was
@@ -32,8 +32,7 @@ struct UvLockOptions {
   std::optional<std::string> python;
 };
 /// Has uv bring uv.lock into agreement, unless it already agrees, and verifies it. An Error otherwise.
-void align_uv_lock(const Project& project, const Lock& lock, const UvLockOptions& options,
-                   Reporter& reporter);
+void run_uv_lock(const Project& project, const Lock& lock, const UvLockOptions& options, Reporter& reporter);
 
 /// How pyproject.toml, .gpu-stack/ or uv.lock departs from the lock. Runs no uv, and must be quick.
 std::optional<std::string> find_uv_drift(const Project& project, const Lock& lock, bool includes_uv_lock);

@@ -141,7 +141,7 @@ std::optional<std::uint64_t> PlatformSurvey::newest_python() const {
   return newest;
 }
 
-Remark platform_left_out(const OtherPlatform& other, const std::string& reason) {
+Note platform_left_out(const OtherPlatform& other, const std::string& reason) {
   return {
       .text = fmt::format("uv.lock leaves out {}: {}", other.name, reason),
       .hints = {fmt::format(

@@ -53,6 +53,6 @@ class PlatformSurvey {
 };
 
 /// Says that a platform is not in `environments`, and how to bring it back.
-Remark platform_left_out(const OtherPlatform& other, const std::string& reason);
+Note platform_left_out(const OtherPlatform& other, const std::string& reason);
 
 }  // namespace gpustack

@@ -55,7 +55,7 @@ void plan_dependency_metadata(UvPlan& plan, const std::vector<UvStack>& stacks, 
 void plan_additions_without_metadata(UvPlan& plan, const UvStack& stack, const LockedPackage& package) {
   const Metadata* metadata = stack.metadata(package.name);
   if (metadata == nullptr) return;
-  const MarkerEnvironment environment = environment_of(stack.locked);
+  const MarkerEnvironment environment = marker_environment_of(stack.locked);
   for (const std::string& line : package.added) {
     Requirement added = Requirement::parse(line);
     const auto published = std::find_if(
@@ -117,7 +117,7 @@ void plan_default_index(UvPlan& plan, const Manifest& manifest) {
 }
 
 /// uv would read a bare date in each machine's own time zone.
-std::string cutoff_for_uv(const Manifest& manifest) {
+std::string exclude_newer_for_uv(const Manifest& manifest) {
   const std::string& typed = manifest.exclude_newer_text;
   if (typed.size() < 5 || typed[4] != '-') return typed;
   const auto moment = static_cast<std::time_t>(manifest.exclude_newer.value_or(0));
@@ -130,7 +130,7 @@ std::string cutoff_for_uv(const Manifest& manifest) {
 void plan_version_rules(UvPlan& plan, const Manifest& manifest, const std::vector<UvStack>& stacks) {
   const Request& rules = stacks.front().request;
   if (manifest.exclude_newer && manifest.exclude_newer == rules.exclude_newer) {
-    set_uv_value(plan, {"exclude-newer"}, double_quoted(cutoff_for_uv(manifest)));
+    set_uv_value(plan, {"exclude-newer"}, double_quoted(exclude_newer_for_uv(manifest)));
   }
   for (const UvStack& stack : stacks) {
     for (const LockedPackage& package : stack.locked.packages) {
@@ -147,7 +147,7 @@ void plan_version_rules(UvPlan& plan, const Manifest& manifest, const std::vecto
   }
 }
 
-Remark replacement_remark(const std::vector<TomlEntry>& replaced) {
+Note replacement_note(const std::vector<TomlEntry>& replaced) {
   std::string text = "gpustack's entries take the place of these in pyproject.toml:";
   for (const TomlEntry& entry : replaced) {
     text += fmt::format("\n  {}{} {}", join(entry.path, "."),
@@ -197,8 +197,8 @@ UvFiles plan_uv_files(const Project& project, const Lock& lock, const std::vecto
 
   plan.owned.stamp = uv_stamp(lock, plan.generated);
   EditedPyproject edited = with_owned_entries(project.pyproject_text, pyproject_file_name, plan.owned);
-  if (!edited.newly_replaced.empty()) plan.remarks.push_back(replacement_remark(edited.newly_replaced));
-  return {std::move(edited.text), std::move(plan.generated), std::move(plan.remarks)};
+  if (!edited.newly_replaced.empty()) plan.notes.push_back(replacement_note(edited.newly_replaced));
+  return {std::move(edited.text), std::move(plan.generated), std::move(plan.notes)};
 }
 
 }  // namespace gpustack

@@ -19,7 +19,7 @@ struct UvPlan {
   std::map<std::string, std::string> generated;
   /// The entries of `dependency-metadata`.
   std::vector<Metadata> metadata;
-  std::vector<Remark> remarks;
+  std::vector<Note> notes;
 
   const TomlValue* users_setting(std::string_view key) const { return users.find_path({"tool", "uv", key}); }
   /// Adds a string to an array of [tool.uv], or to a dependency group.

@@ -35,7 +35,7 @@ UsersEnvironments take_users_environments(UvPlan& plan, const std::vector<UvStac
   for (const TomlValue* item : items_of(setting)) {
     const Marker marker = read_marker(item);
     const bool overlaps = std::any_of(stacks.begin(), stacks.end(), [&](const UvStack& stack) {
-      return marker.evaluate(environment_of(stack.locked));
+      return marker.evaluate(marker_environment_of(stack.locked));
     });
     (overlaps ? environments.split : environments.kept).push_back(marker);
     if (item == setting) {
@@ -71,7 +71,7 @@ std::vector<ListedPlatform> list_other_platforms(UvPlan& plan, const UsersEnviro
       if (!obstacle) obstacle = candidate.surveys.back().find_obstacle(stack.group.own_requirements);
     }
     if (obstacle && !is_users_own) {
-      plan.remarks.push_back(platform_left_out(other, *obstacle + " has no wheel for it"));
+      plan.notes.push_back(platform_left_out(other, *obstacle + " has no wheel for it"));
       continue;
     }
     const bool bounds_python = wider != nullptr && wider->to_string().find("python") != std::string::npos;
@@ -202,7 +202,7 @@ void plan_environments(UvPlan& plan, const Project& project, const Lock& lock,
   FrameworkLines lines;
   std::set<std::string> offered_elsewhere;
   for (std::size_t at = 0; at < stacks.size(); ++at) {
-    const MarkerEnvironment environment = environment_of(stacks[at].locked);
+    const MarkerEnvironment environment = marker_environment_of(stacks[at].locked);
     for (const Requirement& framework : stacks[at].group.frameworks) {
       const LockedPackage* provider = stacks[at].provider(framework.name);
       if (provider == nullptr || !framework.marker.evaluate(environment)) continue;

@@ -94,7 +94,7 @@ bool needs_entry(const MetadataUse& use, Catalog& catalog) {
       needs_url_pin(*use.stack, package, catalog)) {
     return true;
   }
-  const MarkerEnvironment environment = environment_of(use.stack->locked);
+  const MarkerEnvironment environment = marker_environment_of(use.stack->locked);
   return requirements_in_force(requirements_of(use.read_for_stack, use, catalog), environment) !=
          requirements_in_force(use.metadata->requirements, environment);
 }
@@ -151,7 +151,7 @@ Metadata entry_for_release(const std::vector<MetadataUse>& uses, Catalog& catalo
 
 std::vector<Requirement> with_additions(const UvStack& stack, const LockedPackage& package,
                                         std::vector<Requirement> requirements) {
-  const MarkerEnvironment environment = environment_of(stack.locked);
+  const MarkerEnvironment environment = marker_environment_of(stack.locked);
   for (const std::string& line : package.added) {
     const Requirement added = Requirement::parse(line);
     std::erase_if(requirements, [&](const Requirement& published) {

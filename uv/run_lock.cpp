@@ -37,7 +37,7 @@ bool has_no_solution(const ProcessResult& result) {
 void add_version_pin(const LockedTarget& locked, const LockedPackage& package, std::set<std::string>& pins) {
   if (package.is_pinned || package.varies || package.source == LockedPackage::Source::direct) return;
   pins.insert(fmt::format("--upgrade-package={}=={}; {}", package.name, package.version.to_string(),
-                          locked.environment.to_string()));
+                          locked.stack_marker.to_string()));
 }
 
 class UvLockRunner {
@@ -50,9 +50,9 @@ class UvLockRunner {
     const std::filesystem::path path = project_.root / pyproject_file_name;
     const std::string whole = read_file(path);
     std::string text = whole;
-    std::vector<Remark> remarks;
+    std::vector<Note> notes;
     ProcessResult result = run_once(pins);
-    while (result.status != 0 && has_no_solution(result) && withdraw_platform(result, text, remarks)) {
+    while (result.status != 0 && has_no_solution(result) && withdraw_platform(result, text, notes)) {
       write_file(path, text);
       result = run_once(pins);
     }
@@ -60,7 +60,7 @@ class UvLockRunner {
       write_file(path, whole);
       throw failure(result);
     }
-    for (const Remark& remark : remarks) reporter_.note(remark.text, remark.hints);
+    for (const Note& note : notes) reporter_.note(note.text, note.hints);
   }
 
  private:
@@ -101,7 +101,7 @@ class UvLockRunner {
   }
 
   /// Takes the platform that uv's complaint names, else the last one.
-  bool withdraw_platform(const ProcessResult& result, std::string& text, std::vector<Remark>& remarks) const {
+  bool withdraw_platform(const ProcessResult& result, std::string& text, std::vector<Note>& notes) const {
     const TomlPath path{"tool", "uv", "environments"};
     const TomlValue pyproject = parse_toml(text, pyproject_file_name);
     const std::string complaint = complaint_of(result);
@@ -119,7 +119,7 @@ class UvLockRunner {
     if (!chosen || (!is_named && headline.find("platform_machine == ") != std::string_view::npos))
       return false;
     reporter_.detail(complaint);
-    remarks.push_back(
+    notes.push_back(
         platform_left_out(chosen->first, "uv cannot lock the project for it (--verbose shows why)"));
     text = with_item_withdrawn(text, pyproject_file_name, {path, inline_toml(*chosen->second)});
     return true;
@@ -172,8 +172,7 @@ void report_undone_changes(const Project& project, const std::vector<Disagreemen
 
 }  // namespace
 
-void align_uv_lock(const Project& project, const Lock& lock, const UvLockOptions& options,
-                   Reporter& reporter) {
+void run_uv_lock(const Project& project, const Lock& lock, const UvLockOptions& options, Reporter& reporter) {
   const auto compare = [&] { return find_disagreements(lock, UvLock(project.root / uv_lock_file_name)); };
   std::vector<Disagreement> disagreements = compare();
   if (disagreements.empty() && read_file(project.root / pyproject_file_name) == project.pyproject_text &&

@@ -20,12 +20,12 @@ const LockedPackage* UvStack::provider(std::string_view name) const {
   return nullptr;
 }
 
-MarkerEnvironment environment_of(const LockedTarget& locked) {
-  if (const auto platform = locked.target.platform.with_kernel_for(locked.environment)) {
+MarkerEnvironment marker_environment_of(const LockedTarget& locked) {
+  if (const auto platform = locked.target.platform.with_kernel_for(locked.stack_marker)) {
     return platform->marker_environment();
   }
   throw Error(fmt::format("no machine can be target `{}`: `{}` is never true", locked.target.name,
-                          locked.environment.to_string()),
+                          locked.stack_marker.to_string()),
               {"a target's `marker` should ask about platform_release or platform_version"});
 }
 

@@ -17,7 +17,7 @@ struct UvStack {
   /// The first of its targets. They all have the same packages.
   const LockedTarget& locked;
 
-  const Marker& marker() const { return locked.environment; }
+  const Marker& marker() const { return locked.stack_marker; }
   const Metadata* metadata(std::string_view name) const;
   /// The locked package of this name, or the one that stands in for it.
   const LockedPackage* provider(std::string_view name) const;
@@ -25,7 +25,7 @@ struct UvStack {
 
 /// The variables of a machine that uv takes for this target. Where its marker asks about the kernel, they
 /// name a kernel that passes.
-MarkerEnvironment environment_of(const LockedTarget& locked);
+MarkerEnvironment marker_environment_of(const LockedTarget& locked);
 
 /// Waits for one of the catalog's answers, and throws its failure.
 template <class Ask>

@@ -97,8 +97,8 @@ std::vector<Disagreement> find_disagreements(const Lock& lock, const UvLock& uv_
   std::vector<Disagreement> found;
   std::set<std::string> compared;
   for (const LockedTarget& locked : lock.targets) {
-    if (!compared.insert(locked.environment.to_string()).second) continue;
-    const UvSelection selection = uv_lock.selection(environment_of(locked));
+    if (!compared.insert(locked.stack_marker.to_string()).second) continue;
+    const UvSelection selection = uv_lock.selection(marker_environment_of(locked));
     for (const LockedPackage& package : locked.packages) {
       if (auto disagreement = compare_package(locked, package, uv_lock, selection))
         found.push_back(std::move(*disagreement));
@@ -140,7 +140,7 @@ std::optional<std::map<std::string, Preference>> uv_lock_preferences(const Proje
   if (std::filesystem::exists(path) && !has_same_resolution(uv_lock, group.request)) return std::nullopt;
   std::map<std::string, Preference> preferences;
   for (const auto& [name, selected] :
-       uv_lock.selection(environment_of({group.request.targets.front(), group.environment}))) {
+       uv_lock.selection(marker_environment_of({group.request.targets.front(), group.stack_marker}))) {
     const UvPackage& package = *selected.package;
     const std::optional<Version> version = Version::parse(package.version);
     if (!version || (is_generated(package) && package.source == "virtual")) continue;

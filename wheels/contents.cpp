@@ -216,7 +216,7 @@ WheelFacts facts_of_contents(const PackageContents& contents, const PackageRules
     facts.compilers.push_back({assembler.path, assembler.cuda});
 
   if (depth == ReadDepth::quick) return facts;
-  facts.needs =
+  facts.needed_libraries =
       facts.is_gpu_build ? needed_cuda_libraries(required, facts, rules) : std::vector<std::string>();
   if (main != nullptr) facts.glibc = main->elf.glibc;
   for (const Library* library : required) {

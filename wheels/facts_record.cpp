@@ -90,7 +90,7 @@ std::string facts_record(const WheelFacts& facts) {
   table.add_libraries("alternatives", facts.alternatives);
   table.add_libraries("narrower", facts.narrower);
   table.add_libraries("compilers", facts.compilers);
-  if (facts.needs) table.add_raw("needs", toml_strings(*facts.needs));
+  if (facts.needed_libraries) table.add_raw("needs", toml_strings(*facts.needed_libraries));
   table.add_strings("provides", facts.provides);
   table.add_flag("links-torch", facts.links_torch);
   table.add_text("cpu", facts.cpu);
@@ -110,7 +110,8 @@ WheelFacts parse_facts_record(std::string_view record) {
           .alternatives = libraries_at(table, "alternatives"),
           .narrower = libraries_at(table, "narrower"),
           .compilers = libraries_at(table, "compilers"),
-          .needs = table.find("needs") != nullptr ? std::optional(table.strings_at("needs")) : std::nullopt,
+          .needed_libraries =
+              table.find("needs") != nullptr ? std::optional(table.strings_at("needs")) : std::nullopt,
           .provides = table.strings_at("provides"),
           .links_torch = table.boolean_or("links-torch", false),
           .cpu = table.string_or("cpu"),

@@ -31,7 +31,7 @@ bool is_newer_soname(const std::string& a, const std::string& b) {
 std::vector<std::string> needed_cuda_libraries(const std::vector<const Library*>& required,
                                                const WheelFacts& facts, const PackageRules& rules) {
   const int cuda_major = facts.cuda ? facts.cuda->major : 0;
-  std::vector<std::string> needs;
+  std::vector<std::string> sonames;
   std::map<std::string, std::string> opened;
   const auto note_opened = [&](const std::string& name) {
     std::string& newest = opened[without_version(name)];
@@ -39,7 +39,7 @@ std::vector<std::string> needed_cuda_libraries(const std::vector<const Library*>
   };
   for (const Library* library : required) {
     for (const std::string& name : library->elf.needed) {
-      if (is_cuda_library(name)) needs.push_back(name);
+      if (is_cuda_library(name)) sonames.push_back(name);
     }
     for (const std::string& name : library->named) {
       if (is_surely_opened(name, cuda_major, rules)) note_opened(name);
@@ -48,12 +48,12 @@ std::vector<std::string> needed_cuda_libraries(const std::vector<const Library*>
   if (const auto listed = rules.opens.find(cuda_major); listed != rules.opens.end()) {
     std::for_each(listed->second.begin(), listed->second.end(), note_opened);
   }
-  for (const std::string& name : needs) opened.erase(without_version(name));
+  for (const std::string& name : sonames) opened.erase(without_version(name));
   for (const std::string& name : facts.provides) opened.erase(without_version(name));
-  for (const auto& entry : opened) needs.push_back(entry.second);
-  std::erase_if(needs, [&](const std::string& name) { return contains(facts.provides, name); });
-  sort_unique(needs);
-  return needs;
+  for (const auto& entry : opened) sonames.push_back(entry.second);
+  std::erase_if(sonames, [&](const std::string& name) { return contains(facts.provides, name); });
+  sort_unique(sonames);
+  return sonames;
 }
 
 }  // namespace gpustack

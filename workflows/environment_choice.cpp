@@ -28,8 +28,8 @@ std::optional<std::filesystem::path> find_environment(const std::filesystem::pat
   return environment_variable("CONDA_PREFIX");
 }
 
-Environment choose_environment(const std::filesystem::path& directory,
-                               const std::optional<std::string>& python) {
+PythonEnvironment choose_environment(const std::filesystem::path& directory,
+                                     const std::optional<std::string>& python) {
   if (python) return read_environment(*python);
   if (const auto folder = find_environment(directory)) return read_environment(*folder);
   if (const auto root = find_project_root(directory)) {
@@ -39,7 +39,7 @@ Environment choose_environment(const std::filesystem::path& directory,
   return read_environment(find_program("python3") ? "python3" : "python");
 }
 
-bool is_project_environment(const Environment& environment, const std::filesystem::path& root) {
+bool is_project_environment(const PythonEnvironment& environment, const std::filesystem::path& root) {
   std::error_code ignored;
   return std::filesystem::equivalent(environment.python.parent_path().parent_path(),
                                      environment_of_project(root), ignored);

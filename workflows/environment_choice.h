@@ -13,9 +13,9 @@ namespace gpustack {
 std::optional<std::filesystem::path> find_environment(const std::filesystem::path& directory);
 
 /// `python` if given, else as above. Outside a project the last resort is the Python on PATH.
-Environment choose_environment(const std::filesystem::path& directory,
-                               const std::optional<std::string>& python);
+PythonEnvironment choose_environment(const std::filesystem::path& directory,
+                                     const std::optional<std::string>& python);
 
-bool is_project_environment(const Environment& environment, const std::filesystem::path& root);
+bool is_project_environment(const PythonEnvironment& environment, const std::filesystem::path& root);
 
 }  // namespace gpustack

@@ -9,10 +9,10 @@
 namespace gpustack {
 namespace {
 
-using OriginKind = PackageOrigin::Kind;
+using SourceKind = InstallSource::Kind;
 
-std::string exported_path(const PackageOrigin& origin, const ExportOptions& options) {
-  const std::string path = origin.path.lexically_relative(options.folder);
+std::string exported_path(const InstallSource& source, const ExportOptions& options) {
+  const std::string path = source.path.lexically_relative(options.folder);
   return path.starts_with("../") ? path : "./" + path;
 }
 
@@ -22,63 +22,63 @@ std::string export_heading(const Target& target) {
                      target.platform.python.to_string());
 }
 
-std::string pylock_source(const LockedPackage& package, const PackageOrigin& origin,
+std::string pylock_source(const LockedPackage& package, const InstallSource& source,
                           const ExportOptions& options) {
   const std::string below =
-      origin.subdirectory.empty() ? "" : ", subdirectory = " + double_quoted(origin.subdirectory);
-  if (origin.kind == OriginKind::folder) {
-    return fmt::format("directory = {{ path = {} }}", double_quoted(exported_path(origin, options)));
+      source.subdirectory.empty() ? "" : ", subdirectory = " + double_quoted(source.subdirectory);
+  if (source.kind == SourceKind::folder) {
+    return fmt::format("directory = {{ path = {} }}", double_quoted(exported_path(source, options)));
   }
-  if (origin.kind == OriginKind::git) {
-    return fmt::format(R"(vcs = {{ type = "git", url = {}, commit-id = {}{} }})", double_quoted(origin.url),
-                       double_quoted(origin.commit), below);
+  if (source.kind == SourceKind::git) {
+    return fmt::format(R"(vcs = {{ type = "git", url = {}, commit-id = {}{} }})", double_quoted(source.url),
+                       double_quoted(source.commit), below);
   }
-  std::string file = origin.kind == OriginKind::local_file
-                         ? "path = " + double_quoted(exported_path(origin, options))
-                         : "url = " + double_quoted(origin.url);
+  std::string file = source.kind == SourceKind::local_file
+                         ? "path = " + double_quoted(exported_path(source, options))
+                         : "url = " + double_quoted(source.url);
   if (package.size != 0) file += fmt::format(", size = {}", package.size);
-  file += fmt::format(", hashes = {{ sha256 = {} }}", double_quoted(origin.sha256));
+  file += fmt::format(", hashes = {{ sha256 = {} }}", double_quoted(source.sha256));
   if (package.source == LockedPackage::Source::direct)
     return fmt::format("archive = {{ {}{} }}", file, below);
-  file = fmt::format("{{ name = {}, {} }}", double_quoted(origin.file_name()), file);
+  file = fmt::format("{{ name = {}, {} }}", double_quoted(source.file_name()), file);
   return package.source == LockedPackage::Source::sdist ? "sdist = " + file : "wheels = [" + file + "]";
 }
 
-std::string pylock_entry(const LockedPackage& package, const PackageOrigin& origin,
+std::string pylock_entry(const LockedPackage& package, const InstallSource& source,
                          const ExportOptions& options) {
   // PEP 751 forbids a version for a source tree.
-  const bool is_tree = origin.kind == OriginKind::folder || origin.kind == OriginKind::git;
+  const bool is_tree = source.kind == SourceKind::folder || source.kind == SourceKind::git;
   return fmt::format("\n[[packages]]\nname = {}\n{}{}\n", double_quoted(package.name),
                      is_tree ? "" : "version = " + double_quoted(package.version.to_string()) + "\n",
-                     pylock_source(package, origin, options));
+                     pylock_source(package, source, options));
 }
 
-std::string requirements_entry(const LockedPackage& package, const PackageOrigin& origin,
+std::string requirements_entry(const LockedPackage& package, const InstallSource& source,
                                const ExportOptions& options) {
   std::string line;
-  if (origin.kind == OriginKind::folder || origin.kind == OriginKind::local_file) {
-    line = exported_path(origin, options);
+  if (source.kind == SourceKind::folder || source.kind == SourceKind::local_file) {
+    line = exported_path(source, options);
     // A bare path cannot be quoted, and a URL cannot be relative.
-    if (percent_encode(line, "/+") != line) line = package.name + " @ " + file_url_of(origin.path);
+    if (percent_encode(line, "/+") != line) line = package.name + " @ " + file_url_of(source.path);
   } else {
     const std::string url =
-        origin.kind == OriginKind::git ? "git+" + origin.url + "@" + origin.commit : origin.url;
+        source.kind == SourceKind::git ? "git+" + source.url + "@" + source.commit : source.url;
     line = package.name + " @ " + percent_encode(url, ":/?@!&'()*+,;=%[]");
-    if (!origin.subdirectory.empty()) line += "#subdirectory=" + percent_encode(origin.subdirectory, "/");
+    if (!source.subdirectory.empty()) line += "#subdirectory=" + percent_encode(source.subdirectory, "/");
   }
-  if (options.hashes && !origin.sha256.empty())
-    line += " \\\n    --hash=sha256:" + percent_encode(origin.sha256);
+  if (options.hashes && !source.sha256.empty())
+    line += " \\\n    --hash=sha256:" + percent_encode(source.sha256);
   return fmt::format("# {}=={}\n{}\n", package.name, package.version.to_string(), line);
 }
 
 void warn_of_export_limits(const std::vector<const LockedPackage*>& packages,
-                           const std::map<std::string, PackageOrigin>& origins, const ExportOptions& options,
+                           const std::map<std::string, InstallSource>& sources, const ExportOptions& options,
                            Reporter& reporter) {
   std::vector<std::string> recipes;
   std::vector<std::string> unhashed;
   for (const LockedPackage* package : packages) {
     if (package->source == LockedPackage::Source::recipe) recipes.push_back(package->name);
-    if (origins.at(package->name).sha256.empty()) unhashed.push_back(package->name);
+    if (sources.at(package->name).sha256.empty()) unhashed.push_back(package->name);
   }
   if (!recipes.empty()) {
     reporter.warning(
@@ -97,8 +97,8 @@ void warn_of_export_limits(const std::vector<const LockedPackage*>& packages,
 std::string export_target(const Project& project, const LockedTarget& target, const ExportOptions& options,
                           Reporter& reporter) {
   const std::vector<const LockedPackage*> packages = chosen_packages(project, target, options.sections);
-  const std::map<std::string, PackageOrigin> origins = package_origins(project, target);
-  warn_of_export_limits(packages, origins, options, reporter);
+  const std::map<std::string, InstallSource> sources = install_sources(project, target);
+  warn_of_export_limits(packages, sources, options, reporter);
 
   const Platform& platform = target.target.platform;
   const bool is_pylock = options.format == ExportOptions::Format::pylock;
@@ -113,7 +113,7 @@ std::string export_target(const Project& project, const LockedTarget& target, co
     text += "# Install it with --no-deps: it is complete, and GPU builds may stand in for CPU packages.\n";
   }
   for (const LockedPackage* package : packages) {
-    text += (is_pylock ? pylock_entry : requirements_entry)(*package, origins.at(package->name), options);
+    text += (is_pylock ? pylock_entry : requirements_entry)(*package, sources.at(package->name), options);
   }
   return text;
 }

@@ -19,36 +19,36 @@ std::string fragment_field(std::string_view url, std::string_view key) {
   return {};
 }
 
-PackageOrigin origin_of(const LockedPackage& package, const UvPackage* in_uv,
-                        const std::filesystem::path& root) {
-  PackageOrigin origin{.url = std::string(without_fragment(package.url)),
+InstallSource install_source_of(const LockedPackage& package, const UvPackage* in_uv,
+                                const std::filesystem::path& root) {
+  InstallSource source{.url = std::string(without_fragment(package.url)),
                        .sha256 = package.sha256,
                        .subdirectory = fragment_field(package.url, "subdirectory="),
                        .is_direct_for_uv = in_uv != nullptr && in_uv->source != "registry"};
   const bool is_recipe = package.source == LockedPackage::Source::recipe;
   const bool is_git = package.url.starts_with("git+");
-  if ((is_recipe || is_git) && !origin.is_direct_for_uv) {
+  if ((is_recipe || is_git) && !source.is_direct_for_uv) {
     throw Error(fmt::format("uv.lock does not say where `{}` comes from", package.name),
                 {"run `gpustack lock`"});
   }
-  if (is_recipe) return {.kind = PackageOrigin::Kind::folder, .path = path_from(root, in_uv->location)};
+  if (is_recipe) return {.kind = InstallSource::Kind::folder, .path = path_from(root, in_uv->location)};
   if (is_git) {
-    origin.kind = PackageOrigin::Kind::git;
-    origin.url = in_uv->location.substr(0, in_uv->location.find_first_of("?#"));
-    origin.commit = in_uv->location.substr(in_uv->location.rfind('#') + 1);
+    source.kind = InstallSource::Kind::git;
+    source.url = in_uv->location.substr(0, in_uv->location.find_first_of("?#"));
+    source.commit = in_uv->location.substr(in_uv->location.rfind('#') + 1);
   } else if (package.source == LockedPackage::Source::direct &&
              (package.url.starts_with("file:") || package.url.find("://") == std::string::npos)) {
-    origin.path = path_from(root, path_named_by(package.url));
-    origin.kind = std::filesystem::is_directory(origin.path) ? PackageOrigin::Kind::folder
-                                                             : PackageOrigin::Kind::local_file;
-    if (origin.kind == PackageOrigin::Kind::local_file) origin.sha256 = sha256_of_file(origin.path);
+    source.path = path_from(root, path_named_by(package.url));
+    source.kind = std::filesystem::is_directory(source.path) ? InstallSource::Kind::folder
+                                                             : InstallSource::Kind::local_file;
+    if (source.kind == InstallSource::Kind::local_file) source.sha256 = sha256_of_file(source.path);
   }
-  return origin;
+  return source;
 }
 
 }  // namespace
 
-std::string PackageOrigin::file_name() const {
+std::string InstallSource::file_name() const {
   std::string name = url_file_name(url);
   if (name.empty() || name.starts_with('.') || contains(name, '/') || contains(name, '\0')) {
     throw Error(fmt::format("{} does not end in the name of a file", url));
@@ -56,16 +56,16 @@ std::string PackageOrigin::file_name() const {
   return name;
 }
 
-std::map<std::string, PackageOrigin> package_origins(const Project& project, const LockedTarget& target) {
+std::map<std::string, InstallSource> install_sources(const Project& project, const LockedTarget& target) {
   const UvLock uv_lock(project.root / uv_lock_file_name);
   const auto selection = uv_lock.selection(target.target.platform.marker_environment());
-  std::map<std::string, PackageOrigin> origins;
+  std::map<std::string, InstallSource> sources;
   for (const LockedPackage& package : target.packages) {
     const auto selected = selection.find(package.name);
-    origins[package.name] =
-        origin_of(package, selected != selection.end() ? selected->second.package : nullptr, project.root);
+    sources[package.name] = install_source_of(
+        package, selected != selection.end() ? selected->second.package : nullptr, project.root);
   }
-  return origins;
+  return sources;
 }
 
 }  // namespace gpustack

@@ -9,7 +9,7 @@
 namespace gpustack {
 
 /// Where an installer gets a locked package.
-struct PackageOrigin {
+struct InstallSource {
   enum class Kind { download, git, local_file, folder };
 
   Kind kind = Kind::download;
@@ -28,6 +28,6 @@ struct PackageOrigin {
 };
 
 /// By name, for all the target's packages. Commits and recipes' trees come from uv.lock.
-std::map<std::string, PackageOrigin> package_origins(const Project& project, const LockedTarget& target);
+std::map<std::string, InstallSource> install_sources(const Project& project, const LockedTarget& target);
 
 }  // namespace gpustack

@@ -50,8 +50,8 @@ TableRows gpu_build_rows(const Lock& lock) {
       const WheelFacts& facts = *package.gpu;
       std::string code = facts.general == GpuCode() ? "-" : facts.general.to_string();
       if (!facts.is_gpu_build && facts.evidence != Evidence::unknown) code = "none: a CPU build";
-      if (!package.system_needs.empty())
-        code += "; needs the system's " + list_in_words(package.system_needs);
+      if (!package.system_libraries.empty())
+        code += "; needs the system's " + list_in_words(package.system_libraries);
       rows.push_back({package.name, locked.target.name, facts.cuda ? facts.cuda->to_string() : "-",
                       to_string(facts.evidence), code});
     }
@@ -86,7 +86,7 @@ Json shown_package(const LockedPackage& package) {
                        {"url", shown_text(package.url)},
                        {"sha256", shown_text(package.sha256)},
                        {"gpu", shown_facts(package.gpu)},
-                       {"system_needs", package.system_needs}});
+                       {"system_needs", package.system_libraries}});
 }
 
 }  // namespace

@@ -15,7 +15,7 @@ bool marker_holds_here(const LockedTarget& locked, const Machine& machine) {
   environment["platform_machine"] = machine.cpu;
   environment["platform_release"] = machine.kernel_release;
   environment["platform_version"] = machine.kernel_version;
-  return locked.environment.evaluate(environment);
+  return locked.stack_marker.evaluate(environment);
 }
 
 /// How well the machine's best GPU matches: 0 not at all, 1 by capability, 2 by name too.
@@ -55,7 +55,7 @@ Refusal marker_disagrees(const Lock& lock, const LockedTarget& by_gpu, const Mac
   return {fmt::format("the GPU here is that of target `{}`, but uv's markers pick {}", by_gpu.target.name,
                       picked),
           {fmt::format("`{}` is known by `{}`, and platform_release here is '{}'", by_gpu.target.name,
-                       by_gpu.environment.to_string(), machine.kernel_release),
+                       by_gpu.stack_marker.to_string(), machine.kernel_release),
            "correct the targets' `marker` in gpu-stack.toml, and lock again"}};
 }
 
@@ -102,7 +102,7 @@ const LockedTarget& intended_target(const Lock& lock, const std::optional<std::s
   if (const auto named = name ? name : environment_variable("GPU_STACK_TARGET"))
     return named_target(lock, *named);
   for (const LockedTarget& locked : lock.targets) {
-    if (locked.environment.to_string() == lock.targets.front().environment.to_string()) continue;
+    if (locked.stack_marker.to_string() == lock.targets.front().stack_marker.to_string()) continue;
     throw Error("the lock is for " + targets_in_words(lock), {"choose one with --target"});
   }
   return lock.targets.at(0);

@@ -74,7 +74,7 @@ std::string prepare_metadata(const LocalSource& source, const Version& python, c
   // uv builds the user's own folders even under `no-build`, from which this flag exempts a name.
   if (source.is_users_folder && !source.name.empty()) uv.arguments.push_back("--no-binary=" + source.name);
   if (offline) uv.arguments.emplace_back("--offline");
-  if (!scope.default_index.empty()) uv.environment["UV_DEFAULT_INDEX"] = scope.default_index;
+  if (!scope.default_index.empty()) uv.variables["UV_DEFAULT_INDEX"] = scope.default_index;
 
   // The name brings in the user's build settings for the package. It also lets an override of theirs send uv
   // elsewhere, and then only the bare folder works.

@@ -51,7 +51,7 @@ std::string gpu_facts_table(const WheelFacts& facts) {
   if (facts.cuda) entries.push_back("cuda = " + double_quoted(facts.cuda->to_string()));
   if (!facts.general.sass.empty()) entries.push_back("sass = " + architecture_list(facts.general.sass));
   if (!facts.general.ptx.empty()) entries.push_back("ptx = " + architecture_list(facts.general.ptx));
-  if (facts.needs) entries.push_back("needs = " + toml_strings(*facts.needs));
+  if (facts.needed_libraries) entries.push_back("needs = " + toml_strings(*facts.needed_libraries));
   return "{ " + join(entries, ", ") + " }";
 }
 
@@ -70,7 +70,7 @@ void write_locked_package(LockLines& lines, const LockedPackage& package, const 
   lines.flag("pinned", package.is_pinned);
   lines.flag("varies", package.varies);
   if (package.gpu) lines.raw("gpu", gpu_facts_table(*package.gpu));
-  lines.list("system-needs", package.system_needs);
+  lines.list("system-needs", package.system_libraries);
   lines.list("stands-in-for", package.stands_in_for);
   lines.list("dependencies", package.dependencies);
   lines.list("added", package.added);
@@ -91,7 +91,7 @@ void write_locked_target(LockLines& lines, const LockedTarget& locked) {
   lines.string("driver-cuda", target.driver_cuda.to_string());
   lines.string("channel", target.nightly ? "nightly" : "stable");
   lines.string("marker", target.marker.to_string());
-  lines.string("environment", locked.environment.to_string());
+  lines.string("environment", locked.stack_marker.to_string());
 }
 
 template <class Value, class NameOf>

@@ -15,7 +15,7 @@ struct LockedTarget {
   Target target;
   /// What uv knows it by: its OS, CPU and Python, and what tells it from other targets. Targets that were
   /// solved jointly have the same one.
-  Marker environment;
+  Marker stack_marker;
   /// Sorted by name.
   std::vector<LockedPackage> packages;
 

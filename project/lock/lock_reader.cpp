@@ -41,7 +41,7 @@ WheelFacts read_locked_facts(const TomlValue& table) {
                    .is_gpu_build = table.boolean_or("gpu-build", true),
                    .general = {locked_architectures(table, "sass"), locked_architectures(table, "ptx")}};
   if (const TomlValue* cuda = table.find("cuda")) facts.cuda = locked_number(*cuda);
-  if (const TomlValue* needs = table.find("needs")) facts.needs = needs->as_strings();
+  if (const TomlValue* needs = table.find("needs")) facts.needed_libraries = needs->as_strings();
   return facts;
 }
 
@@ -56,7 +56,7 @@ LockedPackage read_locked_package(const TomlValue& table, const std::filesystem:
                         .dependencies = table.strings_at("dependencies"),
                         .added = table.strings_at("added"),
                         .stands_in_for = table.strings_at("stands-in-for"),
-                        .system_needs = table.strings_at("system-needs"),
+                        .system_libraries = table.strings_at("system-needs"),
                         .is_pinned = table.boolean_or("pinned", false),
                         .varies = table.boolean_or("varies", false),
                         .recipe_digest = table.string_or("recipe-digest"),
@@ -94,9 +94,9 @@ LockedTarget read_locked_target(const TomlValue& table, const std::filesystem::p
                                  .driver_cuda = locked_number(table.at("driver-cuda")),
                                  .nightly = table.string_or("channel") == "nightly",
                                  .marker = read_marker(table.find("marker"))},
-                      .environment = read_marker(table.find("environment"))};
+                      .stack_marker = read_marker(table.find("environment"))};
   Platform& platform = locked.target.platform;
-  platform = platform.with_kernel_for(locked.environment).value_or(platform);
+  platform = platform.with_kernel_for(locked.stack_marker).value_or(platform);
   const std::vector<TomlValue>& packages = table.children_at("package");
   locked.packages.reserve(packages.size());
   for (const TomlValue& package : packages) {

@@ -102,7 +102,7 @@ PackageSource read_package_source(const TomlValue& entry, const std::filesystem:
                        .marker = read_marker(entry.find("marker")),
                        .extra = normalize_name(entry.string_or("extra")),
                        .group = normalize_name(entry.string_or("group")),
-                       .origin = fmt::format("{}:{}", *entry.file, entry.line)};
+                       .declared_at = fmt::format("{}:{}", *entry.file, entry.line)};
   const TomlValue* path = entry.find("path");
   if (const TomlValue* index = entry.find("index")) {
     source.kind = PackageSource::Kind::index;

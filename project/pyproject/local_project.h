@@ -38,7 +38,7 @@ struct PackageSource {
   std::string extra;
   std::string group;
   /// "file:line".
-  std::string origin;
+  std::string declared_at;
 };
 
 /// What one pyproject.toml declares.

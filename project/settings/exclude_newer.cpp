@@ -97,7 +97,7 @@ std::optional<std::int64_t> parse_duration(std::string spelling) {
 
 }  // namespace
 
-std::int64_t parse_cutoff(std::string_view text, TimeZone zone, std::int64_t now) {
+std::int64_t parse_exclude_newer(std::string_view text, TimeZone zone, std::int64_t now) {
   const std::string lowered = lower(trim(text));
   if (const auto moment = parse_moment(lowered, zone)) return *moment;
   if (const auto duration = parse_duration(lowered)) return now - *duration;

@@ -60,9 +60,9 @@ void ban_listed_in(const std::string& variable, Ban& ban) {
   }
 }
 
-std::optional<std::int64_t> parse_uv_cutoff(std::string_view text) {
+std::optional<std::int64_t> parse_uv_exclude_newer(std::string_view text) {
   if (text == "false") return std::nullopt;
-  return parse_cutoff(text, TimeZone::local, std::time(nullptr));
+  return parse_exclude_newer(text, TimeZone::local, std::time(nullptr));
 }
 
 /// Takes in the sources of settings from the strongest to the weakest.
@@ -83,7 +83,7 @@ class SettingsMerger {
     }
     take_variable("UV_INDEX_STRATEGY", settings_.merges_indexes, parse_index_strategy);
     take_variable("UV_PRERELEASE", settings_.prereleases, parse_prerelease_mode);
-    take_variable("UV_EXCLUDE_NEWER", settings_.exclude_newer, parse_uv_cutoff);
+    take_variable("UV_EXCLUDE_NEWER", settings_.exclude_newer, parse_uv_exclude_newer);
     take_variable("UV_RESOLUTION", settings_.resolution, parse_resolution);
     // As in uv, these cannot switch off what a file switches on.
     if (is_switched_on(environment_variable("UV_NO_BUILD").value_or(""))) no_build_ = true;
@@ -160,9 +160,9 @@ class SettingsMerger {
     take_setting(table.find("prerelease"), settings_.prereleases, parse_prerelease_mode);
     take_by_package(table.children_at("prerelease-package"), settings_.prerelease_package,
                     parse_prerelease_mode);
-    take_setting(table.find("exclude-newer"), settings_.exclude_newer, parse_uv_cutoff);
+    take_setting(table.find("exclude-newer"), settings_.exclude_newer, parse_uv_exclude_newer);
     take_by_package(table.children_at("exclude-newer-package"), settings_.exclude_newer_package,
-                    parse_uv_cutoff);
+                    parse_uv_exclude_newer);
     take_setting(table.find("no-build"), no_build_, is_switched_on);
     take_setting(table.find("no-binary"), no_binary_, is_switched_on);
     for (const std::string& name : table.strings_at("no-build-package"))

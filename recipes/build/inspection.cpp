@@ -35,7 +35,7 @@ class WheelInspection {
     if (auto fault = label_fault()) return *fault;
     WheelFacts facts = read_wheel_facts(bytes_, file_name_, ReadDepth::full);
     if (auto fault = code_fault(facts)) return *fault;
-    if (auto fault = need_fault(facts)) return *fault;
+    if (auto fault = library_fault(facts)) return *fault;
     if (auto fault = left_behind_fault()) return *fault;
     return facts;
   }
@@ -79,9 +79,9 @@ class WheelInspection {
     return std::nullopt;
   }
 
-  std::optional<Refusal> need_fault(const WheelFacts& facts) const {
+  std::optional<Refusal> library_fault(const WheelFacts& facts) const {
     std::vector<std::string> missing;
-    for (const std::string& soname : facts.needs.value_or(std::vector<std::string>())) {
+    for (const std::string& soname : facts.needed_libraries.value_or(std::vector<std::string>())) {
       const auto provider = library_provider(soname, identity_.cuda.major);
       const bool is_locked = provider && request_.locked.contains(provider->name);
       if (!is_locked && !contains(request_.accounted_libraries, soname)) missing.push_back(soname);

@@ -9,16 +9,16 @@
 namespace gpustack {
 namespace {
 
-using EnvironmentChanges = decltype(Process::environment);
+using VariableChanges = decltype(Process::variables);
 
-void prepend_search_path(EnvironmentChanges& changes, const std::string& name,
+void prepend_search_path(VariableChanges& changes, const std::string& name,
                          const std::filesystem::path& folder) {
   const auto rest = changes.contains(name) ? changes[name] : environment_variable(name);
   changes[name] = folder.string() + (rest ? ":" + *rest : "");
 }
 
-EnvironmentChanges cleared_environment() {
-  EnvironmentChanges changes;
+VariableChanges cleared_variables() {
+  VariableChanges changes;
   for (const std::string& name : known_toolchain().cleared_variables) changes[name] = std::nullopt;
   return changes;
 }
@@ -122,7 +122,7 @@ class BuildPlanner {
     for (const auto& [index, lines] : lines_by_index) {
       Process process = installation({"--no-deps", "-r", "-"});
       process.input = lines;
-      if (!index.empty()) process.environment["UV_INDEX"] = index;
+      if (!index.empty()) process.variables["UV_INDEX"] = index;
       add({"install the locked " + known_toolchain().torch_package, process});
     }
   }
@@ -137,8 +137,8 @@ class BuildPlanner {
     for (const std::filesystem::path& root : wheel_roots_) add({"install NVIDIA's wheels", LinkAction{root}});
   }
 
-  EnvironmentChanges compile_environment() const {
-    EnvironmentChanges changes = cleared_environment();
+  VariableChanges compile_variables() const {
+    VariableChanges changes = cleared_variables();
     const std::filesystem::path& toolkit = setup_.toolkit.root;
     for (const char* name : {"CUDA_HOME", "CUDA_PATH", "CUDAToolkit_ROOT"}) changes[name] = toolkit.string();
     for (const char* name : {"MAX_JOBS", "CMAKE_BUILD_PARALLEL_LEVEL"}) changes[name] = values_.at("jobs");
@@ -159,10 +159,10 @@ class BuildPlanner {
 
   void add_recipe_step(const RecipeStep& step) {
     Process process{.directory = step.directory.empty() ? plan_.source : plan_.source / fill(step.directory),
-                    .environment = compile_environment()};
+                    .variables = compile_variables()};
     for (const std::string& word : step.arguments) process.arguments.push_back(fill(word));
-    for (const auto& [name, value] : request_.recipe.environment) process.environment[name] = fill(value);
-    for (const auto& [name, value] : step.environment) process.environment[name] = fill(value);
+    for (const auto& [name, value] : request_.recipe.variables) process.variables[name] = fill(value);
+    for (const auto& [name, value] : step.variables) process.variables[name] = fill(value);
     add({step.name, process});
   }
 
@@ -189,8 +189,8 @@ std::vector<BuildStep> git_steps(const BuildRequest& request, const std::filesys
   std::vector<BuildStep> steps;
   const auto add = [&](const char* name, std::vector<std::string> arguments) {
     arguments.insert(arguments.begin(), "git");
-    Process process{.arguments = std::move(arguments), .environment = cleared_environment()};
-    process.environment["GIT_TERMINAL_PROMPT"] = "0";
+    Process process{.arguments = std::move(arguments), .variables = cleared_variables()};
+    process.variables["GIT_TERMINAL_PROMPT"] = "0";
     steps.push_back({name, process});
   };
   const std::string place = folder.string();

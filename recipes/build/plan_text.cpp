@@ -19,7 +19,7 @@ class StepDescriber {
       lines.push_back(shell_words({"cd", directory_.string()}));
     }
     // What an earlier step set does not reach this one.
-    auto wanted = process.environment;
+    auto wanted = process.variables;
     for (const auto& changed : variables_)
       wanted.try_emplace(changed.first, environment_variable(changed.first));
     std::vector<std::string> removed;
@@ -73,7 +73,7 @@ class StepDescriber {
   }
 
   std::filesystem::path directory_;
-  decltype(Process::environment) variables_;
+  decltype(Process::variables) variables_;
 };
 
 /// Keeps the line valid for a shell: a variable does not expand between single quotes.

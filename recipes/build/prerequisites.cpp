@@ -18,9 +18,9 @@ PrerequisiteState state_of_presence(bool is_present) {
   return is_present ? PrerequisiteState::present : PrerequisiteState::missing;
 }
 
-class MachineSurvey {
+class BuildSetupFinder {
  public:
-  explicit MachineSurvey(const BuildRequest& request)
+  explicit BuildSetupFinder(const BuildRequest& request)
       : request_(request), is_here_(this_machine_cpu() == request.identity.cpu) {}
 
   BuildSetup run() {
@@ -182,7 +182,7 @@ std::optional<MajorMinor> this_machine_glibc() {
   return MajorMinor::parse(split(text.data(), ' ').back());
 }
 
-BuildSetup survey_machine(const BuildRequest& request) { return MachineSurvey(request).run(); }
+BuildSetup find_build_setup(const BuildRequest& request) { return BuildSetupFinder(request).run(); }
 
 std::vector<std::string> prerequisite_cures(const std::vector<Prerequisite>& prerequisites) {
   const std::string manager = !find_program("apt-get") && find_program("dnf") ? "dnf" : "apt";

@@ -35,7 +35,7 @@ std::string this_machine_cpu();
 std::optional<MajorMinor> this_machine_glibc();
 
 /// Changes nothing. On a machine of another CPU than the target's, it checks nothing else either.
-BuildSetup survey_machine(const BuildRequest& request);
+BuildSetup find_build_setup(const BuildRequest& request);
 
 /// One command for all the system packages that are not known to be present, then each other cure.
 std::vector<std::string> prerequisite_cures(const std::vector<Prerequisite>& prerequisites);

@@ -23,7 +23,7 @@ class BuildRun {
       : request_(request),
         reporter_(reporter),
         name_(request.identity.name()),
-        setup_(survey_machine(request)),
+        setup_(find_build_setup(request)),
         plan_(plan_build(request, setup_)),
         log_path_(plan_.work / "build.log") {}
 

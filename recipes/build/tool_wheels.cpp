@@ -60,8 +60,8 @@ Process uv_with_indexes(const ToolIndexes& indexes, std::vector<std::string> arg
   }
   Process process = uv_process(std::move(arguments));
   // Unlike arguments, variables are not for every user of the machine to read.
-  if (!indexes.first.empty()) process.environment["UV_INDEX"] = join(indexes.first, " ");
-  if (!indexes.fallback.empty()) process.environment["UV_DEFAULT_INDEX"] = indexes.fallback;
+  if (!indexes.first.empty()) process.variables["UV_INDEX"] = join(indexes.first, " ");
+  if (!indexes.fallback.empty()) process.variables["UV_DEFAULT_INDEX"] = indexes.fallback;
   return process;
 }
 

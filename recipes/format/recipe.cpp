@@ -105,7 +105,7 @@ RecipeStep parse_recipe_step(const TomlValue& row, const PlaceholderNames& names
     throw run.error("`run` must be a list of a program and its arguments",
                     {"steps never go through a shell"});
   }
-  RecipeStep step{.environment = parse_template_table(row, "environment", names),
+  RecipeStep step{.variables = parse_template_table(row, "environment", names),
                   .when = recipe_condition(row)};
   for (const TomlValue& word : run.children) step.arguments.push_back(recipe_template(word, names));
   step.name = row.string_or("name", "compile");
@@ -123,7 +123,7 @@ void parse_recipe_procedure(const TomlValue& root, Recipe& recipe) {
   recipe.values = parse_recipe_values(root, names);
   for (const auto& value : recipe.values[0].values) names.push_back(value.first);
 
-  recipe.environment = parse_template_table(root, "environment", names);
+  recipe.variables = parse_template_table(root, "environment", names);
   for (const TomlValue& row : root.children_at("edits"))
     recipe.edits.push_back(parse_source_edit(row, names));
   for (const TomlValue& row : root.children_at("steps"))

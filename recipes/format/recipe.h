@@ -89,7 +89,7 @@ struct RecipeStep {
   std::string name;
   std::vector<std::string> arguments;
   std::string directory;
-  Placeholders environment;
+  Placeholders variables;
   BuildCondition when;
 };
 
@@ -135,7 +135,7 @@ struct Recipe {
   int cores = 0;
 
   std::vector<RecipeValues> values;
-  Placeholders environment;
+  Placeholders variables;
   std::vector<SourceEdit> edits;
   std::vector<RecipeStep> steps;
   /// Where the steps leave the wheel. Its last part may hold one `*`.

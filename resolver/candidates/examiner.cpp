@@ -20,7 +20,7 @@ Target weakest_target(const std::vector<Target>& targets) {
 const std::optional<std::vector<Requirement>>& recipe_requirements(const Package& package,
                                                                    const Candidate& candidate) {
   const RecipeOffer& recipe = *package.recipe;
-  const bool has_own = candidate.origin == nullptr && recipe.releases[candidate.release].requirements;
+  const bool has_own = candidate.listing == nullptr && recipe.releases[candidate.release].requirements;
   return has_own ? recipe.releases[candidate.release].requirements : recipe.requirements;
 }
 
@@ -53,17 +53,17 @@ void Examiner::introduce(Package& package) const {
   note_preference(package.name);
   for (const Framework& framework : known_frameworks()) {
     if (framework.family != package.name) continue;
-    package.is_listed = true;
+    package.is_known_gpu_package = true;
     package.per_cuda_minor = framework.per_cuda_minor;
     note_preference(framework.name);
     for (const std::string& twin : framework.twins) note_preference(twin);
   }
   if (package.direct == nullptr && contains(request_.recipe_packages, package.name)) {
     package.recipe = request_.recipe_offer(package.name);
-    package.is_listed = true;
+    package.is_known_gpu_package = true;
   }
   package.is_cuda_library = is_cuda_library_package(package.name);
-  if (package.is_listed) {
+  if (package.is_known_gpu_package) {
     package.allows_cpu = std::any_of(request_.allow_cpu.begin(), request_.allow_cpu.end(), belongs);
     package.releases.emplace(package.name);
   }
@@ -75,19 +75,19 @@ bool Examiner::open(Package& package, PageFailure& failure) {
   package.is_open = true;
   rank_candidates(package, request_, target_);
   // Settling the likely choice now spares the prefetcher a stack for the wrong CUDA.
-  while (package.is_listed) {
+  while (package.is_known_gpu_package) {
     const auto best = std::find_if(package.ranking.begin(), package.ranking.end(), [&](std::size_t index) {
       return !package.candidates[index].is_rejected();
     });
     if (best == package.ranking.end() || package.candidates[*best].build) break;
     Candidate& candidate = package.candidates[*best];
-    candidate.build = look(package, candidate);
+    candidate.build = choose_file(package, candidate);
     if (!candidate.is_rejected()) rank_candidates(package, request_, target_);
   }
   return true;
 }
 
-std::unique_ptr<Build> Examiner::look(const Package& package, const Candidate& candidate) {
+std::unique_ptr<Build> Examiner::choose_file(const Package& package, const Candidate& candidate) {
   auto build = std::make_unique<Build>();
   if (package.direct != nullptr && package.direct->wheel) build->file = *package.direct->wheel;
   files_.choose(package, candidate, *build);
@@ -100,7 +100,7 @@ Answer<Metadata> Examiner::ask_metadata(const Package& package, const Candidate&
   static const Metadata none;
   if (package.direct != nullptr) return {&package.direct->metadata};
   if (candidate.form == Candidate::Form::recipe) {
-    if (candidate.origin == nullptr || recipe_requirements(package, candidate)) return {&none};
+    if (candidate.listing == nullptr || recipe_requirements(package, candidate)) return {&none};
   } else if (const Metadata* declared = declared_metadata(package.project_of(candidate), candidate.version)) {
     return {declared};
   }
@@ -124,21 +124,21 @@ void Examiner::adopt_metadata(const Package& package, const Candidate& candidate
     return;
   }
   if (!is_declared) build.rejection = check_metadata(package, candidate, build);
-  build.is_complete = candidate.is_cpu_build() || !judge_.must_read(package, build);
+  build.is_inspected = candidate.is_cpu_build() || !judge_.must_read(package, build);
 }
 
-void Examiner::start_completing(const Candidate& candidate, const Build& build) const {
+void Examiner::start_inspecting(const Candidate& candidate, const Build& build) const {
   if (has_only_sdist(candidate, build)) catalog_.start_preparing(build.file, target_.platform.python);
 }
 
-void Examiner::complete(const Package& package, const Candidate& candidate, Build& build) const {
+void Examiner::inspect(const Package& package, const Candidate& candidate, Build& build) const {
   if (has_only_sdist(candidate, build)) {
     build.metadata = &catalog_.prepared_metadata(build.file, target_.platform.python);
     build.rejection = check_metadata(package, candidate, build);
   } else {
     judge_.read_and_judge(package, candidate, build);
   }
-  build.is_complete = true;
+  build.is_inspected = true;
 }
 
 const Metadata* Examiner::declared_metadata(const std::string& project, const Version& version) const {
@@ -160,10 +160,10 @@ std::optional<Rejection> Examiner::check_metadata(const Package& package, const 
       metadata.version.without_local() != candidate.version.without_local()) {
     return defect("has the metadata of another release");
   }
-  if (candidate.origin != nullptr && !candidate.origin->cuda_extra.empty() &&
-      !contains(metadata.extras, candidate.origin->cuda_extra)) {
+  if (candidate.listing != nullptr && !candidate.listing->cuda_extra.empty() &&
+      !contains(metadata.extras, candidate.listing->cuda_extra)) {
     return Rejection{Rejection::Kind::no_gpu_build,
-                     fmt::format("has no support for CUDA {}", *candidate.origin->cuda_major)};
+                     fmt::format("has no support for CUDA {}", *candidate.listing->cuda_major)};
   }
   if (candidate.form == Candidate::Form::published) {
     for (const Requirement& requirement : metadata.requirements) {

@@ -29,15 +29,15 @@ class Examiner {
   bool open(Package& package, PageFailure& failure);
 
   /// Chooses the file and judges it by what is at hand.
-  std::unique_ptr<Build> look(const Package& package, const Candidate& candidate);
+  std::unique_ptr<Build> choose_file(const Package& package, const Candidate& candidate);
   /// Null with no failure while it is on its way.
   Answer<Metadata> ask_metadata(const Package& package, const Candidate& candidate, const Build& build) const;
   void adopt_metadata(const Package& package, const Candidate& candidate, const Metadata& metadata,
                       Build& build) const;
   /// Sets the costly step going, where it can run beside others.
-  void start_completing(const Candidate& candidate, const Build& build) const;
+  void start_inspecting(const Candidate& candidate, const Build& build) const;
   /// Takes the costly step that an incomplete build lacks.
-  void complete(const Package& package, const Candidate& candidate, Build& build) const;
+  void inspect(const Package& package, const Candidate& candidate, Build& build) const;
 
  private:
   const Metadata* declared_metadata(const std::string& project, const Version& version) const;

@@ -32,15 +32,15 @@ FileChooser::FileChooser(const Request& request, const Target& target)
 
 void FileChooser::choose(const Package& package, const Candidate& candidate, Build& build) {
   build.rejection = check_version(package, candidate);
-  if (build.rejection || candidate.origin == nullptr) return;
+  if (build.rejection || candidate.listing == nullptr) return;
 
-  const Origin& origin = *candidate.origin;
-  std::vector<PublishedFile> files = origin.page->files(candidate.release, [&](std::string_view name) {
+  const Listing& listing = *candidate.listing;
+  std::vector<PublishedFile> files = listing.page->files(candidate.release, [&](std::string_view name) {
     return !name.ends_with(".whl") || tags_.may_suit(name);
   });
-  if (files.empty()) files = origin.page->files(candidate.release);
-  if (origin.framework != nullptr && origin.framework->per_cuda_minor && variant_cuda(origin.variant)) {
-    std::erase_if(files, [&](const PublishedFile& file) { return lies_at_channel_root(file, origin); });
+  if (files.empty()) files = listing.page->files(candidate.release);
+  if (listing.framework != nullptr && listing.framework->per_cuda_minor && variant_cuda(listing.variant)) {
+    std::erase_if(files, [&](const PublishedFile& file) { return lies_at_channel_root(file, listing); });
   }
   if (candidate.form == Candidate::Form::recipe) {
     std::erase_if(files, [](const PublishedFile& file) { return file.is_wheel(); });
@@ -76,7 +76,7 @@ void FileChooser::choose(const Package& package, const Candidate& candidate, Bui
   }
   if (best != nullptr) {
     if (!best->is_wheel() && candidate.form == Candidate::Form::published)
-      build.sibling_wheel = wheel_for_metadata(origin.page->files(candidate.release));
+      build.sibling_wheel = wheel_for_metadata(listing.page->files(candidate.release));
     build.file = std::move(*best);
     build.rejection.reset();
   } else if (!build.rejection) {
@@ -94,7 +94,7 @@ std::optional<Rejection> FileChooser::check_version(const Package& package,
   for (const Requirement& constraint : request_.constraints) {
     // A GPU package takes its twin's place within the same bounds.
     const bool applies = constraint.name == package.project_of(candidate) ||
-                         (package.is_listed && family_of(constraint.name) == package.name &&
+                         (package.is_known_gpu_package && family_of(constraint.name) == package.name &&
                           gpu_twin(constraint.name, target_.cuda.major));
     if (applies && constraint.marker.evaluate(environment_) &&
         !constraint.specifiers.contains(candidate.version)) {
@@ -104,8 +104,8 @@ std::optional<Rejection> FileChooser::check_version(const Package& package,
   }
   if (candidate.form == Candidate::Form::recipe && request_.bans_building(package.name))
     return unusable("would have to be built, which uv's `no-build` setting forbids");
-  if (candidate.version.is_prerelease() && candidate.origin != nullptr && !candidate.origin->is_nightly &&
-      request_.prereleases_of(candidate.origin->project) == Request::Prereleases::disallow) {
+  if (candidate.version.is_prerelease() && candidate.listing != nullptr && !candidate.listing->is_nightly &&
+      request_.prereleases_of(candidate.listing->project) == Request::Prereleases::disallow) {
     return unusable("is a pre-release, and uv's `prerelease` setting disallows those");
   }
   return std::nullopt;
@@ -118,9 +118,9 @@ std::optional<Rejection> FileChooser::check_file(const Package& package, const C
                                           : "is newer than `exclude-newer`");
   }
   if (file.yanked && !admits_yanked(package, candidate)) return unusable("was yanked");
-  if (file.is_wheel() && request_.bans_wheels(candidate.origin->project))
+  if (file.is_wheel() && request_.bans_wheels(candidate.listing->project))
     return unusable("has no usable sdist, and uv's `no-binary` setting forbids wheels");
-  if (!file.is_wheel() && request_.bans_building(candidate.origin->project))
+  if (!file.is_wheel() && request_.bans_building(candidate.listing->project))
     return unusable("has no usable wheel, and uv's `no-build` setting forbids building");
   const auto [verdict, is_new] = python_verdicts_.try_emplace(file.requires_python);
   if (is_new)
@@ -130,13 +130,13 @@ std::optional<Rejection> FileChooser::check_file(const Package& package, const C
 
 bool FileChooser::is_too_recent(const Package& package, const Candidate& candidate,
                                 const PublishedFile& file) const {
-  const Origin& origin = *candidate.origin;
-  const auto own = request_.exclude_newer_package.find(origin.project);
+  const Listing& listing = *candidate.listing;
+  const auto own = request_.exclude_newer_package.find(listing.project);
   const auto limit = own != request_.exclude_newer_package.end() ? own->second : request_.exclude_newer;
   if (!limit) return false;
-  if (origin.vendor.empty())
-    return file.upload_time == 0 ? !origin.index.is_flat : file.upload_time >= *limit;
-  const std::int64_t released = origin.is_nightly ? 0 : release_date(package, candidate.version);
+  if (listing.vendor.empty())
+    return file.upload_time == 0 ? !listing.index.is_flat : file.upload_time >= *limit;
+  const std::int64_t released = listing.is_nightly ? 0 : release_date(package, candidate.version);
   return (released != 0 ? released : file.upload_time) >= *limit;
 }
 
@@ -170,9 +170,9 @@ std::int64_t release_date(const Package& package, const Version& version) {
   const Version release = version.without_local();
   std::int64_t first = 0;
   for (const Candidate& candidate : package.candidates) {
-    if (candidate.version != release || candidate.origin == nullptr || !candidate.origin->vendor.empty())
+    if (candidate.version != release || candidate.listing == nullptr || !candidate.listing->vendor.empty())
       continue;
-    for (const PublishedFile& file : candidate.origin->page->files(candidate.release)) {
+    for (const PublishedFile& file : candidate.listing->page->files(candidate.release)) {
       if (file.upload_time != 0 && (first == 0 || file.upload_time < first)) first = file.upload_time;
     }
   }

@@ -29,9 +29,10 @@ bool requires_torch(const Metadata& metadata) {
 /// For a wheel with no binary to read: what its place and its requirements say.
 std::optional<WheelFacts> facts_from_metadata(const Candidate& candidate, const Metadata& metadata,
                                               const Target& target) {
-  WheelFacts facts{.evidence = Evidence::declared, .is_gpu_build = true, .needs = std::vector<std::string>()};
+  WheelFacts facts{
+      .evidence = Evidence::declared, .is_gpu_build = true, .needed_libraries = std::vector<std::string>()};
   facts.cuda = variant_cuda(candidate.version.local());
-  if (!facts.cuda && candidate.origin != nullptr) facts.cuda = variant_cuda(candidate.origin->variant);
+  if (!facts.cuda && candidate.listing != nullptr) facts.cuda = variant_cuda(candidate.listing->variant);
   if (facts.cuda) return facts;
   const MarkerEnvironment environment = target.platform.marker_environment();
   bool has_libraries = false;
@@ -55,8 +56,8 @@ std::optional<int> cuda_major_in_name(std::string_view name) {
 }
 
 bool has_nightlies(const Package& package) {
-  return std::any_of(package.origins.begin(), package.origins.end(), [](const Origin& origin) {
-    return origin.is_nightly && origin.page->versions().front().is_development();
+  return std::any_of(package.listings.begin(), package.listings.end(), [](const Listing& listing) {
+    return listing.is_nightly && listing.page->versions().front().is_development();
   });
 }
 
@@ -74,12 +75,12 @@ void GpuJudge::judge_unread(const Package& package, const Candidate& candidate, 
     }
     return;
   }
-  build.rejection = check_origin(package, candidate);
+  build.rejection = check_listing(package, candidate);
   if (build.rejection || build.file.name.empty() ||
-      (candidate.origin != nullptr && candidate.origin->is_twin))
+      (candidate.listing != nullptr && candidate.listing->is_twin))
     return;
   if (!build.file.is_wheel()) {
-    if (package.is_listed && !package.allows_cpu && !assumes_fit(package)) {
+    if (package.is_known_gpu_package && !package.allows_cpu && !assumes_fit(package)) {
       build.rejection =
           Rejection{Rejection::Kind::no_gpu_build, "has no wheel for this machine, only source"};
     }
@@ -88,15 +89,15 @@ void GpuJudge::judge_unread(const Package& package, const Candidate& candidate, 
 
   const std::string label = candidate.version.local();
   if (package.releases) {
-    const std::string variant = variant_cuda(label)           ? label
-                                : candidate.origin != nullptr ? candidate.origin->variant
-                                                              : "";
+    const std::string variant = variant_cuda(label)            ? label
+                                : candidate.listing != nullptr ? candidate.listing->variant
+                                                               : "";
     build.declared = package.releases->find(candidate.version, target_.platform.cpu, variant);
   }
   if (!is_platform_wheel(build.file)) return;
   const WheelFacts* shipped = catalog_.shipped_facts(build.file);
   build.facts = shipped != nullptr ? *shipped : build.declared.facts;
-  if (package.is_listed && (label == "cpu" || label.starts_with("rocm") || label == "xpu")) {
+  if (package.is_known_gpu_package && (label == "cpu" || label.starts_with("rocm") || label == "xpu")) {
     build.facts = WheelFacts{.evidence = Evidence::declared};
   }
   if (build.facts) build.rejection = check_facts(package, *build.facts);
@@ -106,34 +107,35 @@ bool GpuJudge::must_read(const Package& package, const Build& build) const {
   if (!is_platform_wheel(build.file) || package.is_cuda_library) return false;
   if (build.facts) return request_.inspect;
   if (assumes_fit(package)) return false;
-  return package.is_listed || requires_torch(*build.metadata) || names_cuda_library(*build.metadata);
+  return package.is_known_gpu_package || requires_torch(*build.metadata) ||
+         names_cuda_library(*build.metadata);
 }
 
 void GpuJudge::read_and_judge(const Package& package, const Candidate& candidate, Build& build) const {
   WheelFacts facts = catalog_.read_facts(build.file, ReadDepth::quick);
-  if (build.facts) facts.needs = build.facts->needs;
-  if (!facts.is_gpu_build && facts.cpu.empty() && package.is_listed) {
+  if (build.facts) facts.needed_libraries = build.facts->needed_libraries;
+  if (!facts.is_gpu_build && facts.cpu.empty() && package.is_known_gpu_package) {
     facts = facts_from_metadata(candidate, *build.metadata, target_).value_or(facts);
   }
   build.rejection = check_facts(package, facts);
   // Torch and NVIDIA's packages bring the libraries that a wheel which requires them was built against.
   const bool declares_libraries = names_cuda_library(*build.metadata) && !build.declared.has_broken_extras;
-  if (!build.rejection && facts.is_gpu_build && !facts.needs && !declares_libraries &&
+  if (!build.rejection && facts.is_gpu_build && !facts.needed_libraries && !declares_libraries &&
       !requires_torch(*build.metadata)) {
-    facts.needs = catalog_.read_facts(build.file, ReadDepth::full).needs;
+    facts.needed_libraries = catalog_.read_facts(build.file, ReadDepth::full).needed_libraries;
   }
   build.facts = std::move(facts);
 }
 
-std::optional<Rejection> GpuJudge::check_origin(const Package& package, const Candidate& candidate) const {
-  const Origin* origin = candidate.origin;
-  if (origin == nullptr) return std::nullopt;
+std::optional<Rejection> GpuJudge::check_listing(const Package& package, const Candidate& candidate) const {
+  const Listing* listing = candidate.listing;
+  if (listing == nullptr) return std::nullopt;
   // A stable release beside a nightly torch would pass for one that belongs with it.
-  if (target_.nightly && package.per_cuda_minor && !origin->is_nightly &&
+  if (target_.nightly && package.per_cuda_minor && !listing->is_nightly &&
       (package.name == torch_name() || has_nightlies(package))) {
     return Rejection{Rejection::Kind::not_nightly, "is not a nightly"};
   }
-  const auto major = origin->cuda_major ? origin->cuda_major : cuda_major_in_name(origin->project);
+  const auto major = listing->cuda_major ? listing->cuda_major : cuda_major_in_name(listing->project);
   return major && !assumes_fit(package) ? check_cuda_major(*major) : std::nullopt;
 }
 
@@ -148,7 +150,7 @@ std::optional<Rejection> GpuJudge::check_library(const Package& package, const C
 }
 
 std::optional<Rejection> GpuJudge::check_facts(const Package& package, const WheelFacts& facts) const {
-  if (assumes_fit(package) || (!facts.is_gpu_build && (package.allows_cpu || !package.is_listed)))
+  if (assumes_fit(package) || (!facts.is_gpu_build && (package.allows_cpu || !package.is_known_gpu_package)))
     return std::nullopt;
   for (const Target& target : request_.targets) {
     if (auto misfit = find_misfit(facts, target)) {

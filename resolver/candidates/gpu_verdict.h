@@ -18,7 +18,7 @@ class GpuJudge {
   void read_and_judge(const Package& package, const Candidate& candidate, Build& build) const;
 
  private:
-  std::optional<Rejection> check_origin(const Package& package, const Candidate& candidate) const;
+  std::optional<Rejection> check_listing(const Package& package, const Candidate& candidate) const;
   std::optional<Rejection> check_library(const Package& package, const Candidate& candidate,
                                          const Build& build) const;
   std::optional<Rejection> check_facts(const Package& package, const WheelFacts& facts) const;

@@ -34,22 +34,22 @@ std::vector<MajorMinor> variants_for(MajorMinor cuda) {
   return variants;
 }
 
-class OriginFinder {
+class ListingFinder {
  public:
-  OriginFinder(const Request& request, const Target& target, Catalog& catalog, PageFailure& failure)
+  ListingFinder(const Request& request, const Target& target, Catalog& catalog, PageFailure& failure)
       : request_(request), target_(target), catalog_(catalog), failure_(failure) {}
 
   /// Asks for all the pages before it looks at any, so that they arrive together.
-  void add_project(const Origin& project) {
+  void add_project(const Listing& project) {
     if (const auto pinned = request_.pinned_indexes.find(project.project);
         pinned != request_.pinned_indexes.end()) {
       add(project, pinned->second);
       return;
     }
     for (const Index& index : request_.indexes) {
-      Origin origin = project;
-      if (&index == &request_.indexes.back()) origin.variant = default_variant;
-      const ProjectPage* page = add(origin, index);
+      Listing listing = project;
+      if (&index == &request_.indexes.back()) listing.variant = default_variant;
+      const ProjectPage* page = add(listing, index);
       if (!request_.merges_indexes && (page == nullptr || !page->versions().empty())) break;
     }
     for (const Index& index : request_.find_links) add(project, index);
@@ -58,24 +58,24 @@ class OriginFinder {
         if (project.framework != nullptr && project.framework->vendor == vendor.index.name)
           add_variants(project, vendor);
       } else if (contains(vendor.packages, project.project)) {
-        Origin origin = project;
-        origin.vendor = vendor.index.name;
-        add(origin, vendor.index);
+        Listing listing = project;
+        listing.vendor = vendor.index.name;
+        add(listing, vendor.index);
       }
     }
   }
 
-  std::deque<Origin> found;
+  std::deque<Listing> found;
   bool is_whole = true;
 
  private:
-  void add_variants(const Origin& project, const VendorIndex& vendor) {
+  void add_variants(const Listing& project, const VendorIndex& vendor) {
     const auto add_variant = [&](MajorMinor cuda, bool nightly) {
-      Origin origin = project;
-      origin.variant = variant_name(cuda);
-      origin.vendor = fmt::format("{}{}-{}", vendor.index.name, nightly ? "-nightly" : "", origin.variant);
-      origin.is_nightly = nightly;
-      add(origin, variant_index(vendor, cuda, nightly));
+      Listing listing = project;
+      listing.variant = variant_name(cuda);
+      listing.vendor = fmt::format("{}{}-{}", vendor.index.name, nightly ? "-nightly" : "", listing.variant);
+      listing.is_nightly = nightly;
+      add(listing, variant_index(vendor, cuda, nightly));
     };
     if (target_.nightly) add_variant(target_.cuda, true);
     const bool other_nightlies = !target_.nightly && names_a_nightly(request_);
@@ -85,16 +85,16 @@ class OriginFinder {
     }
   }
 
-  const ProjectPage* add(Origin origin, const Index& index) {
-    const Answer<ProjectPage> answer = catalog_.page(index, origin.project);
+  const ProjectPage* add(Listing listing, const Index& index) {
+    const Answer<ProjectPage> answer = catalog_.page(index, listing.project);
     if (answer.failure != nullptr && (failure_.error == nullptr || failure_.is_unreachable)) {
       failure_ = {answer.failure, answer.is_unreachable, index.is_built_in};
     }
     is_whole = is_whole && answer.value != nullptr;
     if (answer.value != nullptr && !answer.value->versions().empty()) {
-      origin.index = index;
-      origin.page = answer.value;
-      found.push_back(std::move(origin));
+      listing.index = index;
+      listing.page = answer.value;
+      found.push_back(std::move(listing));
     }
     return answer.value;
   }
@@ -105,14 +105,14 @@ class OriginFinder {
   PageFailure& failure_;
 };
 
-/// The distributions that can serve as a package, each as an Origin that lacks its page.
-std::vector<Origin> projects_of(const Package& package) {
-  std::vector<Origin> projects;
+/// The distributions that can serve as a package, each as an Listing that lacks its page.
+std::vector<Listing> projects_of(const Package& package) {
+  std::vector<Listing> projects;
   std::vector<std::string> twins;
-  if (package.is_listed) {
+  if (package.is_known_gpu_package) {
     for (const Framework& framework : known_frameworks()) {
       if (framework.family != package.name) continue;
-      const Origin project{
+      const Listing project{
           .project = framework.name, .framework = &framework, .cuda_major = framework.cuda_major};
       for (const auto& [major, extra] : framework.cuda_extras) {
         projects.push_back(project);
@@ -134,20 +134,20 @@ std::vector<Origin> projects_of(const Package& package) {
 void list_candidates(Package& package) {
   std::vector<Candidate>& candidates = package.candidates;
   const RecipeOffer* recipe = package.recipe && !package.allows_cpu ? &*package.recipe : nullptr;
-  for (const Origin& origin : package.origins) {
-    const std::vector<Version>& versions = origin.page->versions();
+  for (const Listing& listing : package.listings) {
+    const std::vector<Version>& versions = listing.page->versions();
     candidates.reserve(candidates.size() + versions.size());
     for (std::size_t release = 0; release < versions.size(); ++release) {
-      candidates.push_back({versions[release], Candidate::Form::published, &origin, release});
+      candidates.push_back({versions[release], Candidate::Form::published, &listing, release});
       if (recipe != nullptr && recipe->builds_sdist && recipe->versions.contains(versions[release])) {
-        candidates.push_back({versions[release], Candidate::Form::recipe, &origin, release});
+        candidates.push_back({versions[release], Candidate::Form::recipe, &listing, release});
       }
     }
   }
   for (std::size_t release = 0; recipe != nullptr && release < recipe->releases.size(); ++release) {
     candidates.push_back({recipe->releases[release].version, Candidate::Form::recipe, nullptr, release});
   }
-  if (package.origins.size() > 1 || recipe != nullptr) {
+  if (package.listings.size() > 1 || recipe != nullptr) {
     std::stable_sort(candidates.begin(), candidates.end(), [](const Candidate& left, const Candidate& right) {
       return left.version > right.version;
     });
@@ -162,10 +162,10 @@ bool gather_candidates(Package& package, const Request& request, const Target& t
     package.candidates.push_back({package.direct->metadata.version, Candidate::Form::direct});
     return true;
   }
-  OriginFinder finder(request, target, catalog, failure);
-  for (const Origin& project : projects_of(package)) finder.add_project(project);
+  ListingFinder finder(request, target, catalog, failure);
+  for (const Listing& project : projects_of(package)) finder.add_project(project);
   if (!finder.is_whole) return false;
-  package.origins = std::move(finder.found);
+  package.listings = std::move(finder.found);
   list_candidates(package);
   return true;
 }
@@ -176,10 +176,10 @@ Index variant_index(const VendorIndex& vendor, MajorMinor cuda, bool nightly) {
   return index;
 }
 
-bool lies_at_channel_root(const PublishedFile& file, const Origin& origin) {
+bool lies_at_channel_root(const PublishedFile& file, const Listing& listing) {
   // Only the folder's name is compared, because the files may be on another host than the pages.
   const std::string_view folder = parent_folder(file.url);
-  return folder == parent_folder(origin.index.url) || folder == "whl";
+  return folder == parent_folder(listing.index.url) || folder == "whl";
 }
 
 }  // namespace gpustack

@@ -24,6 +24,6 @@ bool gather_candidates(Package& package, const Request& request, const Target& t
 Index variant_index(const VendorIndex& vendor, MajorMinor cuda, bool nightly);
 
 /// Whether a file on a variant's page is one of the old ones at the channel's root, which every page lists.
-bool lies_at_channel_root(const PublishedFile& file, const Origin& origin);
+bool lies_at_channel_root(const PublishedFile& file, const Listing& listing);
 
 }  // namespace gpustack

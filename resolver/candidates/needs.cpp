@@ -29,10 +29,10 @@ BuildFilter filter_for(const Requirement& requirement) {
 
 bool links_torch(const Candidate& candidate, const Build& build, const std::vector<Need>& needs) {
   if (!build.facts || !build.facts->is_gpu_build) return false;
-  const Framework* framework = candidate.origin != nullptr ? candidate.origin->framework : nullptr;
+  const Framework* framework = candidate.listing != nullptr ? candidate.listing->framework : nullptr;
   if (build.facts->links_torch || (framework != nullptr && framework->links_torch)) return true;
   // A quick read does not reach the list of linked libraries.
-  return !build.facts->needs && std::any_of(needs.begin(), needs.end(), [](const Need& need) {
+  return !build.facts->needed_libraries && std::any_of(needs.begin(), needs.end(), [](const Need& need) {
     return need.requirement.name == torch_name();
   });
 }
@@ -67,7 +67,8 @@ std::vector<Need> NeedFinder::of_build(const Package& package, const Candidate& 
                                        const std::string& extra) const {
   std::vector<Need> needs;
   add_published(*build.metadata, extra, needs);
-  if (extra.empty() && (package.is_listed || build.facts)) add_gpu_needs(package, candidate, build, needs);
+  if (extra.empty() && (package.is_known_gpu_package || build.facts))
+    add_gpu_needs(package, candidate, build, needs);
   return needs;
 }
 
@@ -134,19 +135,19 @@ void NeedFinder::add(Requirement requirement, Need::Source source, std::vector<N
 void NeedFinder::add_gpu_needs(const Package& package, const Candidate& candidate, const Build& build,
                                std::vector<Need>& needs) const {
   const std::vector<Requirement>& declared = build.metadata->requirements;
-  const Origin* origin = candidate.origin;
-  if (origin != nullptr && !origin->cuda_extra.empty())
-    add_declared(declared, origin->cuda_extra, Need::Source::added, needs);
+  const Listing* listing = candidate.listing;
+  if (listing != nullptr && !listing->cuda_extra.empty())
+    add_declared(declared, listing->cuda_extra, Need::Source::added, needs);
   add_declared(build.declared.requirements, "", Need::Source::added, needs);
   if (candidate.is_cpu_build()) return;
 
-  if (origin != nullptr && origin->framework != nullptr && !build.declared.has_broken_extras) {
-    for (const std::string& extra : origin->framework->extras)
+  if (listing != nullptr && listing->framework != nullptr && !build.declared.has_broken_extras) {
+    for (const std::string& extra : listing->framework->extras)
       add_declared(declared, extra, Need::Source::added, needs);
   }
   if (!build.facts) return;
   const WheelFacts& facts = *build.facts;
-  for (const std::string& soname : facts.needs.value_or(std::vector<std::string>())) {
+  for (const std::string& soname : facts.needed_libraries.value_or(std::vector<std::string>())) {
     const auto provider = provider_for(soname, facts, target_);
     if (provider && !request_.excluded.contains(provider->name)) add(*provider, Need::Source::added, needs);
   }
@@ -158,8 +159,8 @@ void NeedFinder::add_gpu_needs(const Package& package, const Candidate& candidat
   }
 }
 
-std::vector<std::string> system_needs(const WheelFacts& facts, const Target& target) {
-  std::vector<std::string> sonames = facts.needs.value_or(std::vector<std::string>());
+std::vector<std::string> system_libraries(const WheelFacts& facts, const Target& target) {
+  std::vector<std::string> sonames = facts.needed_libraries.value_or(std::vector<std::string>());
   std::erase_if(sonames,
                 [&](const std::string& soname) { return provider_for(soname, facts, target).has_value(); });
   return sonames;

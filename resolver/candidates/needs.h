@@ -31,6 +31,6 @@ class NeedFinder {
 };
 
 /// The CUDA libraries that a build loads and that no wheel provides.
-std::vector<std::string> system_needs(const WheelFacts& facts, const Target& target);
+std::vector<std::string> system_libraries(const WheelFacts& facts, const Target& target);
 
 }  // namespace gpustack

@@ -8,24 +8,24 @@ bool Condition::admits(std::size_t candidate) const {
 }
 
 bool Candidate::is_cpu_build() const {
-  return (origin != nullptr && origin->is_twin) || (build && build->facts && !build->facts->is_gpu_build);
+  return (listing != nullptr && listing->is_twin) || (build && build->facts && !build->facts->is_gpu_build);
 }
 
 std::optional<MajorMinor> Candidate::cuda() const {
   if (build && build->facts) return build->facts->is_gpu_build ? build->facts->cuda : std::nullopt;
-  if (origin == nullptr || origin->framework == nullptr || !origin->framework->per_cuda_minor)
+  if (listing == nullptr || listing->framework == nullptr || !listing->framework->per_cuda_minor)
     return std::nullopt;
-  return variant_cuda(origin->variant);
+  return variant_cuda(listing->variant);
 }
 
 std::optional<int> Candidate::cuda_major() const {
   if (const auto known = cuda()) return known->major;
-  return origin != nullptr ? origin->cuda_major : std::nullopt;
+  return listing != nullptr ? listing->cuda_major : std::nullopt;
 }
 
 const std::string& Package::project_of(const Candidate& candidate) const {
   if (direct != nullptr) return direct->metadata.name;
-  return candidate.origin != nullptr ? candidate.origin->project : name;
+  return candidate.listing != nullptr ? candidate.listing->project : name;
 }
 
 bool Package::passes(const Candidate& candidate, const BuildFilter& filter) const {

@@ -17,7 +17,7 @@ namespace gpustack {
 struct Package;
 
 /// One page that candidates come from.
-struct Origin {
+struct Listing {
   Index index;
   /// The distribution, which need not be the package's name.
   std::string project;
@@ -115,7 +115,7 @@ struct Build {
   /// Holds a recipe's metadata, which no index has.
   std::unique_ptr<Metadata> recipe_metadata;
   /// False while a costly step remains: reading the wheel, or running an sdist's backend.
-  bool is_complete = false;
+  bool is_inspected = false;
   /// By extra, with the empty name for those that always apply.
   std::map<std::string, std::vector<Dependency>> dependencies;
 };
@@ -126,14 +126,14 @@ struct Candidate {
   Version version;
   Form form = Form::published;
   /// Null for a direct package, and for a recipe that pins its own source.
-  const Origin* origin = nullptr;
-  /// Its place on the origin's page, or among the recipe's releases.
+  const Listing* listing = nullptr;
+  /// Its place on the listing's page, or among the recipe's releases.
   std::size_t release = 0;
   /// Null until it is looked at. Most candidates never are.
   std::unique_ptr<Build> build;
 
   bool is_rejected() const { return build && build->rejection; }
-  bool is_revealed() const { return build && build->metadata != nullptr; }
+  bool has_metadata() const { return build && build->metadata != nullptr; }
   bool is_cpu_build() const;
   /// What is known so far.
   std::optional<MajorMinor> cuda() const;
@@ -146,7 +146,7 @@ struct Package {
   std::size_t id = 0;
 
   /// The knowledge files or a recipe name it, so it must be a GPU build unless `allows_cpu`.
-  bool is_listed = false;
+  bool is_known_gpu_package = false;
   bool allows_cpu = false;
   bool is_cuda_library = false;
   bool per_cuda_minor = false;
@@ -157,7 +157,7 @@ struct Package {
 
   /// Its pages are here. Prefetching may do this, so it says nothing about the solve.
   bool is_open = false;
-  std::deque<Origin> origins;
+  std::deque<Listing> listings;
   /// Newest first.
   std::vector<Candidate> candidates;
   /// Places in `candidates`, best first.

@@ -32,12 +32,12 @@ constexpr int cpu_build_distance = 100;
 Standing standing_of(const Package& package, const Candidate& candidate, const Request& request,
                      const Target& target) {
   if (is_preferred(package, candidate)) return Standing::locked;
-  if (candidate.origin != nullptr && candidate.origin->is_nightly) {
+  if (candidate.listing != nullptr && candidate.listing->is_nightly) {
     return target.nightly ? Standing::wanted_nightly : Standing::last_resort;
   }
   // A project that had the CPU build of a release keeps the release.
   const bool has_label =
-      package.is_listed && candidate.origin != nullptr && !candidate.origin->vendor.empty();
+      package.is_known_gpu_package && candidate.listing != nullptr && !candidate.listing->vendor.empty();
   if (has_label && package.preference != nullptr &&
       package.preference->version.without_local() == candidate.version.without_local()) {
     return Standing::locked_release;
@@ -51,10 +51,10 @@ std::int64_t newest_recipe_date(const Package& package) {
   std::int64_t newest = 0;
   for (const Candidate& candidate : package.candidates) {
     if (candidate.form != Candidate::Form::recipe) continue;
-    if (candidate.origin == nullptr) {
+    if (candidate.listing == nullptr) {
       newest = std::max(newest, package.recipe->releases[candidate.release].date);
     } else if (newest == 0) {
-      for (const PublishedFile& file : candidate.origin->page->files(candidate.release)) {
+      for (const PublishedFile& file : candidate.listing->page->files(candidate.release)) {
         newest = std::max(newest, file.upload_time);
       }
     }
@@ -85,7 +85,7 @@ class CudaMatcher {
       return;
     }
     // An unread build is taken to have no newer CUDA than a later release on the same page.
-    Ceiling& ceiling = ceilings_[candidate.origin];
+    Ceiling& ceiling = ceilings_[candidate.listing];
     const auto cuda = candidate.cuda();
     if (cuda) {
       ceiling = {std::min(*cuda, target_.cuda), false};
@@ -124,7 +124,7 @@ class CudaMatcher {
   const Package& package_;
   const Target& target_;
   bool wants_lowest_;
-  std::map<const Origin*, Ceiling> ceilings_;
+  std::map<const Listing*, Ceiling> ceilings_;
   std::vector<std::vector<std::uint64_t>> series_;
 };
 
@@ -133,7 +133,7 @@ std::tuple<int, bool> closeness(const Candidate& candidate, const Target& target
   const MajorMinor cuda = candidate.cuda().value_or(target.cuda);
   const int distance =
       cuda.major == target.cuda.major ? std::abs(cuda.minor - target.cuda.minor) : -cuda.minor;
-  return {distance, candidate.origin != nullptr && !candidate.origin->vendor.empty()};
+  return {distance, candidate.listing != nullptr && !candidate.listing->vendor.empty()};
 }
 
 }  // namespace
@@ -144,17 +144,17 @@ bool is_preferred(const Package& package, const Candidate& candidate) {
   // The version of a CPU twin is no reason to build from source.
   if (candidate.form == Candidate::Form::recipe) return preference->is_recipe || package.recipe->builds_sdist;
   // The same version may be published for several CUDA releases. A mirror's address does not matter.
-  if (candidate.origin == nullptr || candidate.origin->vendor.empty()) {
-    return std::none_of(package.origins.begin(), package.origins.end(), [&](const Origin& origin) {
-      return !origin.vendor.empty() && origin.index.url == preference->index;
+  if (candidate.listing == nullptr || candidate.listing->vendor.empty()) {
+    return std::none_of(package.listings.begin(), package.listings.end(), [&](const Listing& listing) {
+      return !listing.vendor.empty() && listing.index.url == preference->index;
     });
   }
-  return !candidate.version.local().empty() || candidate.origin->index.url == preference->index;
+  return !candidate.version.local().empty() || candidate.listing->index.url == preference->index;
 }
 
 void rank_candidates(Package& package, const Request& request, const Target& target) {
   const std::vector<Candidate>& candidates = package.candidates;
-  const bool follows_cuda = package.is_listed || package.has_facts || package.is_cuda_library;
+  const bool follows_cuda = package.is_known_gpu_package || package.has_facts || package.is_cuda_library;
   const std::int64_t recipe_date = package.recipe ? newest_recipe_date(package) : 0;
   const bool wants_lowest = request.wants_lowest(package.name);
   CudaMatcher matcher(package, target, wants_lowest);
@@ -168,7 +168,7 @@ void rank_candidates(Package& package, const Request& request, const Target& tar
   package.ranking.resize(candidates.size());
   std::iota(package.ranking.begin(), package.ranking.end(), 0);
   std::vector<Version> releases;
-  if (package.is_listed || package.origins.size() > 1 || wants_lowest) {
+  if (package.is_known_gpu_package || package.listings.size() > 1 || wants_lowest) {
     for (const Candidate& candidate : candidates) releases.push_back(candidate.version.without_local());
   }
   const auto is_better = [&](std::size_t left, std::size_t right) {

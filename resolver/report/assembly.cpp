@@ -60,9 +60,9 @@ void record_source(const Choice& choice, LockedPackage& locked) {
   locked.url = file.url;
   locked.sha256 = file.sha256;
   locked.size = file.size;
-  if (candidate.origin != nullptr) {
-    locked.index = candidate.origin->index.url;
-    locked.vendor = candidate.origin->vendor;
+  if (candidate.listing != nullptr) {
+    locked.index = candidate.listing->index.url;
+    locked.vendor = candidate.listing->vendor;
   }
   if (candidate.form == Candidate::Form::direct) {
     locked.source = LockedPackage::Source::direct;
@@ -71,7 +71,7 @@ void record_source(const Choice& choice, LockedPackage& locked) {
     locked.source = LockedPackage::Source::recipe;
     locked.recipe_digest = package.recipe->digest;
     locked.recipe_pin = file.sha256;
-    if (candidate.origin == nullptr) {
+    if (candidate.listing == nullptr) {
       locked.url = package.recipe->releases[candidate.release].url;
       locked.recipe_pin = package.recipe->releases[candidate.release].pin;
     }
@@ -83,18 +83,18 @@ void record_gpu(const Choice& choice, MajorMinor stack_cuda, const Target& targe
   const Build& build = choice.build();
   if (build.facts && build.facts->is_gpu_build) {
     locked.gpu = build.facts;
-    locked.system_needs = system_needs(*build.facts, target);
+    locked.system_libraries = system_libraries(*build.facts, target);
     if (const LibraryCode* loaded = chosen_alternative(*build.facts, stack_cuda)) {
       locked.gpu->cuda = loaded->cuda;
       locked.gpu->general = loaded->code;
     }
-  } else if (package.is_listed && !build.facts && !package.allows_cpu && package.direct == nullptr &&
-             !build.file.name.ends_with("-any.whl")) {
+  } else if (package.is_known_gpu_package && !build.facts && !package.allows_cpu &&
+             package.direct == nullptr && !build.file.name.ends_with("-any.whl")) {
     // `assume-fit` left it unread.
     locked.gpu = WheelFacts{.is_gpu_build = true};
   }
   locked.is_pinned =
-      package.direct == nullptr && (package.is_listed || package.is_cuda_library || locked.gpu);
+      package.direct == nullptr && (package.is_known_gpu_package || package.is_cuda_library || locked.gpu);
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 
 namespace gpustack {
 
-/// The picks as a lock stores them, without the project's own members and without remarks.
+/// The picks as a lock stores them, without the project's own members and without notes.
 Solution assemble_solution(const std::vector<Pick>& picks, const Universe& universe);
 
 }  // namespace gpustack

@@ -19,11 +19,11 @@ std::string describe_need(const Need& need) {
 
 class Explainer {
  public:
-  Explainer(const Clash& clash, const Universe& universe) : clash_(clash), universe_(universe) {}
+  Explainer(const Conflict& conflict, const Universe& universe) : conflict_(conflict), universe_(universe) {}
 
   Explanation run() {
     std::vector<std::string> named;
-    for (const Clash::Edge& edge : clash_.edges) {
+    for (const Conflict::Edge& edge : conflict_.edges) {
       if (edge.from) continue;
       named.push_back(describe_need(edge.dependency.need));
       arrive(edge);
@@ -34,8 +34,8 @@ class Explainer {
       leave(next);
     }
     for (Explanation::Stop& stop : result_.stops) conclude(stop);
-    if (!clash_.overlaps.empty()) {
-      const auto& [left, right] = clash_.overlaps.front();
+    if (!conflict_.overlaps.empty()) {
+      const auto& [left, right] = conflict_.overlaps.front();
       result_.lines.push_back(
           fmt::format("{} and {} install the same files", left.project(), right.project()));
       result_.involves_gpu_rules = true;
@@ -46,10 +46,10 @@ class Explainer {
  private:
   static bool admits(const Explanation::Stop& stop, std::size_t index) {
     return std::all_of(stop.edges.begin(), stop.edges.end(),
-                       [&](const Clash::Edge& edge) { return edge.dependency.condition->admits(index); });
+                       [&](const Conflict::Edge& edge) { return edge.dependency.condition->admits(index); });
   }
 
-  void arrive(const Clash::Edge& edge) {
+  void arrive(const Conflict::Edge& edge) {
     Package* package = edge.dependency.condition->package;
     auto stop = std::find_if(result_.stops.begin(), result_.stops.end(),
                              [&](const Explanation::Stop& known) { return known.package == package; });
@@ -63,7 +63,7 @@ class Explainer {
   void leave(std::size_t place) {
     Package* package = result_.stops[place].package;
     std::set<std::size_t> failing;
-    for (const Clash::Edge& edge : clash_.edges) {
+    for (const Conflict::Edge& edge : conflict_.edges) {
       if (edge.from && edge.from->package == package && admits(result_.stops[place], edge.from->index)) {
         failing.insert(edge.from->index);
       }
@@ -73,7 +73,7 @@ class Explainer {
     if (best == package->ranking.end()) return;
     const Choice choice{package, *best};
     std::vector<std::string> needs;
-    for (const Clash::Edge& edge : clash_.edges) {
+    for (const Conflict::Edge& edge : conflict_.edges) {
       if (edge.from != choice) continue;
       needs.push_back(describe_need(edge.dependency.need));
       arrive(edge);
@@ -135,22 +135,24 @@ class Explainer {
         (newest != package.candidates.end() ? *newest : package.candidates.front()).version.to_string());
   }
 
-  const Clash& clash_;
+  const Conflict& conflict_;
   const Universe& universe_;
   Explanation result_;
 };
 
 }  // namespace
 
-Explanation explain(const Clash& clash, const Universe& universe) { return Explainer(clash, universe).run(); }
+Explanation explain(const Conflict& conflict, const Universe& universe) {
+  return Explainer(conflict, universe).run();
+}
 
 std::string describe(const Choice& choice) {
   const Candidate& candidate = choice.candidate();
   std::string text = fmt::format("{} {}", choice.project(), candidate.version.to_string());
   if (candidate.form == Candidate::Form::recipe) return "the recipe for " + text;
   const bool is_unlabelled =
-      candidate.origin != nullptr && !candidate.origin->vendor.empty() && candidate.version.local().empty();
-  return is_unlabelled ? fmt::format("{} from {}", text, candidate.origin->vendor) : text;
+      candidate.listing != nullptr && !candidate.listing->vendor.empty() && candidate.version.local().empty();
+  return is_unlabelled ? fmt::format("{} from {}", text, candidate.listing->vendor) : text;
 }
 
 std::string describe_targets(const Universe& universe) {

@@ -8,12 +8,12 @@
 
 namespace gpustack {
 
-/// A Clash in a few lines. It follows the best candidate of each package, and only counts the others.
+/// A Conflict in a few lines. It follows the best candidate of each package, and only counts the others.
 struct Explanation {
   /// A package on that path, and all on the path that requires it.
   struct Stop {
     Package* package = nullptr;
-    std::vector<Clash::Edge> edges;
+    std::vector<Conflict::Edge> edges;
     /// Those of its candidates that the edges admit and that were turned down, best first.
     std::vector<std::size_t> rejected;
     /// The edges admit none that is left.
@@ -26,7 +26,7 @@ struct Explanation {
   bool involves_gpu_rules = false;
 };
 
-Explanation explain(const Clash& clash, const Universe& universe);
+Explanation explain(const Conflict& conflict, const Universe& universe);
 
 /// "torch 2.9.1+cu130", "the recipe for flash-attn 2.8.3".
 std::string describe(const Choice& choice);

@@ -16,7 +16,7 @@ bool any_rejected(const Explanation::Stop& stop, Rejection::Kind kind) {
 }
 
 bool is_admitted(const Explanation::Stop& stop, std::size_t index) {
-  return std::all_of(stop.edges.begin(), stop.edges.end(), [&](const Clash::Edge& edge) {
+  return std::all_of(stop.edges.begin(), stop.edges.end(), [&](const Conflict::Edge& edge) {
     return edge.dependency.condition->admits_version[index];
   });
 }
@@ -28,7 +28,7 @@ std::vector<std::size_t> neighbours_of(const Explanation::Stop& stop, std::size_
   std::vector<std::size_t> nearest_first;
   for (std::size_t step = 0; step < candidates.size(); ++step) {
     const std::size_t index = step < boundary ? boundary - 1 - step : step;
-    const bool passes = std::all_of(stop.edges.begin(), stop.edges.end(), [&](const Clash::Edge& edge) {
+    const bool passes = std::all_of(stop.edges.begin(), stop.edges.end(), [&](const Conflict::Edge& edge) {
       return stop.package->passes(candidates[index], edge.dependency.need.filter);
     });
     if (passes && !is_admitted(stop, index) && !candidates[index].version.is_prerelease())
@@ -44,11 +44,11 @@ std::optional<Choice> first_that_fits(Package& package, const std::vector<std::s
   int tried = 0;
   for (const std::size_t index : indexes) {
     const Choice choice{&package, index};
-    universe.look(choice);
+    universe.choose_file(choice);
     if (choice.candidate().is_rejected()) continue;
     if (++tried > most_builds_tried) break;
-    universe.reveal(choice);
-    if (!choice.candidate().is_rejected() && choice.build().file.is_wheel()) universe.complete(choice);
+    universe.load_metadata(choice);
+    if (!choice.candidate().is_rejected() && choice.build().file.is_wheel()) universe.inspect(choice);
     if (!choice.candidate().is_rejected()) return choice;
   }
   return std::nullopt;
@@ -68,7 +68,7 @@ void suggest_nearest(const Explanation::Stop& stop, Universe& universe, std::vec
   const std::string version = nearest->candidate().version.without_local().to_string();
   std::vector<std::string> overrides;
   std::vector<std::string> changes;
-  for (const Clash::Edge& edge : stop.edges) {
+  for (const Conflict::Edge& edge : stop.edges) {
     if (edge.dependency.condition->admits_version[nearest->index]) continue;
     // gpustack's own additions state what a binary needs, which no override changes.
     if (edge.dependency.need.source == Need::Source::added) return;
@@ -130,12 +130,12 @@ void suggest_spelling(const std::string& name, std::vector<std::string>& hints) 
 
 void suggest_for(const Explanation::Stop& stop, Universe& universe, std::vector<std::string>& hints) {
   const Package& package = *stop.package;
-  if (package.candidates.empty() && !package.is_listed && !stop.edges.front().from)
+  if (package.candidates.empty() && !package.is_known_gpu_package && !stop.edges.front().from)
     suggest_spelling(package.name, hints);
   if (const auto hint = suggest_driver(package, stop.rejected, universe)) hints.push_back(*hint);
   if (any_rejected(stop, Rejection::Kind::not_nightly)) {
     suggest_nightlies(package, universe, hints);
-  } else if (stop.is_dead_end && (package.is_listed || package.has_facts)) {
+  } else if (stop.is_dead_end && (package.is_known_gpu_package || package.has_facts)) {
     suggest_nearest(stop, universe, hints);
   }
   const MajorMinor next{universe.target().cuda.major + 1, 0};
@@ -155,7 +155,7 @@ void suggest_for(const Explanation::Stop& stop, Universe& universe, std::vector<
     break;
   }
   const bool is_dependency = stop.edges.front().from.has_value();
-  if (stop.is_dead_end && is_dependency && !package.is_listed &&
+  if (stop.is_dead_end && is_dependency && !package.is_known_gpu_package &&
       any_rejected(stop, Rejection::Kind::misfit)) {
     hints.push_back(fmt::format("if {} is used on other GPUs only, add to gpu-stack.toml: assume-fit = {}",
                                 package.name, toml_strings({package.name})));
@@ -168,7 +168,7 @@ void suggest_for(const Explanation::Stop& stop, Universe& universe, std::vector<
   }
   const Framework* framework = find_framework(package.name);
   const bool has_twin = framework != nullptr && !framework->twins.empty();
-  if (package.is_listed && !package.allows_cpu &&
+  if (package.is_known_gpu_package && !package.allows_cpu &&
       (any_rejected(stop, Rejection::Kind::no_gpu_build) ||
        (stop.is_dead_end && has_twin && !stop.rejected.empty()))) {
     hints.push_back(fmt::format("to run {} on the CPU, add to gpu-stack.toml: allow-cpu = {}", package.name,
@@ -200,7 +200,7 @@ std::optional<std::string> suggest_driver(const Package& package, const std::vec
   return std::nullopt;
 }
 
-std::vector<std::string> find_ways_out(const Explanation& explanation, Universe& universe) {
+std::vector<std::string> find_hints(const Explanation& explanation, Universe& universe) {
   std::vector<std::string> hints;
   for (const bool dead_ends : {true, false}) {
     for (const Explanation::Stop& stop : explanation.stops) {

@@ -20,13 +20,13 @@ bool keeps_locked_release(const Choice& choice) {
   const Candidate& candidate = choice.candidate();
   const Preference* preference = choice.package->preference;
   return is_preferred(*choice.package, candidate) ||
-         (preference != nullptr && candidate.origin != nullptr && !candidate.origin->vendor.empty() &&
+         (preference != nullptr && candidate.listing != nullptr && !candidate.listing->vendor.empty() &&
           preference->version.without_local() == candidate.version.without_local());
 }
 
 std::int64_t date_of(const Choice& choice) {
   const Candidate& candidate = choice.candidate();
-  if (candidate.form == Candidate::Form::recipe && candidate.origin == nullptr) {
+  if (candidate.form == Candidate::Form::recipe && candidate.listing == nullptr) {
     return choice.package->recipe->releases[candidate.release].date;
   }
   return release_date(*choice.package, candidate.version);
@@ -50,11 +50,11 @@ bool is_cuda_sdist(const Choice& choice) {
   });
 }
 
-class Remarker {
+class NoteWriter {
  public:
-  Remarker(const std::vector<Pick>& picks, Universe& universe) : picks_(picks), universe_(universe) {}
+  NoteWriter(const std::vector<Pick>& picks, Universe& universe) : picks_(picks), universe_(universe) {}
 
-  std::variant<std::vector<Remark>, Refusal> run() {
+  std::variant<std::vector<Note>, Refusal> run() {
     for (const Pick& pick : picks_) {
       if (auto refusal = on_newer_release(pick)) return *refusal;
     }
@@ -65,7 +65,7 @@ class Remarker {
     }
     on_cuda_sdists();
     for (const Target& target : universe_.request().targets) on_compilers(target);
-    return std::move(remarks_);
+    return std::move(notes_);
   }
 
  private:
@@ -75,47 +75,47 @@ class Remarker {
     if (keeps_locked_release(choice) || (!is_named_by_user(pick) && package.name != torch_name())) {
       return std::nullopt;
     }
-    const std::optional<HeldBack> held = find_held_back_by_gpu_rules(pick, universe_);
-    if (!held) return std::nullopt;
+    const std::optional<WhyNotNewest> why = why_not_newest_by_gpu_rules(pick, universe_);
+    if (!why) return std::nullopt;
 
-    const std::string newer = held->newer.candidate().version.without_local().to_string();
+    const std::string newer = why->newer.candidate().version.without_local().to_string();
     std::vector<std::string> hints;
-    if (!held->cure.empty()) hints.push_back("to take it, " + held->cure);
-    if (held->explanation) hints = find_ways_out(*held->explanation, universe_);
-    if (const auto hint = suggest_driver(package, {held->newer.index}, universe_); hint && !held->explanation)
+    if (!why->cure.empty()) hints.push_back("to take it, " + why->cure);
+    if (why->explanation) hints = find_hints(*why->explanation, universe_);
+    if (const auto hint = suggest_driver(package, {why->newer.index}, universe_); hint && !why->explanation)
       hints.push_back(*hint);
     const std::int64_t released = date_of(choice);
-    const bool is_by_choice = held->newer.candidate().form == Candidate::Form::recipe &&
-                              held->cause == HeldBack::Cause::passed_over;
+    const bool is_by_choice = why->newer.candidate().form == Candidate::Form::recipe &&
+                              why->cause == WhyNotNewest::Cause::passed_over;
     if (is_named_by_user(pick) && !is_by_choice && released != 0 &&
-        date_of(held->newer) - released > seconds_a_year) {
+        date_of(why->newer) - released > seconds_a_year) {
       const std::string pin =
           choice.project() + "==" + choice.candidate().version.without_local().to_string();
       hints.push_back("to accept the old release, require " + double_quoted(pin));
       return Refusal{
           fmt::format("on {}, the GPU rules hold {} more than a year behind {}{}",
-                      describe_targets(universe_), describe(choice), newer, indented(held->reasons)),
+                      describe_targets(universe_), describe(choice), newer, indented(why->reasons)),
           hints};
     }
     // One hint serves torch and all that moves with it.
-    if (!held->cure.empty() && !cures_.insert(held->cure).second) return std::nullopt;
+    if (!why->cure.empty() && !cures_.insert(why->cure).second) return std::nullopt;
     const std::string reasons =
-        held->reasons.size() == 1 ? " " + held->reasons.front() : indented(held->reasons);
-    remarks_.push_back({false, fmt::format("{} is not the newest:{}", describe(choice), reasons), hints});
+        why->reasons.size() == 1 ? " " + why->reasons.front() : indented(why->reasons);
+    notes_.push_back({false, fmt::format("{} is not the newest:{}", describe(choice), reasons), hints});
     return std::nullopt;
   }
 
   void on_file(const Pick& pick) {
     const Choice& choice = pick.choice;
-    const Origin* origin = choice.candidate().origin;
-    if (choice.build().file.yanked) remarks_.push_back({true, describe(choice) + " was yanked"});
-    if (choice.package->is_listed && choice.candidate().is_cpu_build()) {
-      remarks_.push_back({false, describe(choice) + " is a CPU build, as the manifest allows"});
+    const Listing* listing = choice.candidate().listing;
+    if (choice.build().file.yanked) notes_.push_back({true, describe(choice) + " was yanked"});
+    if (choice.package->is_known_gpu_package && choice.candidate().is_cpu_build()) {
+      notes_.push_back({false, describe(choice) + " is a CPU build, as the manifest allows"});
     }
-    if (origin != nullptr && origin->is_nightly && choice.package->name == torch_name()) {
-      remarks_.push_back({true,
-                          describe(choice) + " is a nightly, and nightlies expire after about two months",
-                          {"when its file is gone, run `gpustack lock --upgrade`"}});
+    if (listing != nullptr && listing->is_nightly && choice.package->name == torch_name()) {
+      notes_.push_back({true,
+                        describe(choice) + " is a nightly, and nightlies expire after about two months",
+                        {"when its file is gone, run `gpustack lock --upgrade`"}});
     }
     if (!choice.package->is_cuda_library || is_preferred(*choice.package, choice.candidate())) return;
     const auto is_widened = [](const auto& edge) {
@@ -124,8 +124,8 @@ class Remarker {
     const auto library = cuda_library_package(choice.package->name, choice.candidate().version);
     if (std::any_of(pick.required_by.begin(), pick.required_by.end(), is_widened) &&
         !library->corrected_release) {
-      remarks_.push_back({false, describe(choice) + " replaces the pinned release of the same library, whose "
-                                                    "wrong inner tag makes uv reinstall it on every run"});
+      notes_.push_back({false, describe(choice) + " replaces the pinned release of the same library, whose "
+                                                  "wrong inner tag makes uv reinstall it on every run"});
     }
   }
 
@@ -135,13 +135,13 @@ class Remarker {
       if (is_cuda_sdist(pick.choice)) names.push_back(pick.choice.project());
     }
     if (names.empty()) return;
-    remarks_.push_back({true,
-                        fmt::format("only an sdist was found for {}, so what it installs is neither judged "
-                                    "for this GPU nor covered by the lock's hash",
-                                    list_in_words(names)),
-                        {fmt::format("if its maker has an index with wheels, add under [indexes]: vendor = "
-                                     "{{ url = \"URL\", packages = {} }}",
-                                     toml_strings(names))}});
+    notes_.push_back({true,
+                      fmt::format("only an sdist was found for {}, so what it installs is neither judged "
+                                  "for this GPU nor covered by the lock's hash",
+                                  list_in_words(names)),
+                      {fmt::format("if its maker has an index with wheels, add under [indexes]: vendor = "
+                                   "{{ url = \"URL\", packages = {} }}",
+                                   toml_strings(names))}});
   }
 
   void on_recipe(const Pick& pick) {
@@ -170,7 +170,7 @@ class Remarker {
         universe_.request().bans_wheels(package.name)
             ? std::vector<std::string>{"uv's `no-binary` setting forbids wheels"}
             : describe_rejections(package, rejected);
-    remarks_.push_back(
+    notes_.push_back(
         {false,
          fmt::format(
              "no wheel of {} fits, so `gpustack sync` will build {} from source ({}; recipe evidence: {}){}",
@@ -186,12 +186,11 @@ class Remarker {
       for (std::string& note : partial_fit_notes(facts, target)) gaps.push_back(std::move(note));
     }
     if (!gaps.empty())
-      remarks_.push_back(
-          {false, fmt::format("part of {} will not run:{}", describe(choice), indented(gaps))});
-    const std::vector<std::string> missing = system_needs(facts, universe_.target());
+      notes_.push_back({false, fmt::format("part of {} will not run:{}", describe(choice), indented(gaps))});
+    const std::vector<std::string> missing = system_libraries(facts, universe_.target());
     if (!missing.empty()) {
-      remarks_.push_back({false, fmt::format("{} loads {}, which no wheel provides and the system must",
-                                             describe(choice), list_in_words(missing))});
+      notes_.push_back({false, fmt::format("{} loads {}, which no wheel provides and the system must",
+                                           describe(choice), list_in_words(missing))});
     }
   }
 
@@ -210,7 +209,7 @@ class Remarker {
       const DeclaredRelease& declared = choice.build().declared;
       const std::optional<MajorMinor> carried = own_compiler(choice.build());
       if (carried && *carried < needed && !declared.compiler_variable.empty()) {
-        remarks_.push_back(
+        notes_.push_back(
             {true,
              fmt::format("{} carries the ptxas of CUDA {}, which does not know {}: its kernels, and so "
                          "torch.compile, will fail",
@@ -224,7 +223,7 @@ class Remarker {
     if (torch_cuda) compiler = std::min(*torch_cuda, compiler.value_or(*torch_cuda));
     if (!compiler || *compiler >= needed) return;
     const MajorMinor cure = std::max(needed, default_cuda());
-    remarks_.push_back(
+    notes_.push_back(
         {true,
          fmt::format("NVRTC {} does not know {}: precompiled kernels will run, but those compiled at run "
                      "time (torch.prod, "
@@ -237,14 +236,14 @@ class Remarker {
 
   const std::vector<Pick>& picks_;
   Universe& universe_;
-  std::vector<Remark> remarks_;
+  std::vector<Note> notes_;
   std::set<std::string> cures_;
 };
 
 }  // namespace
 
-std::variant<std::vector<Remark>, Refusal> remark_on(const std::vector<Pick>& picks, Universe& universe) {
-  return Remarker(picks, universe).run();
+std::variant<std::vector<Note>, Refusal> solution_notes(const std::vector<Pick>& picks, Universe& universe) {
+  return NoteWriter(picks, universe).run();
 }
 
 }  // namespace gpustack

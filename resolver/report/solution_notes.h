@@ -10,6 +10,6 @@ namespace gpustack {
 
 /// What the user should hear about these picks. A Refusal when the GPU rules hold a package that they named
 /// back by more than a year, since such a stack is rarely what they meant.
-std::variant<std::vector<Remark>, Refusal> remark_on(const std::vector<Pick>& picks, Universe& universe);
+std::variant<std::vector<Note>, Refusal> solution_notes(const std::vector<Pick>& picks, Universe& universe);
 
 }  // namespace gpustack

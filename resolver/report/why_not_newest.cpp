@@ -26,9 +26,9 @@ std::optional<Choice> newest_rival(const Pick& pick, const std::optional<Choice>
         pick.required_by.begin(), pick.required_by.end(),
         [&](const auto& edge) { return edge.first != nullptr || edge.second->condition->admits(index); });
     if (!is_admitted || release.is_prerelease() ||
-        (candidate.origin != nullptr && candidate.origin->is_nightly))
+        (candidate.listing != nullptr && candidate.listing->is_nightly))
       continue;
-    universe.look(choice);
+    universe.choose_file(choice);
     const auto& rejection = choice.build().rejection;
     if (rejection && (!rejection->is_gpu_rule() || rejection->kind == Rejection::Kind::not_nightly)) continue;
     if (!rival || (rival->candidate().is_rejected() && !rejection)) rival = choice;
@@ -55,32 +55,31 @@ std::vector<std::string> find_objections(const Pick& pick, const Choice& rival) 
   return objections;
 }
 
-void explain_passing_over(const Universe& universe, HeldBack& held) {
-  const Candidate& newer = held.newer.candidate();
-  held.cause = HeldBack::Cause::passed_over;
-  held.by_gpu_rules = true;
+void explain_passing_over(const Universe& universe, WhyNotNewest& why) {
+  const Candidate& newer = why.newer.candidate();
+  why.cause = WhyNotNewest::Cause::passed_over;
+  why.by_gpu_rules = true;
   const std::string pin =
-      fmt::format("require \"{}>={}\"", held.newer.project(), newer.version.without_local().to_string());
+      fmt::format("require \"{}>={}\"", why.newer.project(), newer.version.without_local().to_string());
   if (newer.form == Candidate::Form::recipe) {
-    held.reasons = {
+    why.reasons = {
         fmt::format("{} has no wheel that fits, and would have to be built", newer.version.to_string())};
-    held.cure = pin;
+    why.cure = pin;
   } else if (const auto cuda = newer.cuda()) {
-    held.reasons = {fmt::format("{} is built for CUDA {}, and the target is CUDA {}", describe(held.newer),
-                                cuda->to_string(), universe.target().cuda.to_string())};
-    held.cure =
-        held.newer.package->per_cuda_minor ? fmt::format("set cuda = \"{}\"", cuda->to_string()) : pin;
+    why.reasons = {fmt::format("{} is built for CUDA {}, and the target is CUDA {}", describe(why.newer),
+                               cuda->to_string(), universe.target().cuda.to_string())};
+    why.cure = why.newer.package->per_cuda_minor ? fmt::format("set cuda = \"{}\"", cuda->to_string()) : pin;
   } else {
-    held.reasons = {fmt::format("{} suits the target's CUDA less well", describe(held.newer))};
-    held.cure = pin;
+    why.reasons = {fmt::format("{} suits the target's CUDA less well", describe(why.newer))};
+    why.cure = pin;
   }
 }
 
 /// Asks the solver for the rival outright. What the search learnt already suffices to say why not.
-void explain_clash(Universe& universe, HeldBack& held) {
+void explain_conflict(Universe& universe, WhyNotNewest& why) {
   const Requirement pin{
-      .name = held.newer.project(),
-      .specifiers = Specifiers::parse("==" + held.newer.candidate().version.without_local().to_string())};
+      .name = why.newer.project(),
+      .specifiers = Specifiers::parse("==" + why.newer.candidate().version.without_local().to_string())};
   std::vector<Dependency> roots = {universe.depend({pin})};
   const Condition* forced = roots.front().condition;
   for (const Dependency& root : universe.roots()) {
@@ -88,61 +87,62 @@ void explain_clash(Universe& universe, HeldBack& held) {
       roots.push_back(root);
   }
   auto outcome = solve_round(universe.in_play(), roots, {});
-  const Clash* clash = std::get_if<Clash>(&outcome);
-  if (clash == nullptr) return;
-  held.cause = HeldBack::Cause::clash;
-  held.explanation = explain(*clash, universe);
-  held.by_gpu_rules = held.explanation->involves_gpu_rules;
+  const Conflict* conflict = std::get_if<Conflict>(&outcome);
+  if (conflict == nullptr) return;
+  why.cause = WhyNotNewest::Cause::conflict;
+  why.explanation = explain(*conflict, universe);
+  why.by_gpu_rules = why.explanation->involves_gpu_rules;
   // The first line would say that the user requires the rival.
-  held.reasons.assign(held.explanation->lines.begin() + 1, held.explanation->lines.end());
-  for (std::string& reason : held.reasons) {
+  why.reasons.assign(why.explanation->lines.begin() + 1, why.explanation->lines.end());
+  for (std::string& reason : why.reasons) {
     if (reason.starts_with(fmt::format("no release of {} meets", forced->package->name)))
-      reason = "that rules out " + describe(held.newer);
+      reason = "that rules out " + describe(why.newer);
   }
   // The nearest release that fits is the one already picked.
-  for (Explanation::Stop& stop : held.explanation->stops) stop.is_dead_end &= stop.package != forced->package;
-  for (const Clash::Edge& edge : clash->edges) {
+  for (Explanation::Stop& stop : why.explanation->stops) stop.is_dead_end &= stop.package != forced->package;
+  for (const Conflict::Edge& edge : conflict->edges) {
     if (!edge.from && edge.dependency.condition->package != forced->package) {
-      held.reasons.insert(held.reasons.begin(),
-                          "you require " + edge.dependency.need.requirement.to_string());
+      why.reasons.insert(why.reasons.begin(), "you require " + edge.dependency.need.requirement.to_string());
     }
   }
 }
 
-HeldBack compare_with(const Pick& pick, const Choice& rival, Universe& universe) {
-  HeldBack held{.newer = rival, .reasons = find_objections(pick, rival)};
-  if (!held.reasons.empty()) {
-    held.cause = HeldBack::Cause::clash;
+WhyNotNewest compare_with(const Pick& pick, const Choice& rival, Universe& universe) {
+  WhyNotNewest why{.newer = rival, .reasons = find_objections(pick, rival)};
+  if (!why.reasons.empty()) {
+    why.cause = WhyNotNewest::Cause::conflict;
   } else if (rival.candidate().is_rejected()) {
-    held.cause = HeldBack::Cause::rejected;
-    held.by_gpu_rules = true;
-    held.reasons = {fmt::format("{} {}", describe(rival), rival.build().rejection->reason)};
+    why.cause = WhyNotNewest::Cause::rejected;
+    why.by_gpu_rules = true;
+    why.reasons = {fmt::format("{} {}", describe(rival), rival.build().rejection->reason)};
   } else if (ranks_below(rival, pick.choice) &&
              !is_preferred(*pick.choice.package, pick.choice.candidate())) {
-    explain_passing_over(universe, held);
+    explain_passing_over(universe, why);
   } else {
-    explain_clash(universe, held);
+    explain_conflict(universe, why);
   }
-  return held;
+  return why;
 }
 
 }  // namespace
 
-std::optional<HeldBack> find_held_back(const Pick& pick, Universe& universe) {
+std::optional<WhyNotNewest> why_not_newest(const Pick& pick, Universe& universe) {
   const std::optional<Choice> rival = newest_rival(pick, std::nullopt, universe);
   if (!rival) return std::nullopt;
   return compare_with(pick, *rival, universe);
 }
 
-std::optional<HeldBack> find_held_back_by_gpu_rules(const Pick& pick, Universe& universe) {
-  const auto has_gpu_rules = [](const Package* package) { return package->is_listed || package->has_facts; };
+std::optional<WhyNotNewest> why_not_newest_by_gpu_rules(const Pick& pick, Universe& universe) {
+  const auto has_gpu_rules = [](const Package* package) {
+    return package->is_known_gpu_package || package->has_facts;
+  };
   if (std::none_of(universe.in_play().begin(), universe.in_play().end(), has_gpu_rules)) return std::nullopt;
   std::optional<Choice> rival;
   for (int tried = 0; tried < most_rivals && (rival = newest_rival(pick, rival, universe)); ++tried) {
-    HeldBack held = compare_with(pick, *rival, universe);
-    if (held.by_gpu_rules) return held;
+    WhyNotNewest why = compare_with(pick, *rival, universe);
+    if (why.by_gpu_rules) return why;
     // What the solver does not rule out was given up for another package, and older rivals along with it.
-    if (held.cause == HeldBack::Cause::preference) break;
+    if (why.cause == WhyNotNewest::Cause::preference) break;
   }
   return std::nullopt;
 }

@@ -10,14 +10,14 @@
 namespace gpustack {
 
 /// Why a pick is not the newest release that the user's own requirements admit.
-struct HeldBack {
+struct WhyNotNewest {
   enum class Cause {
     /// The newer one was turned down.
     rejected,
     /// It would do, but ranks lower: it is for another CUDA, or it has to be built.
     passed_over,
     /// Something else in the solution rules it out.
-    clash,
+    conflict,
     /// The old lock, or a package decided earlier, got its way.
     preference,
   };
@@ -28,13 +28,13 @@ struct HeldBack {
   std::vector<std::string> reasons;
   /// The manifest line that would take the newer one, where a single line does.
   std::string cure;
-  /// For a clash.
+  /// For a conflict.
   std::optional<Explanation> explanation;
 };
 
 /// Nothing when there is no newer release for this Python and CPU. It downloads nothing.
-std::optional<HeldBack> find_held_back(const Pick& pick, Universe& universe);
+std::optional<WhyNotNewest> why_not_newest(const Pick& pick, Universe& universe);
 /// The same for the newest release that the GPU rules, rather than anything else, keep out.
-std::optional<HeldBack> find_held_back_by_gpu_rules(const Pick& pick, Universe& universe);
+std::optional<WhyNotNewest> why_not_newest_by_gpu_rules(const Pick& pick, Universe& universe);
 
 }  // namespace gpustack

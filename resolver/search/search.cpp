@@ -24,7 +24,7 @@ using Precedence = std::unordered_map<const Package*, std::vector<const Package*
 std::optional<int> likely_cuda_major(const Candidate& candidate) {
   if (const auto major = candidate.cuda_major()) return major;
   const auto dependencies = candidate.build->dependencies.find("");
-  if (candidate.build->is_complete || dependencies == candidate.build->dependencies.end())
+  if (candidate.build->is_inspected || dependencies == candidate.build->dependencies.end())
     return std::nullopt;
   for (const Dependency& dependency : dependencies->second) {
     const auto library = cuda_library_package(dependency.need.requirement.name, Version());
@@ -126,8 +126,8 @@ class Walk {
 
   /// False when what it learns calls for choosing again.
   bool examine(const Choice& choice) {
-    if (!universe_.look(choice)) return false;
-    universe_.reveal(choice);
+    if (!universe_.choose_file(choice)) return false;
+    universe_.load_metadata(choice);
     return !choice.candidate().is_rejected();
   }
 
@@ -137,7 +137,7 @@ class Walk {
     // needed.
     if (proposed) {
       const Choice choice{&package, *proposed};
-      if (is_open_to(visit, package, choice.index) && examine(choice) && universe_.complete(choice))
+      if (is_open_to(visit, package, choice.index) && examine(choice) && universe_.inspect(choice))
         return choice.index;
     }
     is_as_proposed_ = false;
@@ -161,7 +161,7 @@ class Walk {
     for (const std::size_t index : package.ranking) {
       if (index == proposed.index || lost.size() == most_versions_lost) break;
       const Candidate& candidate = package.candidates[index];
-      if (candidate.is_revealed() && is_open_to(fallen, package, index)) lost.push_back(&candidate);
+      if (candidate.has_metadata() && is_open_to(fallen, package, index)) lost.push_back(&candidate);
     }
     if (lost.empty()) return false;
     std::vector<const Package*> blockers = newer_cuda_users(*lost.front());
@@ -224,8 +224,8 @@ std::vector<Choice> next_batch(Universe& universe, const Choice& proposed, std::
         std::all_of(universe.roots().begin(), universe.roots().end(), [&](const Dependency& root) {
           return root.condition->package != &package || root.condition->admits(choice.index);
         });
-    if (!is_wanted || choice.candidate().is_revealed()) continue;
-    universe.look(choice);
+    if (!is_wanted || choice.candidate().has_metadata()) continue;
+    universe.choose_file(choice);
     // An sdist's metadata costs its whole download.
     const bool is_cheap =
         choice == proposed || choice.build().file.is_wheel() || choice.build().sibling_wheel;
@@ -234,11 +234,11 @@ std::vector<Choice> next_batch(Universe& universe, const Choice& proposed, std::
   return batch;
 }
 
-void reveal_together(Universe& universe, const std::vector<Choice>& choices) {
+void load_metadata_together(Universe& universe, const std::vector<Choice>& choices) {
   for (const Choice& choice : choices) universe.request_metadata(choice);
   for (const Choice& choice : choices) {
-    universe.reveal(choice, /*may_fail=*/true);
-    if (!choice.candidate().is_revealed() || choice.candidate().is_rejected()) continue;
+    universe.load_metadata(choice, /*may_fail=*/true);
+    if (!choice.candidate().has_metadata() || choice.candidate().is_rejected()) continue;
     universe.dependencies(choice, "");
     for (const std::string& extra : std::set(choice.package->wanted_extras))
       universe.dependencies(choice, extra);
@@ -247,7 +247,7 @@ void reveal_together(Universe& universe, const std::vector<Choice>& choices) {
 
 }  // namespace
 
-std::variant<std::vector<Pick>, Clash> search(Universe& universe) {
+std::variant<std::vector<Pick>, Conflict> search(Universe& universe) {
   Proposal proposal;
   Precedence precedence;
   std::unordered_map<const Package*, std::size_t> batch_sizes;
@@ -265,25 +265,25 @@ std::variant<std::vector<Pick>, Clash> search(Universe& universe) {
     solved_order = walk.order();
     solved_knowledge = universe.knowledge();
     auto outcome = solve_round(universe.in_play(), universe.roots(), solved_order);
-    if (auto* clash = std::get_if<Clash>(&outcome)) return std::move(*clash);
+    if (auto* conflict = std::get_if<Conflict>(&outcome)) return std::move(*conflict);
 
     proposal.clear();
-    std::vector<Choice> unrevealed;
+    std::vector<Choice> to_load;
     for (std::size_t place = 0; place < solved_order.size(); ++place) {
       const std::optional<std::size_t> index = std::get<0>(outcome)[place];
       if (!index) continue;
       const Choice choice{solved_order[place], *index};
       proposal[choice.package] = choice.index;
-      if (choice.candidate().is_revealed()) continue;
+      if (choice.candidate().has_metadata()) continue;
       std::size_t& size = batch_sizes[choice.package];
       size = std::clamp(size * batch_growth, std::size_t{1}, largest_batch);
       const std::vector<Choice> batch = next_batch(universe, choice, size);
-      unrevealed.insert(unrevealed.end(), batch.begin(), batch.end());
+      to_load.insert(to_load.end(), batch.begin(), batch.end());
     }
-    reveal_together(universe, unrevealed);
+    load_metadata_together(universe, to_load);
     // The next walk would take these costly steps one after another.
     for (Package* package : solved_order) {
-      if (proposal.contains(package)) universe.start_completing({package, proposal.at(package)});
+      if (proposal.contains(package)) universe.start_inspecting({package, proposal.at(package)});
     }
   }
 }

@@ -21,6 +21,6 @@ struct Pick {
 /// Breadth first from the roots, each package gets its best candidate that still allows a whole solution. A
 /// package is decided later than that when it would push another far back. The picks are in the order
 /// decided.
-std::variant<std::vector<Pick>, Clash> search(Universe& universe);
+std::variant<std::vector<Pick>, Conflict> search(Universe& universe);
 
 }  // namespace gpustack

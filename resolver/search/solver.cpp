@@ -45,13 +45,13 @@ std::vector<std::size_t> members_of(const Package& package) {
   std::vector<std::size_t> members;
   std::vector<bool> represented(package.class_count);
   const bool differs_beyond_version =
-      package.origins.size() > 1 ||
+      package.listings.size() > 1 ||
       std::any_of(package.conditions.begin(), package.conditions.end(),
                   [](const auto& entry) { return !entry.second.filter.empty(); });
   for (const std::size_t index : package.ranking) {
     const Candidate& candidate = package.candidates[index];
     if (candidate.is_rejected()) continue;
-    if (!candidate.is_revealed() && !differs_beyond_version) {
+    if (!candidate.has_metadata() && !differs_beyond_version) {
       if (represented[package.classes[index]]) continue;
       represented[package.classes[index]] = true;
     }
@@ -67,11 +67,11 @@ std::vector<std::string> claims_of(const Package& package, const Candidate& cand
     const auto library = cuda_library_package(package.name, candidate.version);
     if (library && !library->file_group.empty()) claims.push_back("group " + library->file_group);
   }
-  if (candidate.origin != nullptr && candidate.origin->framework != nullptr &&
-      !candidate.origin->framework->file_group.empty()) {
-    claims.push_back("group " + candidate.origin->framework->file_group);
+  if (candidate.listing != nullptr && candidate.listing->framework != nullptr &&
+      !candidate.listing->framework->file_group.empty()) {
+    claims.push_back("group " + candidate.listing->framework->file_group);
   }
-  if (candidate.is_revealed() && candidate.build->facts && candidate.build->facts->is_gpu_build) {
+  if (candidate.has_metadata() && candidate.build->facts && candidate.build->facts->is_gpu_build) {
     for (const std::string& file : candidate.build->facts->owns) claims.push_back("file " + file);
   }
   return claims;
@@ -92,8 +92,8 @@ class Round {
     for (const auto& claim : claims_) exclude_each_other(claim.second);
   }
 
-  std::variant<std::vector<std::optional<std::size_t>>, Clash> solve(const std::vector<Dependency>& roots,
-                                                                     const std::vector<Package*>& order) {
+  std::variant<std::vector<std::optional<std::size_t>>, Conflict> solve(const std::vector<Dependency>& roots,
+                                                                        const std::vector<Package*>& order) {
     // A job on a set that is empty would be dropped silently, so the roots hang on a solvable.
     const Id root = add_helper().solvable;
     for (const Dependency& dependency : roots) require(root, dependency, 0);
@@ -109,7 +109,7 @@ class Round {
       queue_push2(jobs.get(), SOLVER_INSTALL | SOLVER_SOLVABLE_ONE_OF, intern(options));
     }
     const std::unique_ptr<Solver, void (*)(Solver*)> solver(solver_create(pool_.get()), solver_free);
-    if (solver_solve(solver.get(), jobs.get()) != 0) return read_clash(solver.get());
+    if (solver_solve(solver.get(), jobs.get()) != 0) return read_conflict(solver.get());
 
     std::vector<std::optional<std::size_t>> answer;
     for (const Package* package : order) {
@@ -230,7 +230,7 @@ class Round {
     for (const Id solvable : members.solvables) {
       const Candidate& candidate = choices_.at(solvable).candidate();
 
-      if (!candidate.is_revealed()) continue;
+      if (!candidate.has_metadata()) continue;
       for (const auto& [extra, dependencies] : candidate.build->dependencies) {
         const Id unless = extra.empty() ? 0 : members.extras.at(extra).unwanted.solvable;
         for (const Dependency& dependency : dependencies) require(solvable, dependency, unless);
@@ -291,11 +291,11 @@ class Round {
     return sets_.back().first;
   }
 
-  Clash read_clash(Solver* solver) {
+  Conflict read_conflict(Solver* solver) {
     IdQueue rules;
     solver_findallproblemrules(solver, 1, rules.get());
     std::set<std::pair<Id, Id>> required;
-    Clash clash;
+    Conflict conflict;
     for (const Id rule : rules.ids()) {
       Id source = 0;
       Id other = 0;
@@ -303,7 +303,7 @@ class Round {
       const SolverRuleinfo type = solver_ruleinfo(solver, rule, &source, &other, &name);
       required.emplace(source, name);
       if (type == SOLVER_RULE_PKG_CONFLICTS && choices_.contains(source) && choices_.contains(other)) {
-        clash.overlaps.emplace_back(choices_.at(source), choices_.at(other));
+        conflict.overlaps.emplace_back(choices_.at(source), choices_.at(other));
       }
     }
     const Dependency* last = nullptr;
@@ -311,10 +311,10 @@ class Round {
       if (!required.contains({link.solvable, link.name}) || link.dependency == last) continue;
       last = link.dependency;
       const auto from = choices_.find(link.solvable);
-      clash.edges.push_back(
+      conflict.edges.push_back(
           {from == choices_.end() ? std::nullopt : std::optional(from->second), *link.dependency});
     }
-    return clash;
+    return conflict;
   }
 
   std::unique_ptr<Pool, void (*)(Pool*)> pool_;
@@ -331,9 +331,9 @@ class Round {
 
 }  // namespace
 
-std::variant<std::vector<std::optional<std::size_t>>, Clash> solve_round(const std::vector<Package*>& in_play,
-                                                                         const std::vector<Dependency>& roots,
-                                                                         const std::vector<Package*>& order) {
+std::variant<std::vector<std::optional<std::size_t>>, Conflict> solve_round(
+    const std::vector<Package*>& in_play, const std::vector<Dependency>& roots,
+    const std::vector<Package*>& order) {
   return Round(in_play).solve(roots, order);
 }
 

@@ -92,10 +92,10 @@ void Universe::bring_into_play(Package& package) {
   ++knowledge_;
 }
 
-bool Universe::look(const Choice& choice) {
+bool Universe::choose_file(const Choice& choice) {
   Candidate& candidate = choice.candidate();
   if (candidate.build) return !candidate.is_rejected();
-  candidate.build = examiner_.look(*choice.package, candidate);
+  candidate.build = examiner_.choose_file(*choice.package, candidate);
   ++knowledge_;
   return take_in_facts(choice);
 }
@@ -104,8 +104,8 @@ void Universe::request_metadata(const Choice& choice) const {
   examiner_.ask_metadata(*choice.package, choice.candidate(), choice.build());
 }
 
-void Universe::reveal(const Choice& choice, bool may_fail) {
-  for (; !choice.candidate().is_revealed(); wait()) {
+void Universe::load_metadata(const Choice& choice, bool may_fail) {
+  for (; !choice.candidate().has_metadata(); wait()) {
     const Answer<Metadata> answer =
         examiner_.ask_metadata(*choice.package, choice.candidate(), choice.build());
     if (answer.failure != nullptr && may_fail) return;
@@ -117,15 +117,15 @@ void Universe::reveal(const Choice& choice, bool may_fail) {
   }
 }
 
-void Universe::start_completing(const Choice& choice) const {
-  if (!choice.candidate().is_revealed() || choice.candidate().is_rejected() || choice.build().is_complete)
+void Universe::start_inspecting(const Choice& choice) const {
+  if (!choice.candidate().has_metadata() || choice.candidate().is_rejected() || choice.build().is_inspected)
     return;
-  examiner_.start_completing(choice.candidate(), choice.build());
+  examiner_.start_inspecting(choice.candidate(), choice.build());
 }
 
-bool Universe::complete(const Choice& choice) {
-  if (choice.build().is_complete) return true;
-  examiner_.complete(*choice.package, choice.candidate(), choice.build());
+bool Universe::inspect(const Choice& choice) {
+  if (choice.build().is_inspected) return true;
+  examiner_.inspect(*choice.package, choice.candidate(), choice.build());
   choice.build().dependencies.clear();
   ++knowledge_;
   return take_in_facts(choice);
@@ -158,7 +158,7 @@ bool Universe::take_in_facts(const Choice& choice) {
   const Build& build = choice.build();
   package.has_facts = package.has_facts || (build.facts && build.facts->is_gpu_build);
   if (build.rejection) return false;
-  if (!package.has_facts && !package.is_listed) return true;
+  if (!package.has_facts && !package.is_known_gpu_package) return true;
   const std::vector<std::size_t> before = package.ranking;
   rank_candidates(package, request(), target());
   return package.ranking == before;

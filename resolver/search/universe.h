@@ -36,13 +36,13 @@ class Universe {
   void expect(const Dependency& dependency);
   void bring_into_play(Package& package);
   /// False when it was rejected, or when what was learnt changed the package's ranking.
-  bool look(const Choice& choice);
-  /// Starts the download for a build that was looked at, which reveal() waits for.
+  bool choose_file(const Choice& choice);
+  /// Starts the download for a build that was looked at, which load_metadata() waits for.
   void request_metadata(const Choice& choice) const;
-  void reveal(const Choice& choice, bool may_fail = false);
-  void start_completing(const Choice& choice) const;
-  /// As look(), for the costly step.
-  bool complete(const Choice& choice);
+  void load_metadata(const Choice& choice, bool may_fail = false);
+  void start_inspecting(const Choice& choice) const;
+  /// As choose_file(), for the costly step.
+  bool inspect(const Choice& choice);
   /// Of a revealed build.
   const std::vector<Dependency>& dependencies(const Choice& choice, const std::string& extra);
 

@@ -11,27 +11,28 @@
 namespace gpustack {
 namespace {
 
-bool lacks_plugin(const InstalledPackage& package, const Survey& survey) {
+bool lacks_plugin(const InstalledPackage& package, const InstalledGpuPackages& gpu_packages) {
   if (package.probe == nullptr || package.probe->plugin.empty()) return false;
-  return std::none_of(survey.packages.begin(), survey.packages.end(), [&](const InstalledPackage& other) {
-    return matches_package(package.probe->plugin, other.distribution.name);
-  });
+  return std::none_of(gpu_packages.packages.begin(), gpu_packages.packages.end(),
+                      [&](const InstalledPackage& other) {
+                        return matches_package(package.probe->plugin, other.distribution.name);
+                      });
 }
 
-bool is_cpu_build(const InstalledPackage& package, const Survey& survey) {
-  if (lacks_plugin(package, survey)) return true;
+bool is_cpu_build(const InstalledPackage& package, const InstalledGpuPackages& gpu_packages) {
+  if (lacks_plugin(package, gpu_packages)) return true;
   // A plugin may be only the glue around another package's GPU code.
   if (package.probe != nullptr && !package.probe->plugin.empty()) return false;
   return package.facts.evidence == Evidence::inspected && !package.facts.is_gpu_build;
 }
 
-Refusal cpu_build_fault(const InstalledPackage& package, const Survey& survey,
-                        const Environment& environment) {
+Refusal cpu_build_fault(const InstalledPackage& package, const InstalledGpuPackages& gpu_packages,
+                        const PythonEnvironment& environment) {
   const std::string& name = package.distribution.name;
   const auto twin = gpu_twin(name, default_cuda().major);
   Refusal fault{fmt::format(
       "{} {}", package.distribution.to_string(),
-      lacks_plugin(package, survey) ? "has no CUDA plugin, so it runs on the CPU" : "is a CPU build")};
+      lacks_plugin(package, gpu_packages) ? "has no CUDA plugin, so it runs on the CPU" : "is a CPU build")};
   fault.hints = {
       fmt::format("list `{}` under `frameworks` in gpu-stack.toml and run `gpustack sync`, which installs {}",
                   name, twin.value_or("a GPU build")),
@@ -52,11 +53,12 @@ void take_cpu_of(const InstalledPackage& package, Target& target, CheckRow& row)
   target.platform.cpu = package.facts.cpu;
 }
 
-void judge_fit(const InstalledPackage& package, const Survey& survey, Target target, CheckRow& row) {
+void judge_fit(const InstalledPackage& package, const InstalledGpuPackages& gpu_packages, Target target,
+               CheckRow& row) {
   // What counts here is what the driver can run. Of several builds, a package loads that of its base's CUDA.
   target.cuda = target.driver_cuda;
   if (!package.facts.alternatives.empty()) {
-    target.cuda = std::min(target.cuda, cuda_of(package, survey).value_or(target.cuda));
+    target.cuda = std::min(target.cuda, cuda_of(package, gpu_packages).value_or(target.cuda));
   }
   for (std::string& note : partial_fit_notes(package.facts, target)) row.notes.push_back(std::move(note));
   const auto knows_the_gpu = [&](const LibraryCode& compiler) {
@@ -83,8 +85,8 @@ void judge_fit(const InstalledPackage& package, const Survey& survey, Target tar
   }
 }
 
-void judge_base(const InstalledPackage& package, const Survey& survey, CheckRow& row) {
-  const InstalledPackage* base = survey.base_of(package);
+void judge_base(const InstalledPackage& package, const InstalledGpuPackages& gpu_packages, CheckRow& row) {
+  const InstalledPackage* base = gpu_packages.base_of(package);
   if (base == nullptr || !package.facts.links_torch || !package.facts.cuda || !base->facts.cuda) return;
   if (package.facts.cuda->major == base->facts.cuda->major) return;
   row.fail({fmt::format("{} is built for CUDA {}, and {} for CUDA {}", package.distribution.to_string(),
@@ -110,33 +112,34 @@ std::string build_in_words(const InstalledPackage& package, const std::vector<Tr
   return join(parts, ", ");
 }
 
-CheckRow audit_package(const InstalledPackage& package, const Survey& survey, const Environment& environment,
-                       const Expectations& expectations, const Loader& loader) {
+CheckRow audit_package(const InstalledPackage& package, const InstalledGpuPackages& gpu_packages,
+                       const PythonEnvironment& environment, const Expectations& expectations,
+                       const Loader& loader) {
   const Distribution& distribution = package.distribution;
-  CheckRow row{.layer = Layer::environment, .name = distribution.name, .outcome = Outcome::passed};
-  const bool is_whole = judge_files(package, survey, environment, row);
+  CheckRow row{.layer = Layer::environment, .name = distribution.name, .status = CheckStatus::passed};
+  const bool is_whole = judge_files(package, gpu_packages, environment, row);
   if (!package.read_fault.empty()) {
     row.fail({package.read_fault, {reinstall_cure(distribution, environment)}});
-  } else if (is_allowed_on_cpu(package, survey, expectations) && is_whole) {
+  } else if (is_allowed_on_cpu(package, gpu_packages, expectations) && is_whole) {
     row.detail = distribution.version.to_string() + ", a CPU build, which `allow-cpu` accepts";
-  } else if (is_whole && is_cpu_build(package, survey)) {
-    row.fail(cpu_build_fault(package, survey, environment));
+  } else if (is_whole && is_cpu_build(package, gpu_packages)) {
+    row.fail(cpu_build_fault(package, gpu_packages, environment));
   } else if (is_whole) {
     const bool is_judged = package.facts.is_gpu_build && !expectations.assume_fit.contains(distribution.name);
     const std::vector<Target> targets = is_judged ? expectations.targets : std::vector<Target>{};
     const auto traced =
-        trace_libraries(package, survey, environment, loader, hooked_libraries(environment, package));
+        trace_libraries(package, gpu_packages, environment, loader, hooked_libraries(environment, package));
     row.detail = build_in_words(package, traced, targets);
     for (Target target : targets) {
       if (!expectations.judges_cpu) take_cpu_of(package, target, row);
-      judge_fit(package, survey, target, row);
+      judge_fit(package, gpu_packages, target, row);
     }
-    judge_base(package, survey, row);
-    judge_libraries(traced, package, survey, environment, loader, row);
+    judge_base(package, gpu_packages, row);
+    judge_libraries(traced, package, gpu_packages, environment, loader, row);
   }
   const bool has_plugin = package.probe != nullptr && !package.probe->plugin.empty();
-  if (row.outcome == Outcome::passed && package.binaries.empty() && !has_plugin) {
-    row.outcome = Outcome::not_tested;
+  if (row.status == CheckStatus::passed && package.binaries.empty() && !has_plugin) {
+    row.status = CheckStatus::not_tested;
     row.detail +=
         package.has_record ? ", with no binary of its own to read" : ", installed with no list of its files";
     row.is_required = false;
@@ -144,15 +147,15 @@ CheckRow audit_package(const InstalledPackage& package, const Survey& survey, co
   return row;
 }
 
-CheckRow audit_library_packages(const Survey& survey, const Environment& environment,
-                                const Expectations& expectations) {
+CheckRow audit_library_packages(const InstalledGpuPackages& gpu_packages,
+                                const PythonEnvironment& environment, const Expectations& expectations) {
   CheckRow row{.layer = Layer::environment,
                .name = "libraries",
-               .outcome = Outcome::passed,
-               .detail = count_of(survey.library_packages.size(), "NVIDIA package") +
+               .status = CheckStatus::passed,
+               .detail = count_of(gpu_packages.library_packages.size(), "NVIDIA package") +
                          ", with no file lost or overwritten"};
-  for (const InstalledPackage& package : survey.library_packages) {
-    judge_files(package, survey, environment, row);
+  for (const InstalledPackage& package : gpu_packages.library_packages) {
+    judge_files(package, gpu_packages, environment, row);
     const auto known = cuda_library_package(package.distribution.name, package.distribution.version);
     if (!known || !known->is_compiler || !known->toolkit) continue;
     for (const Target& target : expectations.targets) {
@@ -167,29 +170,30 @@ CheckRow audit_library_packages(const Survey& survey, const Environment& environ
 
 }  // namespace
 
-std::optional<MajorMinor> cuda_of(const InstalledPackage& package, const Survey& survey) {
-  const InstalledPackage* base = survey.base_of(package);
+std::optional<MajorMinor> cuda_of(const InstalledPackage& package, const InstalledGpuPackages& gpu_packages) {
+  const InstalledPackage* base = gpu_packages.base_of(package);
   return package.facts.cuda || base == nullptr ? package.facts.cuda : base->facts.cuda;
 }
 
-bool is_allowed_on_cpu(const InstalledPackage& package, const Survey& survey,
+bool is_allowed_on_cpu(const InstalledPackage& package, const InstalledGpuPackages& gpu_packages,
                        const Expectations& expectations) {
   const std::string family = family_of(package.distribution.name);
-  return is_cpu_build(package, survey) &&
+  return is_cpu_build(package, gpu_packages) &&
          std::any_of(expectations.allow_cpu.begin(), expectations.allow_cpu.end(),
                      [&](const std::string& name) { return family_of(name) == family; });
 }
 
-std::vector<CheckRow> audit_environment(const Environment& environment, const Survey& survey,
+std::vector<CheckRow> audit_environment(const PythonEnvironment& environment,
+                                        const InstalledGpuPackages& gpu_packages,
                                         const Expectations& expectations) {
   const Loader loader = Loader::of_this_machine();
   std::vector<CheckRow> rows;
-  rows.reserve(survey.packages.size() + 1);
-  for (const InstalledPackage& package : survey.packages) {
-    rows.push_back(audit_package(package, survey, environment, expectations, loader));
+  rows.reserve(gpu_packages.packages.size() + 1);
+  for (const InstalledPackage& package : gpu_packages.packages) {
+    rows.push_back(audit_package(package, gpu_packages, environment, expectations, loader));
   }
-  if (!survey.library_packages.empty())
-    rows.push_back(audit_library_packages(survey, environment, expectations));
+  if (!gpu_packages.library_packages.empty())
+    rows.push_back(audit_library_packages(gpu_packages, environment, expectations));
   return rows;
 }
 

@@ -21,14 +21,15 @@ struct Expectations {
 };
 
 /// The second layer: a row for each GPU package, and one for NVIDIA's libraries.
-std::vector<CheckRow> audit_environment(const Environment& environment, const Survey& survey,
+std::vector<CheckRow> audit_environment(const PythonEnvironment& environment,
+                                        const InstalledGpuPackages& gpu_packages,
                                         const Expectations& expectations);
 
 /// It is a CPU build, and `allow-cpu` accepts that.
-bool is_allowed_on_cpu(const InstalledPackage& package, const Survey& survey,
+bool is_allowed_on_cpu(const InstalledPackage& package, const InstalledGpuPackages& gpu_packages,
                        const Expectations& expectations);
 
 /// The CUDA that the package was built for, or else that its base was.
-std::optional<MajorMinor> cuda_of(const InstalledPackage& package, const Survey& survey);
+std::optional<MajorMinor> cuda_of(const InstalledPackage& package, const InstalledGpuPackages& gpu_packages);
 
 }  // namespace gpustack

@@ -11,10 +11,10 @@ namespace {
 
 /// Another package in the same folder that lists one of this one's binaries, and that binary.
 std::pair<const InstalledPackage*, std::string> find_rival(const InstalledPackage& package,
-                                                           const Survey& survey) {
+                                                           const InstalledGpuPackages& gpu_packages) {
   std::set<std::string_view> paths;
   for (const RecordedFile& file : package.binaries) paths.insert(file.path);
-  for (const auto* packages : {&survey.packages, &survey.library_packages}) {
+  for (const auto* packages : {&gpu_packages.packages, &gpu_packages.library_packages}) {
     for (const InstalledPackage& other : *packages) {
       if (&other == &package ||
           other.distribution.info.parent_path() != package.distribution.info.parent_path())
@@ -38,10 +38,10 @@ std::string files_in_words(const std::vector<std::string>& paths) {
 
 }  // namespace
 
-bool judge_files(const InstalledPackage& package, const Survey& survey, const Environment& environment,
-                 CheckRow& row) {
+bool judge_files(const InstalledPackage& package, const InstalledGpuPackages& gpu_packages,
+                 const PythonEnvironment& environment, CheckRow& row) {
   const Distribution& distribution = package.distribution;
-  if (const auto [rival, path] = find_rival(package, survey); rival != nullptr) {
+  if (const auto [rival, path] = find_rival(package, gpu_packages); rival != nullptr) {
     std::vector<std::string> names{distribution.name, rival->distribution.name};
     sort_unique(names);
     row.fail({fmt::format("{} and {} overwrite each other's files, such as {}", distribution.to_string(),
@@ -67,13 +67,13 @@ bool judge_files(const InstalledPackage& package, const Survey& survey, const En
   return false;
 }
 
-std::string reinstall_cure(const Distribution& distribution, const Environment& environment) {
+std::string reinstall_cure(const Distribution& distribution, const PythonEnvironment& environment) {
   return pip_command(
       environment, "install",
       {"--reinstall", "--no-deps", distribution.name + "==" + distribution.version.to_string()});
 }
 
-std::string pip_command(const Environment& environment, const std::string& verb,
+std::string pip_command(const PythonEnvironment& environment, const std::string& verb,
                         const std::vector<std::string>& words) {
   std::vector<std::string> command{"uv", "pip", verb, "--python", environment.python};
   command.insert(command.end(), words.begin(), words.end());

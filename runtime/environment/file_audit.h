@@ -7,13 +7,13 @@ namespace gpustack {
 
 /// Fails `row` when the package's binaries are gone, changed, or another package's too. True when they are
 /// whole.
-bool judge_files(const InstalledPackage& package, const Survey& survey, const Environment& environment,
-                 CheckRow& row);
+bool judge_files(const InstalledPackage& package, const InstalledGpuPackages& gpu_packages,
+                 const PythonEnvironment& environment, CheckRow& row);
 
-std::string reinstall_cure(const Distribution& distribution, const Environment& environment);
+std::string reinstall_cure(const Distribution& distribution, const PythonEnvironment& environment);
 
 /// "`uv pip install --python ... WORDS`" for this environment.
-std::string pip_command(const Environment& environment, const std::string& verb,
+std::string pip_command(const PythonEnvironment& environment, const std::string& verb,
                         const std::vector<std::string>& words);
 
 }  // namespace gpustack

@@ -72,14 +72,14 @@ std::filesystem::path InstalledPackage::path_of(const RecordedFile& file) const 
   return distribution.info.parent_path() / file.path;
 }
 
-const InstalledPackage* Survey::find(std::string_view name) const {
+const InstalledPackage* InstalledGpuPackages::find(std::string_view name) const {
   for (const InstalledPackage& package : packages) {
     if (package.distribution.name == name) return &package;
   }
   return nullptr;
 }
 
-const InstalledPackage* Survey::base_of(const InstalledPackage& package) const {
+const InstalledPackage* InstalledGpuPackages::base_of(const InstalledPackage& package) const {
   const InstalledPackage* base = nullptr;
   if (package.probe != nullptr) {
     base = find(package.probe->built_on);
@@ -89,26 +89,26 @@ const InstalledPackage* Survey::base_of(const InstalledPackage& package) const {
   return base != &package ? base : nullptr;
 }
 
-Survey survey_environment(const Environment& environment) {
+InstalledGpuPackages installed_gpu_packages(const PythonEnvironment& environment) {
   std::vector<InstalledPackage> all(environment.distributions.size());
-  side_by_side(all.size(), survey_threads,
+  parallel_for(all.size(), survey_threads,
                [&](std::size_t index) { all[index] = read_package(environment.distributions[index]); });
-  Survey survey;
+  InstalledGpuPackages gpu_packages;
   for (InstalledPackage& package : all) {
     // Python never reaches a second copy in a later folder.
     const Distribution& first = *environment.find(package.distribution.name);
     if (first.info.parent_path() != package.distribution.info.parent_path()) continue;
     if (is_cuda_library_package(package.distribution.name)) {
-      add_libraries(package, survey.libraries);
-      survey.library_packages.push_back(std::move(package));
+      add_libraries(package, gpu_packages.libraries);
+      gpu_packages.library_packages.push_back(std::move(package));
     } else if (concerns_the_gpu(package)) {
-      survey.packages.push_back(std::move(package));
+      gpu_packages.packages.push_back(std::move(package));
     }
   }
-  return survey;
+  return gpu_packages;
 }
 
-std::vector<WheelLibrary> wheel_libraries(const Environment& environment) {
+std::vector<WheelLibrary> wheel_libraries(const PythonEnvironment& environment) {
   std::vector<WheelLibrary> libraries;
   for (const Distribution& distribution : environment.distributions) {
     if (is_cuda_library_package(distribution.name)) add_libraries(read_package(distribution), libraries);

@@ -38,7 +38,7 @@ struct WheelLibrary {
 };
 
 /// What an environment holds that has to do with the GPU. Nothing in it is run.
-struct Survey {
+struct InstalledGpuPackages {
   std::vector<InstalledPackage> packages;
   std::vector<InstalledPackage> library_packages;
   std::vector<WheelLibrary> libraries;
@@ -48,9 +48,9 @@ struct Survey {
   const InstalledPackage* base_of(const InstalledPackage& package) const;
 };
 
-Survey survey_environment(const Environment& environment);
+InstalledGpuPackages installed_gpu_packages(const PythonEnvironment& environment);
 
 /// Only NVIDIA's libraries, which is much less to read.
-std::vector<WheelLibrary> wheel_libraries(const Environment& environment);
+std::vector<WheelLibrary> wheel_libraries(const PythonEnvironment& environment);
 
 }  // namespace gpustack

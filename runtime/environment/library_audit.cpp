@@ -41,12 +41,13 @@ std::optional<int> hidden_cuda_major(const TracedLibrary& library) {
 }
 
 /// Other majors of the library, in the wheels or else on the system.
-std::vector<std::string> other_majors(const std::string& name, const Survey& survey, const Loader& loader) {
+std::vector<std::string> other_majors(const std::string& name, const InstalledGpuPackages& gpu_packages,
+                                      const Loader& loader) {
   const auto is_sibling = [&](const std::string& other) {
     return other != name && library_stem(other) == library_stem(name) && other != library_stem(name);
   };
   std::vector<std::string> others;
-  for (const WheelLibrary& library : survey.libraries) {
+  for (const WheelLibrary& library : gpu_packages.libraries) {
     const std::string other = library.path.filename();
     if (is_sibling(other))
       others.push_back(fmt::format("{} has {}", library.distribution.to_string(), other));
@@ -57,8 +58,9 @@ std::vector<std::string> other_majors(const std::string& name, const Survey& sur
   return others;
 }
 
-void sort_into_findings(const TracedLibrary& library, std::optional<int> cuda, const Survey& survey,
-                        const Loader& loader, LibraryFindings& findings) {
+void sort_into_findings(const TracedLibrary& library, std::optional<int> cuda,
+                        const InstalledGpuPackages& gpu_packages, const Loader& loader,
+                        LibraryFindings& findings) {
   const bool has_wheel = library.wheel != nullptr;
   if (has_wheel && library.found && library.found->route == Route::library_path && !library.is_the_wheels()) {
     return findings.shadowed[library.found->path.parent_path()].push_back(library.name);
@@ -70,7 +72,7 @@ void sort_into_findings(const TracedLibrary& library, std::optional<int> cuda, c
       (is_wrong ? library.wheel->cuda_major == cuda : !library.found)) {
     findings.unreached.push_back(library.name);
   } else if (is_wrong || !library.found) {
-    std::vector<std::string> instead = other_majors(library.name, survey, loader);
+    std::vector<std::string> instead = other_majors(library.name, gpu_packages, loader);
     if (is_wrong) {
       const bool is_outside = library.found && !library.is_the_wheels();
       instead.push_back(
@@ -103,7 +105,8 @@ std::string few_in_words(std::vector<std::string> names) {
   return list_in_words(names);
 }
 
-std::vector<std::string> missing_cures(const NamesBy& missing, int cuda, const Environment& environment) {
+std::vector<std::string> missing_cures(const NamesBy& missing, int cuda,
+                                       const PythonEnvironment& environment) {
   std::vector<std::string> wheels;
   std::vector<std::string> cures;
   for (const auto& entry : missing) {
@@ -124,11 +127,12 @@ std::vector<std::string> missing_cures(const NamesBy& missing, int cuda, const E
 }  // namespace
 
 void judge_libraries(const std::vector<TracedLibrary>& traced, const InstalledPackage& package,
-                     const Survey& survey, const Environment& environment, const Loader& loader,
-                     CheckRow& row) {
+                     const InstalledGpuPackages& gpu_packages, const PythonEnvironment& environment,
+                     const Loader& loader, CheckRow& row) {
   const auto cuda = package.facts.cuda ? std::optional(package.facts.cuda->major) : std::nullopt;
   LibraryFindings findings;
-  for (const TracedLibrary& library : traced) sort_into_findings(library, cuda, survey, loader, findings);
+  for (const TracedLibrary& library : traced)
+    sort_into_findings(library, cuda, gpu_packages, loader, findings);
 
   const std::string subject = package.distribution.to_string();
   for (const auto& [instead, names] : findings.missing) {

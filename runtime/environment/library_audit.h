@@ -8,7 +8,7 @@ namespace gpustack {
 /// Fails `row` for each kind of fault among a package's libraries: missing, out of reach, shadowed, or made
 /// for another CUDA. What is unusual and harmless becomes a note.
 void judge_libraries(const std::vector<TracedLibrary>& traced, const InstalledPackage& package,
-                     const Survey& survey, const Environment& environment, const Loader& loader,
-                     CheckRow& row);
+                     const InstalledGpuPackages& gpu_packages, const PythonEnvironment& environment,
+                     const Loader& loader, CheckRow& row);
 
 }  // namespace gpustack

@@ -14,7 +14,7 @@ namespace {
 
 const std::string_view hook_module = "_gpu_stack_libraries";
 
-std::filesystem::path hook_file(const Environment& environment, std::string_view extension) {
+std::filesystem::path hook_file(const PythonEnvironment& environment, std::string_view extension) {
   return environment.own_folder / fmt::format("{}{}", hook_module, extension);
 }
 
@@ -37,9 +37,10 @@ void add_in_loading_order(const TracedLibrary& library, const std::vector<Traced
 
 /// Empty when the package reaches the wheels by itself. No library of this machine counts: a cluster's nodes
 /// share the environment, and have others.
-std::vector<std::string> libraries_to_load(const InstalledPackage& package, const Survey& survey,
-                                           const Environment& environment) {
-  const std::vector<TracedLibrary> traced = trace_libraries(package, survey, environment, Loader{}, {});
+std::vector<std::string> libraries_to_load(const InstalledPackage& package,
+                                           const InstalledGpuPackages& gpu_packages,
+                                           const PythonEnvironment& environment) {
+  const std::vector<TracedLibrary> traced = trace_libraries(package, gpu_packages, environment, Loader{}, {});
   const auto is_unreached = [](const TracedLibrary& library) {
     return library.wheel != nullptr && !library.is_companion && !library.is_the_wheels();
   };
@@ -57,12 +58,12 @@ std::vector<std::string> libraries_to_load(const InstalledPackage& package, cons
 
 }  // namespace
 
-bool install_library_hook(const Environment& environment) {
+bool install_library_hook(const PythonEnvironment& environment) {
   std::string lines;
   if (!wheel_libraries(environment).empty()) {
-    const Survey survey = survey_environment(environment);
-    for (const InstalledPackage& package : survey.packages) {
-      const std::vector<std::string> paths = libraries_to_load(package, survey, environment);
+    const InstalledGpuPackages gpu_packages = installed_gpu_packages(environment);
+    for (const InstalledPackage& package : gpu_packages.packages) {
+      const std::vector<std::string> paths = libraries_to_load(package, gpu_packages, environment);
       if (paths.empty()) continue;
       for (const std::string& module : package.modules)
         lines += hook_line_start(module) + toml_strings(paths) + "\n";
@@ -79,7 +80,7 @@ bool install_library_hook(const Environment& environment) {
   return write_file(hook_file(environment, ".pth"), lines) || wrote_module;
 }
 
-std::vector<std::filesystem::path> hooked_libraries(const Environment& environment,
+std::vector<std::filesystem::path> hooked_libraries(const PythonEnvironment& environment,
                                                     const InstalledPackage& package) {
   std::vector<std::filesystem::path> paths;
   if (package.modules.empty() || environment_variable("GPU_STACK_LIBRARY_HOOK") == "off") return paths;

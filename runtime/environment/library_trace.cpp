@@ -17,7 +17,7 @@ struct Wanted {
 
 /// The package's binaries, largest first, each with the RPATH of the interpreter and of the binary that links
 /// it.
-std::vector<Requester> requesters_of(const InstalledPackage& package, const Environment& environment) {
+std::vector<Requester> requesters_of(const InstalledPackage& package, const PythonEnvironment& environment) {
   std::vector<RecordedFile> files = package.binaries;
   std::stable_sort(files.begin(), files.end(), [](const RecordedFile& left, const RecordedFile& right) {
     return left.size > right.size;
@@ -41,12 +41,12 @@ std::vector<Requester> requesters_of(const InstalledPackage& package, const Envi
 }
 
 /// A library that nothing links is opened by name, most likely by the largest binary.
-std::deque<Wanted> direct_needs(const InstalledPackage& package, const Environment& environment) {
+std::deque<Wanted> direct_needs(const InstalledPackage& package, const PythonEnvironment& environment) {
   std::deque<Wanted> wanted;
-  if (!package.facts.needs || package.facts.needs->empty()) return wanted;
+  if (!package.facts.needed_libraries || package.facts.needed_libraries->empty()) return wanted;
   const std::vector<Requester> requesters = requesters_of(package, environment);
   if (requesters.empty()) return wanted;
-  for (const std::string& name : *package.facts.needs) {
+  for (const std::string& name : *package.facts.needed_libraries) {
     const auto linking = std::find_if(requesters.begin(), requesters.end(),
                                       [&](const Requester& one) { return contains(one.elf.needed, name); });
     wanted.push_back({name, linking != requesters.end() ? *linking : requesters.front()});
@@ -54,8 +54,8 @@ std::deque<Wanted> direct_needs(const InstalledPackage& package, const Environme
   return wanted;
 }
 
-void add_indirect_needs(const std::filesystem::path& path, const Requester& parent, const Survey& survey,
-                        std::deque<Wanted>& wanted) {
+void add_indirect_needs(const std::filesystem::path& path, const Requester& parent,
+                        const InstalledGpuPackages& gpu_packages, std::deque<Wanted>& wanted) {
   auto library = Requester::read(path);
   if (!library) return;
   library->inherited = parent.rpath();
@@ -66,7 +66,7 @@ void add_indirect_needs(const std::filesystem::path& path, const Requester& pare
   const auto start = companions.find(library_stem(path.filename().string()));
   if (start == companions.end()) return;
   std::error_code ignored;
-  for (const WheelLibrary& other : survey.libraries) {
+  for (const WheelLibrary& other : gpu_packages.libraries) {
     const std::string name = other.path.filename();
     if (name.starts_with(start->second) &&
         std::filesystem::equivalent(other.path.parent_path(), path.parent_path(), ignored)) {
@@ -77,9 +77,9 @@ void add_indirect_needs(const std::filesystem::path& path, const Requester& pare
 
 /// Wheels for two CUDA majors can hold a library of the same name.
 const WheelLibrary* wheel_copy(const std::string& name, const InstalledPackage& package,
-                               const Survey& survey) {
+                               const InstalledGpuPackages& gpu_packages) {
   const WheelLibrary* best = nullptr;
-  for (const WheelLibrary& library : survey.libraries) {
+  for (const WheelLibrary& library : gpu_packages.libraries) {
     const bool same_cuda = package.facts.cuda && library.cuda_major == package.facts.cuda->major;
     if (library.path.filename() == name && (best == nullptr || same_cuda)) best = &library;
   }
@@ -93,13 +93,14 @@ bool TracedLibrary::is_the_wheels() const {
   return found && wheel != nullptr && std::filesystem::equivalent(found->path, wheel->path, ignored);
 }
 
-std::vector<TracedLibrary> trace_libraries(const InstalledPackage& package, const Survey& survey,
-                                           const Environment& environment, const Loader& loader,
+std::vector<TracedLibrary> trace_libraries(const InstalledPackage& package,
+                                           const InstalledGpuPackages& gpu_packages,
+                                           const PythonEnvironment& environment, const Loader& loader,
                                            const std::vector<std::filesystem::path>& preloaded) {
   std::deque<Wanted> wanted = direct_needs(package, environment);
   std::set<std::string> loaded;
-  if (const InstalledPackage* base = survey.base_of(package); base != nullptr && !wanted.empty()) {
-    for (const TracedLibrary& library : trace_libraries(*base, survey, environment, loader, {})) {
+  if (const InstalledPackage* base = gpu_packages.base_of(package); base != nullptr && !wanted.empty()) {
+    for (const TracedLibrary& library : trace_libraries(*base, gpu_packages, environment, loader, {})) {
       if (!library.is_companion) loaded.insert(library.name);
     }
   }
@@ -113,15 +114,15 @@ std::vector<TracedLibrary> trace_libraries(const InstalledPackage& package, cons
     const Wanted& next = wanted.front();
     if (!loaded.insert(next.name).second) continue;
     TracedLibrary library{next.name, loader.find(next.name, next.requester),
-                          wheel_copy(next.name, package, survey), next.is_companion};
+                          wheel_copy(next.name, package, gpu_packages), next.is_companion};
     const bool by_framework = !next.is_companion && (preloads || (searches && !library.found));
     if (library.wheel != nullptr && (by_framework || contains(preloaded, library.wheel->path))) {
       library.found = FoundLibrary{library.wheel->path, Route::by_path};
     }
     // Where the wheel's copy is not reached, what it would need still matters to whoever mends that.
     if (library.found || library.wheel != nullptr) {
-      add_indirect_needs(library.found ? library.found->path : library.wheel->path, next.requester, survey,
-                         wanted);
+      add_indirect_needs(library.found ? library.found->path : library.wheel->path, next.requester,
+                         gpu_packages, wanted);
     }
     traced.push_back(std::move(library));
   }

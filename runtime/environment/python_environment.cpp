@@ -54,7 +54,7 @@ void add_linked_folders(const fs::path& folder, std::vector<fs::path>& folders) 
 }
 
 /// False when the interpreter is not that of a venv which stands on its own.
-bool read_plain_venv(Environment& environment) {
+bool read_plain_venv(PythonEnvironment& environment) {
   const fs::path root = environment.python.parent_path().parent_path();
   const std::string text = read_file_if_present(root / "pyvenv.cfg").value_or("");
   std::map<std::string_view, std::string_view> settings;
@@ -80,7 +80,7 @@ bool read_plain_venv(Environment& environment) {
   return true;
 }
 
-void ask_interpreter(Environment& environment) {
+void ask_interpreter(PythonEnvironment& environment) {
   const ProcessResult result = run_process(
       {.arguments = {environment.python, "-c", folders_script}, .time_limit = std::chrono::seconds(60)});
   std::vector<std::string_view> lines = split(result.output, '\n');
@@ -143,15 +143,15 @@ std::vector<RecordedFile> recorded_files(const Distribution& distribution) {
   return files;
 }
 
-const Distribution* Environment::find(std::string_view name) const {
+const Distribution* PythonEnvironment::find(std::string_view name) const {
   const auto found =
       std::find_if(distributions.begin(), distributions.end(),
                    [&](const Distribution& distribution) { return distribution.name == name; });
   return found != distributions.end() ? &*found : nullptr;
 }
 
-Environment read_environment(const fs::path& python_or_folder) {
-  Environment environment{.python = find_interpreter(python_or_folder)};
+PythonEnvironment read_environment(const fs::path& python_or_folder) {
+  PythonEnvironment environment{.python = find_interpreter(python_or_folder)};
   if (!read_plain_venv(environment)) ask_interpreter(environment);
   environment.site_folders = distinct_folders(environment.site_folders);
   for (const fs::path& folder : environment.site_folders)

@@ -33,7 +33,7 @@ struct RecordedFile {
 std::vector<RecordedFile> recorded_files(const Distribution& distribution);
 
 /// A Python environment: a venv, conda's, or a system's.
-struct Environment {
+struct PythonEnvironment {
   /// Absolute, and not resolved: a venv is known by the path that its interpreter is called by.
   std::filesystem::path python;
   Version python_version;
@@ -49,6 +49,6 @@ struct Environment {
 
 /// From an interpreter, its name on PATH, or an environment's folder. A plain venv is read without running
 /// its Python; any other interpreter is asked where its packages are. An Error when there is none.
-Environment read_environment(const std::filesystem::path& python_or_folder);
+PythonEnvironment read_environment(const std::filesystem::path& python_or_folder);
 
 }  // namespace gpustack

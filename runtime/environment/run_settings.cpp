@@ -13,11 +13,11 @@ namespace {
 void put_first(const std::string& variable, std::vector<std::string> folders, Process& process) {
   if (folders.empty()) return;
   if (const auto others = environment_variable(variable)) folders.push_back(*others);
-  process.environment[variable] = join(folders, ":");
+  process.variables[variable] = join(folders, ":");
 }
 
 /// Where two CUDA majors have a library of one name, the newer comes first.
-std::vector<std::string> library_folders(const Environment& environment) {
+std::vector<std::string> library_folders(const PythonEnvironment& environment) {
   std::vector<WheelLibrary> libraries = wheel_libraries(environment);
   std::stable_sort(
       libraries.begin(), libraries.end(),
@@ -41,7 +41,7 @@ std::optional<MajorMinor> assembler_release(const std::filesystem::path& path) {
   return MajorMinor::parse(split(std::string_view(text).substr(at + label.size()), ',').front());
 }
 
-std::vector<std::filesystem::path> other_assemblers(const Environment& environment) {
+std::vector<std::filesystem::path> other_assemblers(const PythonEnvironment& environment) {
   std::vector<std::filesystem::path> paths;
   std::error_code ignored;
   for (const std::filesystem::path& folder : environment.site_folders) {
@@ -56,7 +56,7 @@ std::vector<std::filesystem::path> other_assemblers(const Environment& environme
   return paths;
 }
 
-void replace_assembler(const Environment& environment, Process& process) {
+void replace_assembler(const PythonEnvironment& environment, Process& process) {
   std::vector<std::pair<const Assembler*, std::filesystem::path>> carried;
   for (const Assembler& assembler : probe_table().assemblers) {
     for (const std::filesystem::path& folder : environment.site_folders) {
@@ -75,7 +75,7 @@ void replace_assembler(const Environment& environment, Process& process) {
   for (const std::filesystem::path& other : other_assemblers(environment)) {
     const auto release = assembler_release(other);
     if (release >= hardware.first_cuda && release->major <= machine.driver_cuda.value_or(*release).major) {
-      process.environment[assembler->variable] = other;
+      process.variables[assembler->variable] = other;
       return;
     }
   }
@@ -83,15 +83,15 @@ void replace_assembler(const Environment& environment, Process& process) {
 
 }  // namespace
 
-void activate(const Environment& environment, Process& process) {
+void activate(const PythonEnvironment& environment, Process& process) {
   const std::filesystem::path programs = environment.python.parent_path();
   put_first("PATH", {programs}, process);
   if (std::filesystem::exists(programs.parent_path() / "pyvenv.cfg")) {
-    process.environment["VIRTUAL_ENV"] = programs.parent_path();
+    process.variables["VIRTUAL_ENV"] = programs.parent_path();
   }
 }
 
-void add_stack_settings(const Environment& environment, Process& process) {
+void add_stack_settings(const PythonEnvironment& environment, Process& process) {
   put_first("LD_LIBRARY_PATH", library_folders(environment), process);
   replace_assembler(environment, process);
 }

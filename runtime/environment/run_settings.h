@@ -6,10 +6,10 @@
 namespace gpustack {
 
 /// What activating the environment does, and no more.
-void activate(const Environment& environment, Process& process);
+void activate(const PythonEnvironment& environment, Process& process);
 
 /// Puts the wheels' CUDA libraries before all others, and names a newer assembler for a package whose own
 /// does not know this machine's GPU. A variable that the user has set for that stays.
-void add_stack_settings(const Environment& environment, Process& process);
+void add_stack_settings(const PythonEnvironment& environment, Process& process);
 
 }  // namespace gpustack

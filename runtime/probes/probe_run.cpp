@@ -104,10 +104,10 @@ CheckRow work_row(const Probe& probe, const ProbeLog& log, std::string_view outp
   if (right.empty()) return row;
   const std::string agreement =
       list_in_words(right) + (right.size() == 1 ? " agrees" : " agree") + " with the CPU";
-  if (row.outcome == Outcome::failed) {
+  if (row.status == CheckStatus::failed) {
     row.notes.push_back(agreement);
   } else {
-    row.outcome = Outcome::passed;
+    row.status = CheckStatus::passed;
     row.detail = agreement;
   }
   return row;
@@ -128,7 +128,7 @@ CheckRow witness_row(const Probe& probe, const ProbeLog& log, const Witness& wit
                           witness.evidence()),
               {"look for a CPU build, or for a setting or a patch that moves work to the CPU"}});
   } else if (work_passed) {
-    row.outcome = Outcome::passed;
+    row.status = CheckStatus::passed;
     row.detail =
         fmt::format("{} {}: {}", count_of(*row.launches, "kernel"), witness.evidence(), join(counts, ", "));
   } else {
@@ -137,16 +137,16 @@ CheckRow witness_row(const Probe& probe, const ProbeLog& log, const Witness& wit
   return row;
 }
 
-Process probe_process(const Probe& probe, const Environment& environment, const Witness& witness) {
+Process probe_process(const Probe& probe, const PythonEnvironment& environment, const Witness& witness) {
   for (const EmbeddedFile& file : runtime_files()) {
     if (file.name.starts_with("probes/python/")) write_file(witness.folder() / file.name, file.content);
   }
   const std::filesystem::path scratch = witness.folder() / "scratch";
   std::filesystem::create_directory(scratch);
   Process process{.arguments = {environment.python, witness.folder() / "probes/python", probe.name},
-                  .environment = {{"GPU_STACK_PROBE_FOLDER", scratch}}};
+                  .variables = {{"GPU_STACK_PROBE_FOLDER", scratch}}};
   for (const auto& [name, value] : probe.variables) {
-    process.environment[name] = replace_all(value, "{folder}", scratch.string());
+    process.variables[name] = replace_all(value, "{folder}", scratch.string());
   }
   witness.watch(process);
   return process;
@@ -154,8 +154,8 @@ Process probe_process(const Probe& probe, const Environment& environment, const 
 
 }  // namespace
 
-ProbeRows run_probe(const Probe& probe, const Environment& environment, const std::filesystem::path& cupti,
-                    std::chrono::seconds time_limit) {
+ProbeRows run_probe(const Probe& probe, const PythonEnvironment& environment,
+                    const std::filesystem::path& cupti, std::chrono::seconds time_limit) {
   const Witness witness(cupti);
   Process process = probe_process(probe, environment, witness);
   process.time_limit = time_limit;
@@ -165,7 +165,7 @@ ProbeRows run_probe(const Probe& probe, const Environment& environment, const st
   if (!log.ended) log.steps.push_back({log.current, 0, early_end(result, time_limit, output)});
 
   ProbeRows rows{.work = work_row(probe, log, output), .output = output};
-  const bool work_passed = rows.work.outcome == Outcome::passed;
+  const bool work_passed = rows.work.status == CheckStatus::passed;
   if (witness.tally().watched == 0 && work_passed) {
     if (!cupti.empty()) return run_probe(probe, environment, {}, time_limit);
     rows.witness = untested_probe(probe.name, "this Python did not load the witness", true).witness;

@@ -31,13 +31,13 @@ Witness::Witness(std::filesystem::path cupti) : cupti_(std::move(cupti)), folder
 
 void Witness::watch(Process& process) const {
   const std::string library = folder() / "libwitness.so";
-  process.environment["GPU_STACK_WITNESS_TALLY"] = folder() / "tally";
+  process.variables["GPU_STACK_WITNESS_TALLY"] = folder() / "tally";
   if (cupti_.empty()) {
     const auto others = environment_variable("LD_AUDIT");
-    process.environment["LD_AUDIT"] = others ? *others + ":" + library : library;
+    process.variables["LD_AUDIT"] = others ? *others + ":" + library : library;
   } else {
-    process.environment["CUDA_INJECTION64_PATH"] = library;
-    process.environment["GPU_STACK_WITNESS_CUPTI"] = cupti_;
+    process.variables["CUDA_INJECTION64_PATH"] = library;
+    process.variables["GPU_STACK_WITNESS_CUPTI"] = cupti_;
   }
 }
 

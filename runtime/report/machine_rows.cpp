@@ -12,7 +12,7 @@ CheckRow driver_row(const Machine& machine, std::optional<int> cuda_major) {
     return row;
   }
   const MajorMinor offered = machine.driver_cuda.value_or(MajorMinor{});
-  row.outcome = Outcome::passed;
+  row.status = CheckStatus::passed;
   row.detail =
       fmt::format("{}, CUDA {}", machine.driver.empty() ? machine.driver_library.string() : machine.driver,
                   offered.to_string());
@@ -41,7 +41,7 @@ CheckRow gpu_row(const Machine& machine, std::size_t index) {
   CheckRow row{.layer = Layer::machine, .name = fmt::format("gpu {}", index), .detail = words};
   if (gpu.launch_fault) row.fail({words + ": " + gpu.launch_fault->message, gpu.launch_fault->hints});
   if (gpu.launched) {
-    row.outcome = Outcome::passed;
+    row.status = CheckStatus::passed;
     row.detail += ": ran a kernel";
   }
   if (const Hardware hardware = hardware_of(machine, gpu); !hardware.unsupported.empty()) {

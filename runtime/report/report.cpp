@@ -41,7 +41,7 @@ void add_lines(const CheckRow& row, std::vector<std::vector<std::string>>& table
   const std::size_t first = table.size();
   for (const std::string_view line : split(row.detail, '\n'))
     table.push_back({"", "", "", std::string(line)});
-  table[first][1] = row.outcome == Outcome::failed ? "FAILED" : to_string(row.outcome);
+  table[first][1] = row.status == CheckStatus::failed ? "FAILED" : to_string(row.status);
   table[first][2] = row.name;
   for (const std::string& cure : row.cures) table.push_back({"", "", "", "cure: " + cure});
   for (const std::string& note : row.notes) table.push_back({"", "", "", "note: " + note});
@@ -80,14 +80,14 @@ std::vector<std::string> names_where(const std::vector<CheckRow>& rows, const Te
 
 }  // namespace
 
-std::string to_string(Outcome outcome) {
+std::string to_string(CheckStatus status) {
   constexpr std::array names{"passed", "failed", "not tested"};
-  return names.at(static_cast<std::size_t>(outcome));
+  return names.at(static_cast<std::size_t>(status));
 }
 
 void CheckRow::fail(const Refusal& fault) {
-  detail = outcome == Outcome::failed ? detail + "\n" + fault.message : fault.message;
-  outcome = Outcome::failed;
+  detail = status == CheckStatus::failed ? detail + "\n" + fault.message : fault.message;
+  status = CheckStatus::failed;
   for (const std::string& cure : fault.hints) {
     if (!contains(cures, cure)) cures.push_back(cure);
   }
@@ -95,14 +95,15 @@ void CheckRow::fail(const Refusal& fault) {
 
 bool CheckReport::passed() const {
   return std::none_of(rows.begin(), rows.end(), [](const CheckRow& row) {
-    return row.outcome == Outcome::failed || (row.outcome == Outcome::not_tested && row.is_required);
+    return row.status == CheckStatus::failed || (row.status == CheckStatus::not_tested && row.is_required);
   });
 }
 
 std::string CheckReport::verdict() const {
-  const auto failed = names_where(rows, [](const CheckRow& row) { return row.outcome == Outcome::failed; });
+  const auto failed =
+      names_where(rows, [](const CheckRow& row) { return row.status == CheckStatus::failed; });
   const auto untested = names_where(rows, [&](const CheckRow& row) {
-    return row.outcome == Outcome::not_tested && (row.is_required || row.layer == Layer::frameworks) &&
+    return row.status == CheckStatus::not_tested && (row.is_required || row.layer == Layer::frameworks) &&
            !contains(failed, row.name);
   });
   std::vector<std::string> sentences;
@@ -131,7 +132,7 @@ Json report_json(const CheckReport& report) {
   for (const CheckRow& row : report.rows) {
     rows.push_back(Json::object({{"layer", layer_name(row.layer)},
                                  {"name", row.name},
-                                 {"result", to_string(row.outcome)},
+                                 {"result", to_string(row.status)},
                                  {"detail", row.detail},
                                  {"cures", row.cures},
                                  {"notes", row.notes},

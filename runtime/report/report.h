@@ -11,14 +11,14 @@
 namespace gpustack {
 
 enum class Layer { machine, environment, frameworks, witness };
-enum class Outcome { passed, failed, not_tested };
-std::string to_string(Outcome outcome);
+enum class CheckStatus { passed, failed, not_tested };
+std::string to_string(CheckStatus status);
 
 struct CheckRow {
   Layer layer = Layer::machine;
   /// "driver", "gpu 0", or a package's name.
   std::string name;
-  Outcome outcome = Outcome::not_tested;
+  CheckStatus status = CheckStatus::not_tested;
   /// What was seen. For a failure, its cause.
   std::string detail;
   std::vector<std::string> cures;

@@ -31,7 +31,7 @@ namespace {
     if (source >= 0) ::dup2(source, stream);
   }
   if (*launch.directory == '\0' || ::chdir(launch.directory) == 0) {
-    ::execve(launch.program, launch.arguments, launch.environment);
+    ::execve(launch.program, launch.arguments, launch.variables);
   }
   report_and_exit(lifeline, {.start_error = errno});
 }
@@ -83,7 +83,7 @@ void close_all_but_stdin() {
   for (int number = 1; number < 1024; ++number) ::close(number);
 }
 
-void guard_child(const Launch& launch, int lifeline) {
+void supervise_child(const Launch& launch, int lifeline) {
   sigset_t all;
   ::sigfillset(&all);
   ::sigprocmask(SIG_SETMASK, &all, nullptr);

@@ -8,7 +8,7 @@ namespace gpustack {
 struct Launch {
   const char* program = nullptr;
   char* const* arguments = nullptr;
-  char* const* environment = nullptr;
+  char* const* variables = nullptr;
   /// Empty for our own.
   const char* directory = "";
   /// What becomes its stdin, stdout and stderr, or -1 to keep ours.
@@ -30,6 +30,6 @@ void close_all_but_stdin();
 /// end of the `lifeline` socket closes, it kills every descendant and reports. The kernel closes that end
 /// however gpustack dies, so no signal handler is needed, and the child can stay in the terminal's process
 /// group, where prompts and Ctrl-Z work.
-[[noreturn]] void guard_child(const Launch& launch, int lifeline);
+[[noreturn]] void supervise_child(const Launch& launch, int lifeline);
 
 }  // namespace gpustack

@@ -35,20 +35,20 @@ std::optional<std::filesystem::path> search_path(const std::string& name,
 std::string program_of(const Process& process) {
   const std::string& name = process.arguments.at(0);
   if (contains(name, '/')) return name;
-  const auto changed = process.environment.find("PATH");
-  const auto found = search_path(
-      name, changed == process.environment.end() ? environment_variable("PATH") : changed->second);
+  const auto changed = process.variables.find("PATH");
+  const auto found =
+      search_path(name, changed == process.variables.end() ? environment_variable("PATH") : changed->second);
   if (!found) throw Error(fmt::format("cannot run {}: it is not on PATH", name));
   return found->string();
 }
 
-std::vector<std::string> environment_of(const Process& process) {
+std::vector<std::string> variables_of(const Process& process) {
   std::vector<std::string> entries;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string text = *entry;
-    if (!process.environment.contains(text.substr(0, text.find('=')))) entries.push_back(text);
+    if (!process.variables.contains(text.substr(0, text.find('=')))) entries.push_back(text);
   }
-  for (const auto& [name, value] : process.environment) {
+  for (const auto& [name, value] : process.variables) {
     if (value) entries.push_back(name + '=' + *value);
   }
   return entries;
@@ -93,9 +93,9 @@ class RunningChild {
  public:
   explicit RunningChild(const Process& process) : process_(process) {
     const std::string program = program_of(process);
-    const std::vector<std::string> environment = environment_of(process);
+    const std::vector<std::string> variables = variables_of(process);
     const std::vector<char*> argument_pointers = null_terminated(process.arguments);
-    const std::vector<char*> environment_pointers = null_terminated(environment);
+    const std::vector<char*> variable_pointers = null_terminated(variables);
     const Descriptor input = process.shares_terminal ? Descriptor() : input_file(process.input);
     Channel output = process.shares_terminal ? Channel() : output_pipe();
     // One pipe for both keeps their lines in order.
@@ -103,16 +103,16 @@ class RunningChild {
     Channel lifeline = lifeline_socket();
     if (process.shares_terminal) std::fflush(nullptr);
 
-    guardian_ = ::fork();
-    if (guardian_ < 0) throw file_error("run", program);
-    if (guardian_ == 0) {
+    supervisor_ = ::fork();
+    if (supervisor_ < 0) throw file_error("run", program);
+    if (supervisor_ == 0) {
       const Descriptor& error_end = errors.theirs ? errors.theirs : output.theirs;
-      guard_child({program.c_str(),
-                   argument_pointers.data(),
-                   environment_pointers.data(),
-                   process.directory.c_str(),
-                   {input.number(), output.theirs.number(), error_end.number()}},
-                  lifeline.theirs.number());
+      supervise_child({program.c_str(),
+                       argument_pointers.data(),
+                       variable_pointers.data(),
+                       process.directory.c_str(),
+                       {input.number(), output.theirs.number(), error_end.number()}},
+                      lifeline.theirs.number());
     }
     output_ = std::move(output.ours);
     errors_ = std::move(errors.ours);
@@ -122,7 +122,7 @@ class RunningChild {
   ~RunningChild() {
     ::shutdown(lifeline_.number(), SHUT_WR);
     // A child that hangs inside a driver cannot even be killed, and must not take us with it.
-    ::waitpid(guardian_, nullptr, result_.timed_out && !reported_ ? WNOHANG : 0);
+    ::waitpid(supervisor_, nullptr, result_.timed_out && !reported_ ? WNOHANG : 0);
   }
 
   ProcessResult finish() {
@@ -144,7 +144,7 @@ class RunningChild {
   }
 
  private:
-  /// False when the limit passed before the guardian reported.
+  /// False when the limit passed before the supervisor reported.
   bool collect_output(std::optional<std::chrono::milliseconds> limit) {
     const auto start = std::chrono::steady_clock::now();
     while (!reported_) {
@@ -182,7 +182,7 @@ class RunningChild {
   }
 
   const Process& process_;
-  pid_t guardian_ = -1;
+  pid_t supervisor_ = -1;
   Descriptor lifeline_;
   Descriptor output_;
   Descriptor errors_;
@@ -196,13 +196,13 @@ ProcessResult run_process(const Process& process) { return RunningChild(process)
 
 void replace_process(const Process& process) {
   const std::string program = program_of(process);
-  const std::vector<std::string> environment = environment_of(process);
+  const std::vector<std::string> variables = variables_of(process);
   if (!process.directory.empty() && ::chdir(process.directory.c_str()) != 0) {
     throw file_error("enter", process.directory);
   }
   std::fflush(nullptr);
   ::signal(SIGPIPE, SIG_DFL);
-  ::execve(program.c_str(), null_terminated(process.arguments).data(), null_terminated(environment).data());
+  ::execve(program.c_str(), null_terminated(process.arguments).data(), null_terminated(variables).data());
   throw file_error("run", program);
 }
 

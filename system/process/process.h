@@ -15,7 +15,7 @@ struct Process {
   std::vector<std::string> arguments;
   std::filesystem::path directory;
   /// Changes to our own environment. No value removes the variable.
-  std::map<std::string, std::optional<std::string>> environment;
+  std::map<std::string, std::optional<std::string>> variables;
   std::string input;
   /// The child uses our stdin, stdout and stderr, and nothing is captured.
   bool shares_terminal = false;

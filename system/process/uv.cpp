@@ -84,7 +84,7 @@ std::string ask_for_builtin_index() {
       uv_process({"pip", "compile", "--emit-index-url", "--offline", "--no-config", "--no-header", "-"});
   for (const char* name :
        {"UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_INDEX", "UV_EXTRA_INDEX_URL", "UV_CONFIG_FILE"}) {
-    compile.environment[name] = std::nullopt;
+    compile.variables[name] = std::nullopt;
   }
   const ProcessResult result = run_process(compile);
   address = address_after(result.output, "--index-url");
@@ -104,7 +104,7 @@ Process uv_process(std::vector<std::string> arguments) {
        {"VIRTUAL_ENV", "CONDA_PREFIX", "UV_PYTHON", "UV_SYSTEM_PYTHON", "UV_PROJECT",
         "UV_PROJECT_ENVIRONMENT", "UV_NO_PROJECT", "UV_WORKING_DIR", "UV_WORKING_DIRECTORY", "UV_ISOLATED",
         "UV_FROZEN", "UV_LOCKED", "UV_NO_SYNC", "UV_TORCH_BACKEND"}) {
-    process.environment[name] = std::nullopt;
+    process.variables[name] = std::nullopt;
   }
   return process;
 }

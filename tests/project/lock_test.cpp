@@ -47,7 +47,7 @@ class RandomLocks {
     if (coin()) facts.cuda = {12, 8};
     if (coin()) facts.general.sass = {{{8, 0}}, {{9, 0}, 'a'}, {{12, 0}, 'f'}};
     if (coin()) facts.general.ptx = {{{12, 0}}};
-    if (coin()) facts.needs = texts();
+    if (coin()) facts.needed_libraries = texts();
     return facts;
   }
 
@@ -80,7 +80,7 @@ class RandomLocks {
     locked.target.nightly = coin();
     if (coin()) locked.target.platform.glibc = {2, 31};
     if (coin()) locked.target.marker = Marker::parse("'64k' in platform_release");
-    locked.environment = locked.target.platform.marker() && locked.target.marker;
+    locked.stack_marker = locked.target.platform.marker() && locked.target.marker;
     for (unsigned count = random_() % 9; locked.packages.size() < count;) {
       locked.packages.push_back(package("p" + std::to_string(locked.packages.size())));
     }
@@ -94,9 +94,9 @@ class RandomLocks {
 auto fields_of(const LockedPackage& p) {
   const WheelFacts gpu = p.gpu.value_or(WheelFacts());
   return std::tuple(p.name, p.version.to_string(), p.source, p.index, p.vendor, p.url, p.sha256, p.size,
-                    p.dependencies, p.added, p.stands_in_for, p.system_needs, p.is_pinned, p.varies,
+                    p.dependencies, p.added, p.stands_in_for, p.system_libraries, p.is_pinned, p.varies,
                     p.recipe_digest, p.recipe_pin, p.gpu.has_value(), gpu.evidence, gpu.is_gpu_build,
-                    gpu.cuda, gpu.general, gpu.needs);
+                    gpu.cuda, gpu.general, gpu.needed_libraries);
 }
 
 auto fields_of(const LockedTarget& locked) {
@@ -104,7 +104,7 @@ auto fields_of(const LockedTarget& locked) {
   return std::tuple(t.name, t.hardware.name, t.hardware.cpu, t.hardware.capability, t.hardware.first_cuda,
                     t.hardware.oldest_driver_cuda, t.platform.cpu, t.platform.python.to_string(),
                     t.platform.glibc, t.cuda, t.cuda_is_explicit, t.driver, t.driver_cuda, t.nightly,
-                    t.marker.to_string(), locked.environment.to_string(), locked.packages.size());
+                    t.marker.to_string(), locked.stack_marker.to_string(), locked.packages.size());
 }
 
 bool same_toml(const TomlValue& left, const TomlValue& right) {

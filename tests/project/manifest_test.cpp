@@ -87,9 +87,9 @@ TEST(Cutoff, ReadsDatesTimestampsAndDurations) {
       {"1970-01-31", 31 * 86400},    {"1970-01-01T01:00:00.25Z", 3600}, {"1970-01-01 03:00:05+02:00", 3605},
       {"2 weeks", now - 14 * 86400}, {"1 day, 2h", now - 93600},        {"P1DT30M", now - 88200}};
   for (const auto& [text, seconds] : cutoffs)
-    EXPECT_EQ(parse_cutoff(text, TimeZone::utc, now), seconds) << text;
+    EXPECT_EQ(parse_exclude_newer(text, TimeZone::utc, now), seconds) << text;
   for (const char* text : {"", "7", "2026-02-30", "2026-12-01T10:00:00", "P1M", "3 months"}) {
-    EXPECT_THROW(parse_cutoff(text, TimeZone::utc, now), Error) << text;
+    EXPECT_THROW(parse_exclude_newer(text, TimeZone::utc, now), Error) << text;
   }
 }
 
@@ -105,7 +105,7 @@ TEST(TargetGroups, NeverOverlap) {
     server = { hardware = "h100" })"));
   ASSERT_EQ(groups.size(), 5U);
   EXPECT_EQ(groups[0].request.targets.size(), 2U);
-  EXPECT_EQ(groups[4].environment.to_string(),
+  EXPECT_EQ(groups[4].stack_marker.to_string(),
             "sys_platform == 'linux' and platform_machine == 'x86_64' and python_version == '3.12'");
   const std::vector<std::pair<std::string, std::size_t>> kernels = {
       {"6.8", 0}, {"6.8-64k", 1}, {"6.8-aws-64k", 1}, {"6.8-gcp", 2}};
@@ -113,7 +113,7 @@ TEST(TargetGroups, NeverOverlap) {
     MarkerEnvironment machine = groups[0].request.targets[0].platform.marker_environment();
     machine["platform_release"] = kernel;
     for (std::size_t group = 0; group < groups.size(); ++group) {
-      EXPECT_EQ(groups[group].environment.evaluate(machine), group == expected) << kernel << " " << group;
+      EXPECT_EQ(groups[group].stack_marker.evaluate(machine), group == expected) << kernel << " " << group;
     }
   }
 }

@@ -90,7 +90,7 @@ TEST(Offers, JointTargetsGetOneBuild) {
   const RecipeOffer offer = recipe_offer(no_project, "llama-cpp-python",
                                          {target_for("gb10", {13, 0}), target_for("gh200", {13, 0})});
   EXPECT_EQ(offer.facts.general.to_string(), "sm_90 sm_121");
-  EXPECT_EQ(offer.facts.needs, (Words{"libcublas.so.13", "libcublasLt.so.13", "libcudart.so.13"}));
+  EXPECT_EQ(offer.facts.needed_libraries, (Words{"libcublas.so.13", "libcublasLt.so.13", "libcudart.so.13"}));
   EXPECT_EQ(architecture_setting(load_recipe(no_project, "llama-cpp-python").architectures,
                                  offer.facts.general.sass),
             "90-real;121-real");
@@ -206,8 +206,7 @@ TEST(Log, KeepsTheFirstComplaintOfALongOutput) {
 }
 
 TEST(PlanText, StaysValidForAShell) {
-  const Process process{.arguments = {"cc", "/w/a.c", "-DX=it's /w/b"},
-                        .environment = {{"TEST_ONLY", "a b"}}};
+  const Process process{.arguments = {"cc", "/w/a.c", "-DX=it's /w/b"}, .variables = {{"TEST_ONLY", "a b"}}};
   const auto lines =
       describe_plan({.work = "/w", .steps = {{"one", process}, {"two", Process{.arguments = {"ld"}}}}});
   EXPECT_EQ(lines.at(0),

@@ -102,7 +102,7 @@ inline WheelFacts gpu_build(const std::string& cuda, const std::string& architec
           .is_gpu_build = true,
           .cuda = MajorMinor::parse(cuda),
           .general = {.sass = {*Architecture::parse(architecture)}},
-          .needs = std::move(needs),
+          .needed_libraries = std::move(needs),
           .cpu = "aarch64"};
 }
 
@@ -129,16 +129,16 @@ inline std::string pins_of(const std::variant<Solution, Refusal>& outcome) {
 
 /// All that the user would read.
 inline std::string words_of(const std::variant<Solution, Refusal>& outcome) {
-  std::vector<Remark> remarks;
+  std::vector<Note> notes;
   if (const Refusal* refusal = std::get_if<Refusal>(&outcome)) {
-    remarks = {{false, refusal->message, refusal->hints}};
+    notes = {{false, refusal->message, refusal->hints}};
   } else {
-    remarks = std::get<Solution>(outcome).remarks;
+    notes = std::get<Solution>(outcome).notes;
   }
   std::string words;
-  for (const Remark& remark : remarks) {
-    words += remark.text + "\n";
-    for (const std::string& hint : remark.hints) words += "hint: " + hint + "\n";
+  for (const Note& note : notes) {
+    words += note.text + "\n";
+    for (const std::string& hint : note.hints) words += "hint: " + hint + "\n";
   }
   return words;
 }

@@ -131,7 +131,7 @@ TEST(GpuRules, AStaleBoundGetsItsOverrideAndTheTwinGivesWay) {
   const LockedPackage runtime = package_of(outcome, "onnxruntime-gpu");
   EXPECT_EQ(runtime.stands_in_for, std::vector<std::string>{"onnxruntime"});
   EXPECT_EQ(runtime.added, std::vector<std::string>{"nvidia-cudnn-cu13>=9,<10"});
-  EXPECT_EQ(runtime.system_needs, std::vector<std::string>{"libnvinfer.so.10"});
+  EXPECT_EQ(runtime.system_libraries, std::vector<std::string>{"libnvinfer.so.10"});
 
   request = gb10_request({"app"});
   request.allow_cpu = {"onnxruntime"};

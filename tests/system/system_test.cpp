@@ -89,7 +89,7 @@ TEST_F(System, AChildGetsItsInputFolderAndEnvironment) {
   const ProcessResult result =
       run_process({.arguments = {"sh", "-c", "cat; echo $A-$HOME $(pwd -P) >&2; exit 3"},
                    .directory = folder,
-                   .environment = {{"A", "a"}, {"HOME", std::nullopt}},
+                   .variables = {{"A", "a"}, {"HOME", std::nullopt}},
                    .input = input});
   EXPECT_EQ(result.output, input);
   EXPECT_EQ(result.errors, "a- " + fs::canonical(folder).string() + "\n");
@@ -120,7 +120,7 @@ TEST_F(System, AnOldUvIsRefusedByNameAndAGoodOneIsAskedOnce) {
   }
   ::setenv("GPU_STACK_UV", script("new", "echo asked >> $0.log; echo 'uv 0.12.21'").c_str(), 1);
   uv_process({});
-  EXPECT_FALSE(uv_process({}).environment.at("VIRTUAL_ENV"));
+  EXPECT_FALSE(uv_process({}).variables.at("VIRTUAL_ENV"));
   EXPECT_EQ(read_file(folder / "new.log"), "asked\n");
   ::unsetenv("GPU_STACK_UV");
 }

@@ -54,7 +54,7 @@ TEST(InstalledFacts, PassOverMissingFiles) {
       read_installed_facts("demo", gpu_code_folder.parent_path(), {"gpu-code/plain.so", "gpu-code/gone.so"});
   EXPECT_EQ(facts.general.to_string(), "sm_80 sm_120");
   EXPECT_EQ(facts.cuda, (MajorMinor{13, 0}));
-  EXPECT_EQ(facts.needs, std::vector<std::string>{"libcudart.so.13"});
+  EXPECT_EQ(facts.needed_libraries, std::vector<std::string>{"libcudart.so.13"});
 }
 
 TEST(ShippedFacts, EveryHashFindsItsOwnFullRecord) {
@@ -70,7 +70,7 @@ TEST(ShippedFacts, EveryHashFindsItsOwnFullRecord) {
       for (const TomlValue& digest : wheel.children_at("sha256")) {
         hash = digest.as_string();
         const WheelFacts facts = find_shipped_facts(package, hash).value();
-        EXPECT_TRUE(facts.needs) << wheel.key;
+        EXPECT_TRUE(facts.needed_libraries) << wheel.key;
         EXPECT_EQ(facts_record(facts), file.content.substr(record.begin, record.end - record.begin));
       }
     }

@@ -25,7 +25,7 @@ std::vector<BuildPreview> preview_builds(const Project& project, const Lock& loc
   std::vector<BuildPreview> previews;
   for (const LockedPackage* package : locked_recipes(target)) {
     const BuildRequest request = request_for_build(project, lock, target, *package, options);
-    const BuildSetup setup = survey_machine(request);
+    const BuildSetup setup = find_build_setup(request);
     previews.push_back({request, setup, plan_build(request, setup), find_built_wheel(request.identity, {})});
   }
   return previews;

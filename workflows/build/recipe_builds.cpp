@@ -23,7 +23,7 @@ void require_prerequisites(const std::vector<BuildRequest>& requests) {
   std::vector<Prerequisite> missing;
   std::vector<std::string> lines;
   for (const BuildRequest& request : requests) {
-    for (const Prerequisite& need : survey_machine(request).prerequisites) {
+    for (const Prerequisite& need : find_build_setup(request).prerequisites) {
       const std::string line = "\n  " + need.name + (need.detail.empty() ? "" : " (" + need.detail + ")");
       if (need.state != Prerequisite::State::missing || contains(lines, line)) continue;
       missing.push_back(need);
@@ -76,14 +76,14 @@ std::variant<std::vector<BuiltWheel>, Refusal> ensure_recipes_built(const Projec
     const BuildIdentity identity = identity_of_build(lock, target, *package);
     const auto cached = find_built_wheel(identity, glibc_that_must_run(identity));
     if (cached && !options.rebuild) {
-      wheels.push_back({package->name, package->version, *cached, BuiltWheel::Origin::cached});
+      wheels.push_back({package->name, package->version, *cached, BuiltWheel::Provenance::cached});
       continue;
     }
     BuildRequest request = request_for_build(project, lock, target, *package, options);
     std::vector<std::filesystem::path> folders = options.find_links;
     if (request.bundle) folders.push_back(*request.bundle);
     if (const auto found = adopt_shared_wheel(request, folders, reporter)) {
-      wheels.push_back({package->name, package->version, *found, BuiltWheel::Origin::found});
+      wheels.push_back({package->name, package->version, *found, BuiltWheel::Provenance::found});
     } else {
       unbuilt.push_back(std::move(request));
     }
@@ -107,7 +107,7 @@ std::variant<std::vector<BuiltWheel>, Refusal> ensure_recipes_built(const Projec
     const auto built = build_wheel(request, options.rebuild, http, reporter);
     if (const Refusal* refusal = std::get_if<Refusal>(&built)) return *refusal;
     wheels.push_back({request.identity.package, request.identity.version,
-                      std::get<std::filesystem::path>(built), BuiltWheel::Origin::built});
+                      std::get<std::filesystem::path>(built), BuiltWheel::Provenance::built});
   }
   return wheels;
 }

@@ -34,13 +34,13 @@ struct BuildOptions {
 
 struct BuiltWheel {
   /// uv does not notice new bytes under an old key, so reinstall those that were not `cached`.
-  enum class Origin { cached, found, built };
+  enum class Provenance { cached, found, built };
 
   std::string package;
   Version version;
   /// In the cache.
   std::filesystem::path path;
-  Origin origin = Origin::cached;
+  Provenance provenance = Provenance::cached;
 };
 
 /// Makes sure that the cache has a wheel for each of the target's recipes. Quick when it has, or when there

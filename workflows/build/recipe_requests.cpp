@@ -20,7 +20,7 @@ std::string with_index_credentials(const Project& project, const std::string& ur
 
 const Request& request_that_locked(const Project& project, const LockedTarget& target) {
   for (const TargetGroup& group : project.groups) {
-    if (group.environment.to_string() == target.environment.to_string()) return group.request;
+    if (group.stack_marker.to_string() == target.stack_marker.to_string()) return group.request;
   }
   return project.groups.at(0).request;
 }
@@ -105,7 +105,7 @@ BuildRequest request_for_build(const Project& project, const Lock& lock, const L
                        .recipe = load_recipe(project.root, package.name),
                        .project_root = project.root,
                        .targets = targets_sharing_build(lock, target),
-                       .accounted_libraries = package.system_needs,
+                       .accounted_libraries = package.system_libraries,
                        .indexes = tool_indexes(project, request_that_locked(project, target), options),
                        .python = options.python,
                        .jobs = options.jobs};
@@ -117,9 +117,9 @@ BuildRequest request_for_build(const Project& project, const Lock& lock, const L
   }
   request.code = std::get<std::vector<Architecture>>(code);
   for (const LockedPackage& locked : target.packages) request.locked[locked.name] = locked.version;
-  if (package.gpu && package.gpu->needs) {
-    const std::vector<std::string>& needs = *package.gpu->needs;
-    request.accounted_libraries.insert(request.accounted_libraries.end(), needs.begin(), needs.end());
+  if (package.gpu && package.gpu->needed_libraries) {
+    const std::vector<std::string>& sonames = *package.gpu->needed_libraries;
+    request.accounted_libraries.insert(request.accounted_libraries.end(), sonames.begin(), sonames.end());
   }
   if (options.bundle) {
     request.bundle = absolute(*options.bundle / package.name);

@@ -21,26 +21,25 @@ class BundleWriter {
         http_(settings_for(project, offline), reporter),
         reporter_(reporter) {}
 
-  void add_package(const LockedPackage& package, const PackageOrigin& origin) {
-    const std::filesystem::path file = bundle_.file_of(package.name, origin);
-    if (origin.kind == PackageOrigin::Kind::download) {
-      if (!exists(file) || sha256_of_file(file) != origin.sha256)
-        http_.download(origin.url, file, origin.sha256);
-    } else if (origin.kind == PackageOrigin::Kind::git && !exists(file)) {
-      pack_repository(package.name, origin, file);
+  void add_package(const LockedPackage& package, const InstallSource& source) {
+    const std::filesystem::path file = bundle_.file_of(package.name, source);
+    if (source.kind == InstallSource::Kind::download) {
+      if (!exists(file) || sha256_of_file(file) != source.sha256)
+        http_.download(source.url, file, source.sha256);
+    } else if (source.kind == InstallSource::Kind::git && !exists(file)) {
+      pack_repository(package.name, source, file);
     }
     if (!file.empty()) files_.push_back(file);
-    const std::filesystem::path source = file.empty() ? origin.path : file;
-    const bool is_download = origin.kind == PackageOrigin::Kind::download;
-    if (source.extension() != ".whl")
-      add_build_tools(package.name, source, is_download ? origin.subdirectory : "");
+    const std::filesystem::path tree = file.empty() ? source.path : file;
+    const bool is_download = source.kind == InstallSource::Kind::download;
+    if (tree.extension() != ".whl")
+      add_build_tools(package.name, tree, is_download ? source.subdirectory : "");
   }
 
-  void add_build_tools(const std::string& name, const std::filesystem::path& source,
+  void add_build_tools(const std::string& name, const std::filesystem::path& tree,
                        const std::string& subdirectory) {
     reporter_.status("Fetching the build tools of " + name);
-    const std::vector<std::string> needs =
-        build_requirements(name, source, subdirectory, indexes_, reporter_);
+    const std::vector<std::string> needs = build_requirements(name, tree, subdirectory, indexes_, reporter_);
     if (needs.empty()) return;
     const auto tools =
         download_build_tools(name, needs, indexes_, target_.target.platform, bundle_.build_tools(), http_);
@@ -57,15 +56,15 @@ class BundleWriter {
   }
 
   /// As an sdist, which keeps a version that comes from the repository's tags.
-  void pack_repository(const std::string& name, const PackageOrigin& origin,
+  void pack_repository(const std::string& name, const InstallSource& source,
                        const std::filesystem::path& file) {
-    if (http_.settings().offline) throw Error(fmt::format("cannot fetch {} with --offline", origin.url));
-    reporter_.status("Fetching " + origin.url);
+    if (http_.settings().offline) throw Error(fmt::format("cannot fetch {} with --offline", source.url));
+    reporter_.status("Fetching " + source.url);
     const TemporaryFolder scratch(bundle_.folder);
     const std::filesystem::path clone = scratch.path() / "clone";
-    GitSource{origin.url, origin.commit}.check_out(clone);
+    GitSource{source.url, source.commit}.check_out(clone);
     Process build = uv_with_indexes(
-        indexes_, {"build", "--quiet", "--sdist", "--out-dir", scratch.path(), clone / origin.subdirectory});
+        indexes_, {"build", "--quiet", "--sdist", "--out-dir", scratch.path(), clone / source.subdirectory});
     build.directory = scratch.path();
     run_or_throw(build, "cannot make an sdist of " + name);
     for (const auto& entry : std::filesystem::directory_iterator(scratch.path())) {
@@ -83,18 +82,18 @@ class BundleWriter {
 
 }  // namespace
 
-std::filesystem::path Bundle::file_of(const std::string& name, const PackageOrigin& origin) const {
-  if (origin.kind == PackageOrigin::Kind::git)
-    return packages() / fmt::format("{}-{}.tar.gz", name, origin.commit);
-  if (origin.kind != PackageOrigin::Kind::download) return {};
+std::filesystem::path Bundle::file_of(const std::string& name, const InstallSource& source) const {
+  if (source.kind == InstallSource::Kind::git)
+    return packages() / fmt::format("{}-{}.tar.gz", name, source.commit);
+  if (source.kind != InstallSource::Kind::download) return {};
   // An archive at a URL of the user's may have any name, such as main.zip.
-  const std::string file = origin.file_name();
-  return packages() / (origin.is_direct_for_uv && !file.ends_with(".whl") ? name + "-" + file : file);
+  const std::string file = source.file_name();
+  return packages() / (source.is_direct_for_uv && !file.ends_with(".whl") ? name + "-" + file : file);
 }
 
 std::vector<BundledFile> write_bundle(const Project& project, const LockedTarget& target,
                                       const Bundle& bundle, bool offline, Reporter& reporter) {
-  const std::map<std::string, PackageOrigin> origins = package_origins(project, target);
+  const std::map<std::string, InstallSource> sources = install_sources(project, target);
   create_directories(bundle.packages());
   create_directories(bundle.build_tools());
   const FileLock turn(bundle.packages());
@@ -102,7 +101,7 @@ std::vector<BundledFile> write_bundle(const Project& project, const LockedTarget
   BundleWriter writer(project, target, bundle, offline, reporter);
   for (const LockedPackage& package : target.packages) {
     if (package.source != LockedPackage::Source::recipe)
-      writer.add_package(package, origins.at(package.name));
+      writer.add_package(package, sources.at(package.name));
   }
   for (const LocalProject& member : project.workspace.members) {
     // uv builds a member that another one requires, unless it is told not to.

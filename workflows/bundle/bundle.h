@@ -24,7 +24,7 @@ struct Bundle {
   std::filesystem::path build_tools() const { return folder / "build-tools"; }
   std::filesystem::path recipes() const { return folder / "recipes"; }
   /// Where a package's file belongs. Empty for a local one, which travels with the project.
-  std::filesystem::path file_of(const std::string& name, const PackageOrigin& origin) const;
+  std::filesystem::path file_of(const std::string& name, const InstallSource& source) const;
 };
 
 struct BundledFile {

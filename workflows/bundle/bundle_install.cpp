@@ -41,31 +41,31 @@ std::map<std::string, std::optional<Version>> planned_installs(const Process& uv
   return installs;
 }
 
-void verify_bundled_file(const std::filesystem::path& file, const PackageOrigin& origin,
+void verify_bundled_file(const std::filesystem::path& file, const InstallSource& source,
                          const LockedTarget& target) {
   const std::string cure =
       fmt::format("run `gpustack bundle --target {}` again with this lock, and copy the whole folder",
                   target.target.name);
   if (!exists(file)) throw Error(fmt::format("the bundle lacks {}", file.string()), {cure});
-  if (!origin.sha256.empty() && sha256_of_file(file) != origin.sha256) {
-    throw Error(fmt::format("{} has the wrong hash: the lock has SHA-256 {}", file.string(), origin.sha256),
+  if (!source.sha256.empty() && sha256_of_file(file) != source.sha256) {
+    throw Error(fmt::format("{} has the wrong hash: the lock has SHA-256 {}", file.string(), source.sha256),
                 {cure});
   }
 }
 
 /// PEP 610's record of a direct install.
-std::string direct_url_record(const PackageOrigin& origin) {
-  Json::Fields fields = {{"url", origin.url}};
-  if (origin.kind == PackageOrigin::Kind::git) {
-    fields.emplace_back("vcs_info", Json::object({{"vcs", "git"}, {"commit_id", origin.commit}}));
+std::string direct_url_record(const InstallSource& source) {
+  Json::Fields fields = {{"url", source.url}};
+  if (source.kind == InstallSource::Kind::git) {
+    fields.emplace_back("vcs_info", Json::object({{"vcs", "git"}, {"commit_id", source.commit}}));
   } else {
     fields.emplace_back("archive_info", Json::object({}));
   }
-  if (!origin.subdirectory.empty()) fields.emplace_back("subdirectory", origin.subdirectory);
+  if (!source.subdirectory.empty()) fields.emplace_back("subdirectory", source.subdirectory);
   return Json::object(fields).text();
 }
 
-void record_true_origin(const Distribution& installed, const PackageOrigin& origin) {
+void record_true_source(const Distribution& installed, const InstallSource& source) {
   const std::string prefix = installed.info.filename().string() + "/";
   const std::string old_record = read_file(installed.info / "RECORD");
   std::string record;
@@ -76,8 +76,8 @@ void record_true_origin(const Distribution& installed, const PackageOrigin& orig
   }
   remove(installed.info / "uv_cache.json");
   remove(installed.info / "direct_url.json");
-  if (origin.is_direct_for_uv) {
-    write_file(installed.info / "direct_url.json", direct_url_record(origin));
+  if (source.is_direct_for_uv) {
+    write_file(installed.info / "direct_url.json", direct_url_record(source));
     record += prefix + "direct_url.json,,\n";
   }
   write_file(installed.info / "RECORD", record);
@@ -88,13 +88,13 @@ void record_true_origin(const Distribution& installed, const PackageOrigin& orig
 void install_from_bundle(const Project& project, const LockedTarget& target, const Bundle& bundle,
                          const Process& uv_sync, const std::filesystem::path& environment,
                          const std::vector<std::string>& reinstall, Reporter& reporter) {
-  const std::map<std::string, PackageOrigin> origins = package_origins(project, target);
+  const std::map<std::string, InstallSource> sources = install_sources(project, target);
   std::vector<std::string> sync_flags = {"--frozen"};
   std::vector<std::string> bundled;
   std::string requirements;
   for (const auto& [name, version] : planned_installs(uv_sync, bundle, reinstall)) {
-    const auto origin = origins.find(name);
-    const std::filesystem::path file = origin != origins.end() ? bundle.file_of(name, origin->second) : "";
+    const auto source = sources.find(name);
+    const std::filesystem::path file = source != sources.end() ? bundle.file_of(name, source->second) : "";
     if (file.empty()) {
       if (contains(reinstall, name)) sync_flags.push_back("--reinstall-package=" + name);
       continue;
@@ -106,13 +106,13 @@ void install_from_bundle(const Project& project, const LockedTarget& target, con
                    "where targets differ by a marker, install on a machine that has the target's kernel"});
     }
     reporter.status("Verifying " + file.filename().string());
-    verify_bundled_file(file, origin->second, target);
+    verify_bundled_file(file, source->second, target);
     bundled.push_back(name);
     sync_flags.push_back("--no-install-package=" + name);
     const bool is_below =
-        origin->second.kind == PackageOrigin::Kind::download && !origin->second.subdirectory.empty();
+        source->second.kind == InstallSource::Kind::download && !source->second.subdirectory.empty();
     requirements += fmt::format("{} @ {}{}\n", name, file_url_of(file),
-                                is_below ? "#subdirectory=" + origin->second.subdirectory : "");
+                                is_below ? "#subdirectory=" + source->second.subdirectory : "");
   }
 
   reporter.status("Installing from " + bundle.folder.string());
@@ -132,10 +132,10 @@ void install_from_bundle(const Project& project, const LockedTarget& target, con
                        "-"};
   install.input = requirements;
   run_or_throw(without_network(install, bundle, {}), "uv cannot install from the bundle");
-  const Environment installed = read_environment(environment);
+  const PythonEnvironment installed = read_environment(environment);
   for (const std::string& name : bundled) {
     if (const Distribution* distribution = installed.find(name))
-      record_true_origin(*distribution, origins.at(name));
+      record_true_source(*distribution, sources.at(name));
   }
   reporter.status("");
   reporter.step(

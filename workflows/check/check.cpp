@@ -32,15 +32,15 @@ Scope scope_of(const CheckOptions& options) {
   return scope;
 }
 
-void add_uninstalled(const std::vector<std::string>& names, const Survey& survey,
-                     const Environment& environment, std::vector<CheckRow>& rows) {
+void add_uninstalled(const std::vector<std::string>& names, const InstalledGpuPackages& gpu_packages,
+                     const PythonEnvironment& environment, std::vector<CheckRow>& rows) {
   std::vector<std::string> known{"machine", "environment"};
   for (const Probe& probe : probe_table().probes) known.push_back(probe.name);
   for (const std::string& name : names) {
     const auto is_named = [&](const InstalledPackage& package) {
       return is_selected(package.distribution.name, {name});
     };
-    if (std::any_of(survey.packages.begin(), survey.packages.end(), is_named)) continue;
+    if (std::any_of(gpu_packages.packages.begin(), gpu_packages.packages.end(), is_named)) continue;
     if (!contains(known, name) && find_probe(name) == nullptr &&
         find_framework(expand_short_name(name)) == nullptr) {
       const auto nearest = nearest_spelling(name, known);
@@ -53,7 +53,7 @@ void add_uninstalled(const std::vector<std::string>& names, const Survey& survey
 }
 
 /// The machines to judge GPU code for: the one named, else this one, else the lock's.
-std::vector<Target> targets_to_judge(const Environment& environment, const Machine& machine,
+std::vector<Target> targets_to_judge(const PythonEnvironment& environment, const Machine& machine,
                                      const LockedTarget* locked, const CheckOptions& options) {
   if (options.hardware) {
     const Hardware hardware = supported_hardware(*options.hardware);
@@ -102,16 +102,18 @@ std::optional<int> newest_cuda_major(const LockedTarget* locked) {
   return newest;
 }
 
-std::string claim_of(const CheckReport& report, const Scope& scope, const Survey& survey) {
+std::string claim_of(const CheckReport& report, const Scope& scope,
+                     const InstalledGpuPackages& gpu_packages) {
   std::vector<std::string> proven;
   for (const CheckRow& row : report.rows) {
-    if (row.layer == Layer::witness && row.outcome == Outcome::passed) proven.push_back(row.name);
+    if (row.layer == Layer::witness && row.status == CheckStatus::passed) proven.push_back(row.name);
   }
   if (!proven.empty()) return list_in_words(proven) + " used the GPU";
   const std::string packages =
-      survey.packages.empty() ? "no GPU package is installed" : "no fault was found in the packages";
+      gpu_packages.packages.empty() ? "no GPU package is installed" : "no fault was found in the packages";
   if (!scope.machine) return packages + "; no GPU was tested";
-  return "the GPU runs kernels, and " + packages + (survey.packages.empty() ? "" : "; no framework was run");
+  return "the GPU runs kernels, and " + packages +
+         (gpu_packages.packages.empty() ? "" : "; no framework was run");
 }
 
 }  // namespace
@@ -123,16 +125,16 @@ CheckReport check_machine() {
   return report;
 }
 
-CheckReport check_environment(const Environment& environment, const CheckOptions& options,
+CheckReport check_environment(const PythonEnvironment& environment, const CheckOptions& options,
                               Reporter& reporter) {
   const Scope scope = scope_of(options);
   reporter.status("Checking the machine and the environment");
   auto detection = std::async(std::launch::async, detect_machine, scope.machine);
-  const Survey survey = survey_environment(environment);
+  const InstalledGpuPackages gpu_packages = installed_gpu_packages(environment);
   CheckReport report{.machine = detection.get(),
                      .python = environment.python,
                      .python_version = environment.python_version.to_string()};
-  for (const auto* packages : {&survey.packages, &survey.library_packages}) {
+  for (const auto* packages : {&gpu_packages.packages, &gpu_packages.library_packages}) {
     for (const InstalledPackage& package : *packages) {
       report.packages.emplace_back(package.distribution.name, package.distribution.version.to_string());
     }
@@ -142,7 +144,7 @@ CheckReport check_environment(const Environment& environment, const CheckOptions
   const LockedTarget* locked = choose_locked(report.machine, options, lock_rows);
   if (locked != nullptr) {
     report.target = locked->target.name;
-    lock_rows.push_back(drift_row(environment, survey, *locked, options.manifest));
+    lock_rows.push_back(drift_row(environment, gpu_packages, *locked, options.manifest));
   }
   Expectations expectations{.targets = targets_to_judge(environment, report.machine, locked, options)};
   expectations.judges_cpu = !options.hardware;
@@ -152,19 +154,20 @@ CheckReport check_environment(const Environment& environment, const CheckOptions
   }
 
   if (scope.machine) report.rows = machine_rows(report.machine, newest_cuda_major(locked));
-  for (CheckRow& row : audit_environment(environment, survey, expectations)) {
+  for (CheckRow& row : audit_environment(environment, gpu_packages, expectations)) {
     const bool is_named = !scope.packages.empty() && is_selected(row.name, scope.packages);
     if (scope.whole_environment || is_named) report.rows.push_back(std::move(row));
   }
-  add_uninstalled(scope.packages, survey, environment, report.rows);
+  add_uninstalled(scope.packages, gpu_packages, environment, report.rows);
   if (scope.whole_environment) report.rows.insert(report.rows.end(), lock_rows.begin(), lock_rows.end());
   if (scope.probes) {
-    for (CheckRow& row : check_probes(environment, survey, expectations, report.machine, options, reporter)) {
+    for (CheckRow& row :
+         check_probes(environment, gpu_packages, expectations, report.machine, options, reporter)) {
       report.rows.push_back(std::move(row));
     }
   }
   reporter.status("");
-  report.claim = claim_of(report, scope, survey);
+  report.claim = claim_of(report, scope, gpu_packages);
   return report;
 }
 

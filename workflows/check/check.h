@@ -40,7 +40,7 @@ struct CheckOptions {
 CheckReport check_machine();
 
 /// Runs the check's layers. Print the result with report_text() or report_json(), and ask it passed().
-CheckReport check_environment(const Environment& environment, const CheckOptions& options,
+CheckReport check_environment(const PythonEnvironment& environment, const CheckOptions& options,
                               Reporter& reporter);
 
 struct WatchedCommand {
@@ -49,7 +49,7 @@ struct WatchedCommand {
 };
 
 /// Runs the user's own command on our terminal, in the environment if there is one, and counts its kernels.
-WatchedCommand watch_kernels(const std::vector<std::string>& command, const Environment* environment,
+WatchedCommand watch_kernels(const std::vector<std::string>& command, const PythonEnvironment* environment,
                              bool uses_cupti);
 
 }  // namespace gpustack

@@ -13,7 +13,7 @@ CheckRow command_row(const Witness& witness, const Machine& machine, int status)
   const WitnessTally tally = witness.tally();
   CheckRow row{.layer = Layer::witness, .name = "command", .launches = tally.launches};
   if (tally.launches > 0) {
-    row.outcome = Outcome::passed;
+    row.status = CheckStatus::passed;
     row.detail = count_of(tally.launches, "kernel") + " " + witness.evidence();
   } else if (machine.driver_fault) {
     row.fail({"it launched no kernel; " + machine.driver_fault->message, machine.driver_fault->hints});
@@ -46,7 +46,7 @@ int run_through_interrupts(const Process& process) {
 
 }  // namespace
 
-WatchedCommand watch_kernels(const std::vector<std::string>& command, const Environment* environment,
+WatchedCommand watch_kernels(const std::vector<std::string>& command, const PythonEnvironment* environment,
                              bool uses_cupti) {
   Process process{.arguments = command, .shares_terminal = true};
   std::filesystem::path cupti;

@@ -26,11 +26,11 @@ bool is_named_framework(const std::string& package, const LockedTarget& locked, 
 
 }  // namespace
 
-CheckRow drift_row(const Environment& environment, const Survey& survey, const LockedTarget& locked,
-                   const Manifest* manifest) {
+CheckRow drift_row(const PythonEnvironment& environment, const InstalledGpuPackages& gpu_packages,
+                   const LockedTarget& locked, const Manifest* manifest) {
   CheckRow row{.layer = Layer::environment,
                .name = "lock",
-               .outcome = Outcome::passed,
+               .status = CheckStatus::passed,
                .detail = "the GPU packages are those of " + std::string(lock_file_name)};
   const std::vector<std::string> cure{"run `gpustack sync`"};
   for (const LockedPackage& package : locked.packages) {
@@ -46,7 +46,7 @@ CheckRow drift_row(const Environment& environment, const Survey& survey, const L
       package.is_pinned || package.gpu ? row.fail({drift, cure}) : row.notes.push_back(drift);
     }
   }
-  for (const InstalledPackage& package : survey.packages) {
+  for (const InstalledPackage& package : gpu_packages.packages) {
     if (locked.find(package.distribution.name) != nullptr) continue;
     row.notes.push_back(package.distribution.to_string() +
                         " is not in the lock, so `gpustack sync` will remove it");

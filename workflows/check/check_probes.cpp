@@ -17,19 +17,19 @@ struct PlannedProbe {
   bool is_allowed_on_cpu = true;
 };
 
-std::vector<PlannedProbe> plan_probes(const Survey& survey, const Expectations& expectations,
-                                      const CheckOptions& options) {
+std::vector<PlannedProbe> plan_probes(const InstalledGpuPackages& gpu_packages,
+                                      const Expectations& expectations, const CheckOptions& options) {
   // Probes are in one table, so this keeps its order.
   std::map<const Probe*, PlannedProbe> planned;
-  for (const InstalledPackage& package : survey.packages) {
+  for (const InstalledPackage& package : gpu_packages.packages) {
     if (package.probe == nullptr || !is_selected(package.distribution.name, options.only)) continue;
     PlannedProbe& entry = planned[package.probe];
     entry.probe = package.probe;
-    if (const auto cuda = cuda_of(package, survey)) entry.cuda_major = cuda->major;
+    if (const auto cuda = cuda_of(package, gpu_packages)) entry.cuda_major = cuda->major;
     // What is built on a CPU build can do no better.
-    const InstalledPackage* base = survey.base_of(package);
-    entry.is_allowed_on_cpu &= is_allowed_on_cpu(package, survey, expectations) ||
-                               (base != nullptr && is_allowed_on_cpu(*base, survey, expectations));
+    const InstalledPackage* base = gpu_packages.base_of(package);
+    entry.is_allowed_on_cpu &= is_allowed_on_cpu(package, gpu_packages, expectations) ||
+                               (base != nullptr && is_allowed_on_cpu(*base, gpu_packages, expectations));
   }
   std::vector<PlannedProbe> probes;
   probes.reserve(planned.size());
@@ -57,10 +57,10 @@ bool is_selected(const std::string& package, const std::vector<std::string>& onl
          });
 }
 
-std::vector<CheckRow> check_probes(const Environment& environment, const Survey& survey,
-                                   const Expectations& expectations, const Machine& machine,
-                                   const CheckOptions& options, Reporter& reporter) {
-  const std::vector<PlannedProbe> planned = plan_probes(survey, expectations, options);
+std::vector<CheckRow> check_probes(const PythonEnvironment& environment,
+                                   const InstalledGpuPackages& gpu_packages, const Expectations& expectations,
+                                   const Machine& machine, const CheckOptions& options, Reporter& reporter) {
+  const std::vector<PlannedProbe> planned = plan_probes(gpu_packages, expectations, options);
   const bool has_gpu = !machine.gpus.empty() && machine.gpus.front().launched;
   std::vector<std::string> names;
   names.reserve(planned.size());
@@ -68,15 +68,15 @@ std::vector<CheckRow> check_probes(const Environment& environment, const Survey&
   reporter.status("Running " + list_in_words(names) + " on the GPU");
 
   std::vector<ProbeRows> results(planned.size());
-  side_by_side(planned.size(), has_gpu ? probes_at_once(machine.gpus.front()) : 1, [&](std::size_t index) {
+  parallel_for(planned.size(), has_gpu ? probes_at_once(machine.gpus.front()) : 1, [&](std::size_t index) {
     const PlannedProbe& entry = planned[index];
     if (entry.is_allowed_on_cpu) {
       results[index] = untested_probe(entry.probe->name, "`allow-cpu` accepts its CPU build", false);
     } else if (!has_gpu) {
       results[index] = untested_probe(entry.probe->name, "there is no working GPU", true);
     } else {
-      const auto cupti =
-          options.avoids_cupti ? std::filesystem::path() : find_cupti(survey.libraries, entry.cuda_major);
+      const auto cupti = options.avoids_cupti ? std::filesystem::path()
+                                              : find_cupti(gpu_packages.libraries, entry.cuda_major);
       results[index] = run_probe(*entry.probe, environment, cupti, options.time_limit);
     }
   });
@@ -87,9 +87,9 @@ std::vector<CheckRow> check_probes(const Environment& environment, const Survey&
     if (!result.output.empty())
       reporter.detail(fmt::format("{} printed:\n{}", result.work.name, trim(result.output)));
     rows.push_back(result.work);
-    if (result.work.outcome != Outcome::not_tested) rows.push_back(result.witness);
+    if (result.work.status != CheckStatus::not_tested) rows.push_back(result.witness);
   }
-  for (const InstalledPackage& package : survey.packages) {
+  for (const InstalledPackage& package : gpu_packages.packages) {
     const std::string& name = package.distribution.name;
     if (package.probe != nullptr || !is_selected(name, options.only)) continue;
     rows.push_back({.layer = Layer::frameworks,

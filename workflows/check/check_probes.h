@@ -9,8 +9,8 @@ namespace gpustack {
 bool is_selected(const std::string& package, const std::vector<std::string>& only);
 
 /// The third and fourth layers: the rows of every selected probe, and of GPU packages that have none.
-std::vector<CheckRow> check_probes(const Environment& environment, const Survey& survey,
-                                   const Expectations& expectations, const Machine& machine,
-                                   const CheckOptions& options, Reporter& reporter);
+std::vector<CheckRow> check_probes(const PythonEnvironment& environment,
+                                   const InstalledGpuPackages& gpu_packages, const Expectations& expectations,
+                                   const Machine& machine, const CheckOptions& options, Reporter& reporter);
 
 }  // namespace gpustack

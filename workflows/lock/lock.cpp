@@ -114,24 +114,24 @@ void fill_in_hashes(const Project& project, IndexCatalog& catalog, Solution& sol
   }
 }
 
-/// Each remark once, with its targets where they are not all.
-void report_remarks(const std::vector<Request>& requests, const std::vector<Solution>& solutions,
-                    Reporter& reporter) {
-  std::vector<std::pair<const Remark*, std::vector<std::string>>> merged;
+/// Each note once, with its targets where they are not all.
+void report_notes(const std::vector<Request>& requests, const std::vector<Solution>& solutions,
+                  Reporter& reporter) {
+  std::vector<std::pair<const Note*, std::vector<std::string>>> merged;
   std::size_t target_count = 0;
   for (std::size_t group = 0; group < solutions.size(); ++group) {
     target_count += requests[group].targets.size();
-    for (const Remark& remark : solutions[group].remarks) {
+    for (const Note& note : solutions[group].notes) {
       auto same = std::find_if(merged.begin(), merged.end(),
-                               [&](const auto& known) { return known.first->text == remark.text; });
-      if (same == merged.end()) same = merged.insert(same, {&remark, {}});
+                               [&](const auto& known) { return known.first->text == note.text; });
+      if (same == merged.end()) same = merged.insert(same, {&note, {}});
       for (const Target& target : requests[group].targets) same->second.push_back(target.name);
     }
   }
-  for (const auto& [remark, names] : merged) {
+  for (const auto& [note, names] : merged) {
     const std::string text =
-        names.size() >= target_count ? remark->text : fmt::format("{}: {}", join(names, ", "), remark->text);
-    remark->is_warning ? reporter.warning(text, remark->hints) : reporter.note(text, remark->hints);
+        names.size() >= target_count ? note->text : fmt::format("{}: {}", join(names, ", "), note->text);
+    note->is_warning ? reporter.warning(text, note->hints) : reporter.note(text, note->hints);
   }
 }
 
@@ -169,7 +169,7 @@ Lock assemble_lock(const Project& project, const std::vector<Solution>& solution
   Lock lock{.inputs = inputs_of(project)};
   for (std::size_t group = 0; group < solutions.size(); ++group) {
     for (const Target& target : project.groups[group].request.targets) {
-      lock.targets.push_back({target, project.groups[group].environment, solutions[group].packages});
+      lock.targets.push_back({target, project.groups[group].stack_marker, solutions[group].packages});
     }
   }
   // As it will be read back.
@@ -217,19 +217,18 @@ std::variant<Lock, Refusal> lock_project(const Project& project, const LockOptio
   }
   for (const Request& request : requests) report_shared_cuda(request.targets, reporter);
   report_idle_names(project, upgrades, lock, reporter);
-  report_remarks(requests, solutions, reporter);
-  for (const Remark& remark : uv_files.remarks) {
-    remark.is_warning ? reporter.warning(remark.text, remark.hints)
-                      : reporter.note(remark.text, remark.hints);
+  report_notes(requests, solutions, reporter);
+  for (const Note& note : uv_files.notes) {
+    note.is_warning ? reporter.warning(note.text, note.hints) : reporter.note(note.text, note.hints);
   }
   if (options.dry_run) return lock;
 
   write_file(project.root / lock_file_name, format_lock(lock, project.root));
   write_uv_files(project, uv_files);
   if (options.runs_uv) {
-    align_uv_lock(project, lock,
-                  {.offline = settings.offline, .refresh = settings.refresh, .python = options.python},
-                  reporter);
+    run_uv_lock(project, lock,
+                {.offline = settings.offline, .refresh = settings.refresh, .python = options.python},
+                reporter);
   }
   return lock;
 }

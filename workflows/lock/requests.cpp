@@ -23,7 +23,7 @@ const LockedTarget* find_predecessor(const Project& project, const TargetGroup& 
     if (const LockedTarget* locked = find_locked_target(project.lock, target.name)) return locked;
   }
   for (const LockedTarget& locked : project.lock->targets) {
-    if (locked.environment.to_string() == group.environment.to_string()) return &locked;
+    if (locked.stack_marker.to_string() == group.stack_marker.to_string()) return &locked;
   }
   return nullptr;
 }
@@ -33,7 +33,7 @@ const LockedTarget* find_predecessor(const Project& project, const TargetGroup& 
 bool has_same_machines(const Project& project, const LockedTarget& old, const TargetGroup& group) {
   MajorMinor oldest_before = old.target.cuda;
   for (const LockedTarget& locked : project.lock->targets) {
-    if (locked.environment.to_string() == old.environment.to_string())
+    if (locked.stack_marker.to_string() == old.stack_marker.to_string())
       oldest_before = std::min(oldest_before, locked.target.cuda);
   }
   MajorMinor oldest_now = group.request.targets.front().cuda;

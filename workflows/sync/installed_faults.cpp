@@ -118,7 +118,7 @@ std::optional<std::string> examine_files(const Distribution& installed, const Lo
   return summary.wrong_build.empty() ? std::nullopt : std::optional(summary.wrong_build);
 }
 
-void add_missing_additions(const Environment& environment, const LockedPackage& package,
+void add_missing_additions(const PythonEnvironment& environment, const LockedPackage& package,
                            std::vector<InstalledFault>& faults) {
   for (const std::string& line : package.added) {
     const std::string name = Requirement::parse(line).name;
@@ -130,7 +130,8 @@ void add_missing_additions(const Environment& environment, const LockedPackage& 
 
 }  // namespace
 
-std::vector<InstalledFault> find_installed_faults(const Environment& environment, const LockedTarget& locked,
+std::vector<InstalledFault> find_installed_faults(const PythonEnvironment& environment,
+                                                  const LockedTarget& locked,
                                                   const std::set<std::string>& fresh, HttpClient& http) {
   using Cure = InstalledFault::Cure;
   std::vector<InstalledFault> faults;

@@ -23,7 +23,8 @@ struct InstalledFault {
 /// Finds what uv does not: it goes by names and versions, and never looks at an installed package's files.
 /// Packages that are not installed are no fault, as groups and extras may leave them out. `fresh` names those
 /// that uv has just installed from the lock.
-std::vector<InstalledFault> find_installed_faults(const Environment& environment, const LockedTarget& locked,
+std::vector<InstalledFault> find_installed_faults(const PythonEnvironment& environment,
+                                                  const LockedTarget& locked,
                                                   const std::set<std::string>& fresh, HttpClient& http);
 
 }  // namespace gpustack

@@ -16,7 +16,7 @@ namespace {
 /// Each distribution, with the time at which it was installed.
 using Installations = std::map<std::string, std::pair<Distribution, std::filesystem::file_time_type>>;
 
-Installations installations_of(const Environment& environment) {
+Installations installations_of(const PythonEnvironment& environment) {
   Installations installations;
   for (const Distribution& distribution : environment.distributions) {
     std::error_code unknown;
@@ -79,10 +79,10 @@ StackInstaller::StackInstaller(const Project& project, const LockedTarget& locke
       folder_(environment_of_project(project.root)),
       http_(settings_for_sync(project, options), reporter) {}
 
-Environment StackInstaller::install(const std::set<std::string>& reinstall, SyncReport& report) {
+PythonEnvironment StackInstaller::install(const std::set<std::string>& reinstall, SyncReport& report) {
   const Installations before = installations_in(folder_);
   run_uv_sync(reinstall);
-  Environment environment = read_environment(folder_);
+  PythonEnvironment environment = read_environment(folder_);
   Installations after = installations_of(environment);
   const auto find_faults = [&] {
     std::set<std::string> fresh;
@@ -165,7 +165,7 @@ void StackInstaller::sync_for_another_kernel(const std::set<std::string>& reinst
     std::filesystem::path path;
     ~Scratch() { std::remove(path.c_str()); }
   } const pylock{project_.root / "pylock.gpu-stack-sync.toml"};
-  write_file(pylock.path, pylock_for(exported.output, environment_of(locked_)));
+  write_file(pylock.path, pylock_for(exported.output, marker_environment_of(locked_)));
   if (!std::filesystem::exists(folder_ / "pyvenv.cfg"))
     run_installation(uv({"venv", "--python=" + python_.request, folder_.string()}));
   if (installing.arguments[2] == "install") installing.arguments.emplace_back("--requirements");

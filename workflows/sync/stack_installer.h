@@ -19,7 +19,7 @@ class StackInstaller {
 
   /// Runs uv, compares the result with the lock, and repairs what uv does not notice. An Error when the
   /// environment still departs from the lock. The recipes must have been built.
-  Environment install(const std::set<std::string>& reinstall, SyncReport& report);
+  PythonEnvironment install(const std::set<std::string>& reinstall, SyncReport& report);
 
  private:
   Process uv(std::vector<std::string> arguments) const;

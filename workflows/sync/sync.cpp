@@ -32,7 +32,7 @@ std::optional<Refusal> lock_if_stale(Project& project, const SyncOptions& option
 
 /// Planning the hook reads every package's binaries, which a sync with nothing to do cannot afford. The
 /// folder's time changes whenever a package or the hook comes or goes.
-void refresh_library_hook(const Environment& environment) {
+void refresh_library_hook(const PythonEnvironment& environment) {
   const auto time_of = [](const std::filesystem::path& path) {
     std::error_code unknown;
     return std::filesystem::last_write_time(path, unknown).time_since_epoch().count();
@@ -46,9 +46,9 @@ void refresh_library_hook(const Environment& environment) {
   cache.write(environment.own_folder.string(), state());
 }
 
-std::variant<Environment, Refusal> install_target(const Project& project, const LockedTarget& locked,
-                                                  const Machine& machine, const SyncOptions& options,
-                                                  SyncReport& report, Reporter& reporter) {
+std::variant<PythonEnvironment, Refusal> install_target(const Project& project, const LockedTarget& locked,
+                                                        const Machine& machine, const SyncOptions& options,
+                                                        SyncReport& report, Reporter& reporter) {
   const auto python = choose_sync_python(project, locked, machine, options.build.python);
   if (const auto* refusal = std::get_if<Refusal>(&python)) return *refusal;
 
@@ -65,11 +65,12 @@ std::variant<Environment, Refusal> install_target(const Project& project, const 
   if (const auto* refusal = std::get_if<Refusal>(&built)) return *refusal;
   std::set<std::string> rebuilt;
   for (const BuiltWheel& wheel : std::get<std::vector<BuiltWheel>>(built)) {
-    if (wheel.origin != BuiltWheel::Origin::cached) rebuilt.insert(wheel.package);
+    if (wheel.provenance != BuiltWheel::Provenance::cached) rebuilt.insert(wheel.package);
   }
 
-  Environment environment = StackInstaller(project, locked, std::get<SyncPython>(python), options, reporter)
-                                .install(rebuilt, report);
+  PythonEnvironment environment =
+      StackInstaller(project, locked, std::get<SyncPython>(python), options, reporter)
+          .install(rebuilt, report);
   refresh_library_hook(environment);
   return environment;
 }
@@ -102,7 +103,7 @@ std::variant<SyncReport, Refusal> sync_project(const std::filesystem::path& star
     reporter.warning("this machine has no GPU, so the GPU was not tested",
                      {"run `gpustack check` on the target itself"});
   } else if (options.checks_gpu) {
-    report.check = check_environment(std::get<Environment>(installed),
+    report.check = check_environment(std::get<PythonEnvironment>(installed),
                                      {.locked = choice.target, .manifest = &project.manifest}, reporter);
   }
   return report;

@@ -56,7 +56,7 @@ std::variant<SyncPython, Refusal> choose_sync_python(const Project& project, con
 
   MarkerEnvironment markers =
       markers_with(locked, machine.cpu, machine.kernel_release, machine.kernel_version);
-  if (!wanted && locked.environment.evaluate(markers)) return python;
+  if (!wanted && locked.stack_marker.evaluate(markers)) return python;
   markers = markers_of_request(project, locked, wanted).value_or(markers);
 
   if (!platform.marker().evaluate(markers)) {
@@ -69,7 +69,7 @@ std::variant<SyncPython, Refusal> choose_sync_python(const Project& project, con
              : fmt::format("sync on an {} machine, or carry the stack there with `gpustack bundle`",
                            platform.cpu)}};
   }
-  python.has_other_kernel = !locked.environment.evaluate(markers);
+  python.has_other_kernel = !locked.stack_marker.evaluate(markers);
   return python;
 }
 
