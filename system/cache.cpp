@@ -3,15 +3,13 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
-#include <array>
-#include <bit>
 #include <cerrno>
 #include <cstring>
-#include <ctime>
 
 #include "system/descriptor.h"
 #include "system/files.h"
@@ -20,49 +18,14 @@
 namespace gpustack {
 namespace {
 
-using Checksum = std::uint64_t;
+using Checksum = XXH64_hash_t;
 
 /// Below this, a copy is cheaper than a mapping.
 constexpr std::size_t smallest_mapped_entry = std::size_t{32} << 10;
 
-/// Guards against damage, not malice. Four independent lanes keep up with memory.
-Checksum checksum_of(std::string_view bytes, Checksum seed) {
-  const auto mix = [](Checksum lane, const char* at) {
-    Checksum word = 0;
-    std::memcpy(&word, at, sizeof word);
-    return std::rotl(lane ^ word, 29) * 0x9E3779B97F4A7C15;
-  };
-  Checksum first = seed;
-  Checksum second = bytes.size();
-  Checksum third = 1;
-  Checksum fourth = 2;
-  const char* at = bytes.data();
-  const char* const end = at + bytes.size();
-  for (; end - at >= 32; at += 32) {
-    first = mix(first, at);
-    second = mix(second, at + 8);
-    third = mix(third, at + 16);
-    fourth = mix(fourth, at + 24);
-  }
-  for (; at != end; ++at) first = (first ^ static_cast<unsigned char>(*at)) * 0x100000001B3;
-  return first + std::rotl(second, 16) + std::rotl(third, 32) + std::rotl(fourth, 48);
-}
-
+/// Guards against damage, not malice.
 Checksum entry_checksum(std::string_view key, std::string_view value) {
-  return checksum_of(value, checksum_of(key, 0));
-}
-
-/// An entry's time of last change ends in these nanoseconds for as long as nothing else has written to it.
-long seal_of(Checksum checksum) { return static_cast<long>(1 + checksum % 999'999'999); }
-
-bool is_sealed(const Descriptor& file, Checksum checksum) {
-  struct stat status {};
-  return ::fstat(file.number(), &status) == 0 && status.st_mtim.tv_nsec == seal_of(checksum);
-}
-
-void seal(const Descriptor& file, Checksum checksum) {
-  const std::array<timespec, 2> times = {{{0, UTIME_OMIT}, {std::time(nullptr) - 1, seal_of(checksum)}}};
-  ::futimens(file.number(), times.data());
+  return XXH3_64bits(value.data(), value.size()) ^ XXH3_64bits(key.data(), key.size());
 }
 
 std::optional<SharedBytes> load_entry(const Descriptor& file, std::size_t size) {
@@ -71,7 +34,7 @@ std::optional<SharedBytes> load_entry(const Descriptor& file, std::size_t size) 
     if (::read(file.number(), copy->data(), size) != static_cast<ssize_t>(size)) return std::nullopt;
     return SharedBytes{copy, *copy};
   }
-  void* address = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.number(), 0);
+  void* address = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, file.number(), 0);
   if (address == MAP_FAILED) return std::nullopt;
   return SharedBytes{std::shared_ptr<void>(address, [size](void* mapped) { ::munmap(mapped, size); }),
                      {static_cast<const char*>(address), size}};
@@ -103,9 +66,7 @@ std::optional<SharedBytes> Cache::map(std::string_view key) const {
   Checksum stored = 0;
   std::memcpy(&stored, entry->bytes.data() + size - sizeof stored, sizeof stored);
   entry->bytes.remove_suffix(sizeof stored);
-  // Most of a large page is never looked at, so it is summed only when its seal is broken.
-  const bool is_trusted = size >= smallest_mapped_entry && is_sealed(file, stored);
-  if (!is_trusted && stored != entry_checksum(key, entry->bytes)) return std::nullopt;
+  if (stored != entry_checksum(key, entry->bytes)) return std::nullopt;
   return entry;
 }
 
@@ -130,7 +91,7 @@ void Cache::write(std::string_view key, std::string_view value) const {
   const Checksum checksum = entry_checksum(key, value);
   const bool is_written =
       file && file.write(value) && file.write({reinterpret_cast<const char*>(&checksum), sizeof checksum});
-  if (is_written && value.size() >= smallest_mapped_entry) seal(file, checksum);
+
   if (!is_written || ::rename(partial.c_str(), path.c_str()) != 0) ::unlink(partial.c_str());
 }
 

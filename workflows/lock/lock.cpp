@@ -7,7 +7,6 @@
 #include "recipes/offers.h"
 #include "resolver/resolve.h"
 #include "system/files.h"
-#include "system/heap.h"
 #include "system/sha256.h"
 #include "uv/handover.h"
 #include "workflows/lock/requests.h"
@@ -184,7 +183,6 @@ Lock assemble_lock(const Project& project, const std::vector<Solution>& solution
 
 std::variant<Lock, Refusal> lock_project(const Project& project, const LockOptions& options,
                                          Reporter& reporter) {
-  prefer_huge_pages();
   const Upgrades upgrades = upgrades_of(options);
   HttpSettings settings = project.http;
   settings.offline |= options.offline;
