@@ -20,7 +20,7 @@ int run_cache(const Arguments& arguments, Terminal& terminal) {
                                : fmt::format("unknown cache action `{}`", action),
                 {"the actions are dir, prune and clean"});
   }
-  const CacheCleaning cleaning = clean_cache(action == "prune");
+  const CacheCleaning cleaning = clean_cache(action == "prune" ? BuiltWheels::kept : BuiltWheels::removed);
   if (!cleaning.busy.empty())
     terminal.note(fmt::format("Left {}: still building", list_in_words(cleaning.busy)), {});
   terminal.step(fmt::format("Removed {} ({}) from {}", count_of(cleaning.files, "file"),

@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <array>
 #include <cerrno>
@@ -45,13 +47,27 @@ void remove_counting(const fs::path& path, CacheCleaning& cleaning) {
     throw Error(fmt::format("cannot remove {}: {}", path.string(), fault.message()));
 }
 
+bool is_locked(const fs::path& path, int access) {
+  const Descriptor lock(::open(path.c_str(), access | O_NONBLOCK | O_CLOEXEC));
+  return lock && ::flock(lock.number(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+}
+
+void remove_abandoned_temporary_folders(const fs::path& parent, CacheCleaning& cleaning) {
+  std::error_code absent;
+  for (const fs::directory_entry& entry : fs::directory_iterator(parent, absent)) {
+    if (!entry.path().filename().string().starts_with(TemporaryFolder::prefix)) continue;
+    struct stat status {};
+    const bool is_ours = ::lstat(entry.path().c_str(), &status) == 0 && status.st_uid == ::geteuid();
+    if (is_ours && !is_locked(entry.path(), O_RDONLY)) remove_counting(entry.path(), cleaning);
+  }
+}
+
 /// A build holds FOLDER.lock. Those files stay, as a lock that is removed no longer excludes anyone.
 void remove_idle_work(const fs::path& work, CacheCleaning& cleaning) {
   std::error_code absent;
   for (const fs::directory_entry& entry : fs::directory_iterator(work, absent)) {
     if (entry.path().extension() == ".lock") continue;
-    const Descriptor lock(::open((entry.path().string() + ".lock").c_str(), O_RDWR | O_CLOEXEC));
-    if (lock && ::flock(lock.number(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    if (is_locked(entry.path().string() + ".lock", O_RDWR)) {
       cleaning.busy.push_back(entry.path().filename());
     } else {
       remove_counting(entry.path(), cleaning);
@@ -61,20 +77,21 @@ void remove_idle_work(const fs::path& work, CacheCleaning& cleaning) {
 
 }  // namespace
 
-CacheCleaning clean_cache(bool keeps_built_wheels) {
+CacheCleaning clean_cache(BuiltWheels built_wheels) {
   CacheCleaning cleaning;
   std::error_code absent;
   for (const fs::directory_entry& entry : fs::directory_iterator(cache_folder(), absent)) {
     const std::string name = entry.path().filename();
     const std::string_view bucket = bucket_of(name);
-    const bool is_temporary = name.starts_with(TemporaryFolder::prefix);
+
     if (bucket == "work") {
       remove_idle_work(entry.path(), cleaning);
-    } else if (is_temporary ||
-               (contains(cache_buckets, bucket) && !(keeps_built_wheels && bucket == "built"))) {
+    } else if (contains(cache_buckets, bucket) && !(built_wheels == BuiltWheels::kept && bucket == "built")) {
       remove_counting(entry.path(), cleaning);
     }
   }
+  for (const fs::path& parent : {cache_folder(), fs::temp_directory_path(absent)})
+    remove_abandoned_temporary_folders(parent, cleaning);
   return cleaning;
 }
 

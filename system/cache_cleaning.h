@@ -13,8 +13,10 @@ struct CacheCleaning {
   std::vector<std::string> busy;
 };
 
-/// Empties the cache, but for wheels built from source if `keeps_built_wheels`. Only what gpustack makes is
-/// removed, so a cache folder that is shared with other files is safe.
-CacheCleaning clean_cache(bool keeps_built_wheels);
+enum class BuiltWheels { kept, removed };
+
+/// Empties the cache, and removes the temporary folders that killed runs have left. Only what gpustack makes
+/// is removed, so a cache folder that is shared with other files is safe.
+CacheCleaning clean_cache(BuiltWheels built_wheels);
 
 }  // namespace gpustack

@@ -10,7 +10,6 @@
 #include <cstdlib>
 
 #include "system/descriptor.h"
-#include "system/sweeper.h"
 
 namespace gpustack {
 namespace {
@@ -113,13 +112,13 @@ TemporaryFolder::TemporaryFolder(const std::filesystem::path& parent) {
   std::string name = (std::filesystem::absolute(parent) / prefix).string() + "XXXXXX";
   if (::mkdtemp(name.data()) == nullptr) throw file_error("make a folder in", parent);
   path_ = name;
-  sweep_after_death(path_);
+  in_use_ = Descriptor(::open(name.c_str(), O_RDONLY | O_CLOEXEC));
+  ::flock(in_use_.number(), LOCK_SH);
 }
 
 TemporaryFolder::~TemporaryFolder() {
   std::error_code ignored;
   std::filesystem::remove_all(path_, ignored);
-  cancel_sweep(path_);
 }
 
 FileLock::FileLock(const std::filesystem::path& path) {

@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "system/descriptor.h"
+
 namespace gpustack {
 
 /// Nothing when the file does not exist. Any other fault is an Error that names the path.
@@ -32,7 +34,8 @@ class MappedFile {
   std::string_view bytes_;
 };
 
-/// Removed, with its content, on destruction.
+/// Removed, with its content, on destruction. One that a killed run leaves is for `cache prune`, which knows
+/// it by its prefix and by nobody holding a lock on it.
 class TemporaryFolder {
  public:
   static constexpr std::string_view prefix = "gpu-stack-temporary-";
@@ -46,6 +49,7 @@ class TemporaryFolder {
 
  private:
   std::filesystem::path path_;
+  Descriptor in_use_;
 };
 
 /// Waits for an exclusive lock, between processes, on an existing folder or on a file that it creates.

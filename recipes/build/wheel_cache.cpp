@@ -21,10 +21,9 @@ std::string record_lines(const std::vector<std::pair<std::string, std::string>>&
 }
 
 void copy_whole_file(const std::filesystem::path& from, const std::filesystem::path& to) {
-  create_directories(to.parent_path());
-  const TemporaryFolder partial(to.parent_path());
-  copy_file(from, partial.path() / "copy");
-  rename(partial.path() / "copy", to);
+  const auto [lock, partial] = open_partial_file(to);
+  copy_file(from, partial, std::filesystem::copy_options::overwrite_existing);
+  rename(partial, to);
 }
 
 }  // namespace

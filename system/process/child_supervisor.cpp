@@ -75,13 +75,14 @@ int wait_for_child(pid_t child, int lifeline) {
   return status;
 }
 
-}  // namespace
-
+/// This process never calls exec, and would otherwise hold open gpustack's pipes and locks.
 void close_all_but_stdin() {
   constexpr long close_range_call = 436;
   if (::syscall(close_range_call, 1U, ~0U, 0U) == 0) return;
   for (int number = 1; number < 1024; ++number) ::close(number);
 }
+
+}  // namespace
 
 void supervise_child(const Launch& launch, int lifeline) {
   sigset_t all;

@@ -23,9 +23,6 @@ struct ChildReport {
   int status = 0;
 };
 
-/// For a forked process that never calls exec, and would otherwise hold open our pipes and locks.
-void close_all_but_stdin();
-
 /// The life of a forked process that stands between gpustack and one child. When the child ends, or the other
 /// end of the `lifeline` socket closes, it kills every descendant and reports. The kernel closes that end
 /// however gpustack dies, so no signal handler is needed, and the child can stay in the terminal's process

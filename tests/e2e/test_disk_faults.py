@@ -137,7 +137,7 @@ def wait_until(condition):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_no_child_or_temporary_folder_outlives_gpustack(project, index, number):
+def test_no_child_outlives_gpustack_and_prune_takes_its_temporary_folder(project, index, number):
     note = project.home / "pid"
     backend = f"""
 import os, subprocess
@@ -155,9 +155,11 @@ child.wait()
     }
     with project.start([GPUSTACK, "lock"], **options) as process:
         wait_until(note.exists)
+        project.run("cache", "prune", env=options["env"])
         assert any(project.home.glob("gpu-stack-temporary-*"))
         process.send_signal(number)
         assert process.wait() == -number
     wait_until(lambda: not any(Path("/proc", pid).exists() for pid in note.read_text().split()))
-    wait_until(lambda: not any(project.home.glob("gpu-stack-temporary-*")))
+    project.run("cache", "prune", env=options["env"])
+    assert not any(project.home.glob("gpu-stack-temporary-*"))
     assert project.snapshot() == before

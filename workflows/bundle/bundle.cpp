@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "indexes/git_source.h"
 #include "recipes/build/tool_wheels.h"
+#include "system/cache.h"
 #include "system/files.h"
 #include "system/sha256.h"
 #include "workflows/build/recipe_requests.h"
@@ -60,7 +61,7 @@ class BundleWriter {
                        const std::filesystem::path& file) {
     if (http_.settings().offline) throw Error(fmt::format("cannot fetch {} with --offline", source.url));
     reporter_.status("Fetching " + source.url);
-    const TemporaryFolder scratch(bundle_.folder);
+    const TemporaryFolder scratch(cache_folder());
     const std::filesystem::path clone = scratch.path() / "clone";
     GitSource{source.url, source.commit}.check_out(clone);
     Process build = uv_with_indexes(
@@ -68,7 +69,7 @@ class BundleWriter {
     build.directory = scratch.path();
     run_or_throw(build, "cannot make an sdist of " + name);
     for (const auto& entry : std::filesystem::directory_iterator(scratch.path())) {
-      if (entry.path().extension() == ".gz") std::filesystem::rename(entry.path(), file);
+      if (entry.path().extension() == ".gz") write_file(file, MappedFile(entry.path()).bytes());
     }
   }
 
