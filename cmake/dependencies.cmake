@@ -47,7 +47,7 @@ add_library(solv INTERFACE)
 target_include_directories(solv SYSTEM INTERFACE ${SOLV_INCLUDE})
 target_link_libraries(solv INTERFACE ${SOLV_LIBRARY})
 
-# A distribution's libcurl brings dozens of libraries, so it is loaded only when a request is made.
+# system/http/curl.cpp says why an ordinary build does not.
 option(GPU_STACK_LINK_CURL "Link libcurl, as a static release build does, instead of loading it" OFF)
 add_library(network INTERFACE)
 target_include_directories(network SYSTEM INTERFACE ${CURL_INCLUDE_DIRS} ${CRYPTO_INCLUDE})

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -17,6 +18,13 @@ Descriptor& Descriptor::operator=(Descriptor&& other) noexcept {
 
 Descriptor::~Descriptor() {
   if (number_ >= 0) ::close(number_);
+}
+
+Descriptor Descriptor::in_memory(std::string_view content) {
+  Descriptor file(::memfd_create("gpustack", MFD_CLOEXEC));
+  if (!file || !file.write(content)) throw file_error("write", "a file in memory");
+  ::lseek(file.number(), 0, SEEK_SET);
+  return file;
 }
 
 bool Descriptor::write(std::string_view bytes) const {

@@ -16,6 +16,9 @@ class Descriptor {
   Descriptor& operator=(Descriptor&& other) noexcept;
   ~Descriptor();
 
+  /// A file with no name that holds `content`, to be read from its start.
+  static Descriptor in_memory(std::string_view content);
+
   explicit operator bool() const { return number_ >= 0; }
   int number() const { return number_; }
   int release() { return std::exchange(number_, -1); }

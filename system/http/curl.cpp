@@ -1,3 +1,6 @@
+// A distribution's libcurl brings dozens of libraries. Loading them takes a third as long as a whole lock
+// from a warm cache, so it waits for the first request. The release links a small libcurl of its own.
+
 #include "system/http/curl.h"
 
 #include <dlfcn.h>

@@ -29,17 +29,16 @@ std::string netrc_text() {
 }
 
 /// The certificates in a PEM file, without the keys and comments that may lie between them.
-std::string certificates_in(const std::filesystem::path& path) {
+void add_certificates(const std::filesystem::path& path, std::vector<std::string>& certificates) {
   std::error_code absent;
-  if (!std::filesystem::is_regular_file(path, absent) || !is_readable(path)) return {};
+  if (!std::filesystem::is_regular_file(path, absent) || !is_readable(path)) return;
   const std::string text = read_file(path);
   constexpr std::string_view last_line = "-----END CERTIFICATE-----";
-  std::string certificates;
   for (std::size_t end = 0;;) {
     const std::size_t start = text.find("-----BEGIN CERTIFICATE-----", end);
     end = text.find(last_line, start);
-    if (end == std::string::npos) return certificates;
-    certificates.append(text, start, end + last_line.size() - start) += '\n';
+    if (end == std::string::npos) return;
+    certificates.push_back(text.substr(start, end + last_line.size() - start));
   }
 }
 
@@ -67,46 +66,32 @@ Network::Network(const HttpSettings& settings)
 
 void Network::find_certificates() {
   certificate_file_ = environment_variable("SSL_CERT_FILE").value_or("");
-  certificate_folders_ = environment_variable("SSL_CERT_DIR").value_or("");
-  if (!is_readable(certificate_file_)) certificate_file_.clear();
-  if (!certificate_file_.empty() || !certificate_folders_.empty()) return;
-  // Debian and Ubuntu, then RHEL, SUSE and Alpine.
-  for (const char* bundle : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
-                             "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
-    if (!is_readable(bundle)) continue;
-    certificate_file_ = bundle;
-    if (certificate_file_.starts_with("/etc/ssl/certs/")) certificate_folders_ = "/etc/ssl/certs";
-    return;
-  }
-}
-
-void Network::trust_all_certificates() {
-  if (trusts_all_certificates()) return;
-  // uv reads every file in SSL_CERT_DIR, where OpenSSL sees only those named after their hash.
-  if (environment_variable("SSL_CERT_DIR")) {
-    std::vector<std::string> found = {certificates_in(certificate_file_)};
-    for (const std::string_view folder : split(certificate_folders_, ':')) {
+  if (const auto folders = environment_variable("SSL_CERT_DIR")) {
+    // uv reads every file in these folders, where OpenSSL would see only those named after their hash.
+    std::vector<std::string> found;
+    add_certificates(certificate_file_, found);
+    for (const std::string_view folder : split(*folders, ':')) {
       std::error_code absent;
-      for (const auto& entry : std::filesystem::directory_iterator(folder, absent)) {
-        found.push_back(certificates_in(entry.path()));
-      }
+      for (const auto& entry : std::filesystem::directory_iterator(folder, absent))
+        add_certificates(entry.path(), found);
     }
     sort_unique(found);
-    certificates_ = join(found, "");
+    gathered_certificates_ = Descriptor::in_memory(join(found, "\n"));
+    certificate_file_ = fmt::format("/proc/self/fd/{}", gathered_certificates_.number());
   }
-  certificate_folders_.clear();
+  // Debian and Ubuntu, then RHEL, SUSE and Alpine.
+  for (const char* bundle : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                             "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem", ""}) {
+    if (!is_readable(certificate_file_)) certificate_file_ = bundle;
+  }
 }
 
 void Network::configure_trust(CURL* handle, const std::string& url) const {
   const auto set = libcurl().easy_setopt;
   const char* const none = nullptr;
-  const bool from_file = trusts_all_certificates() && certificates_.empty() && !certificate_file_.empty();
-  set(handle, CURLOPT_CAPATH, trusts_all_certificates() ? none : certificate_folders_.c_str());
-  set(handle, CURLOPT_CAINFO, from_file ? certificate_file_.c_str() : none);
-  if (!certificates_.empty()) {
-    curl_blob blob = {const_cast<char*>(certificates_.data()), certificates_.size(), CURL_BLOB_NOCOPY};
-    set(handle, CURLOPT_CAINFO_BLOB, &blob);
-  }
+  // With a file and no folder, libcurl parses the certificates once for all connections.
+  set(handle, CURLOPT_CAPATH, none);
+  set(handle, CURLOPT_CAINFO, certificate_file_.empty() ? none : certificate_file_.c_str());
   if (const auto identity = environment_variable("SSL_CLIENT_CERT"))
     set(handle, CURLOPT_SSLCERT, identity->c_str());
 

@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "system/descriptor.h"
 #include "system/http/client.h"
 #include "system/http/credentials.h"
 #include "system/http/curl.h"
@@ -21,11 +22,6 @@ class Network {
   /// Sets the login, proxy and trusted certificates for `url`, to which `first_url` has led.
   void configure(CURL* handle, const std::string& url, std::string_view first_url) const;
 
-  /// Parsing a whole bundle of certificates takes longer than a request, so at first only a folder of them is
-  /// trusted, in which OpenSSL looks up the one it needs. This brings in the rest, for a server that failed.
-  void trust_all_certificates();
-  bool trusts_all_certificates() const { return certificate_folders_.empty(); }
-
   Credentials& credentials() { return credentials_; }
 
  private:
@@ -39,10 +35,10 @@ class Network {
   std::size_t concurrency_;
   std::chrono::seconds stall_limit_;
   std::chrono::seconds connect_limit_;
+  /// The one file of authorities that libcurl is given. Empty when this machine has none.
   std::string certificate_file_;
-  /// Joined by colons.
-  std::string certificate_folders_;
-  std::string certificates_;
+  /// Holds that file when it is gathered from several.
+  Descriptor gathered_certificates_;
 };
 
 }  // namespace gpustack

@@ -62,7 +62,6 @@ CURL* Transfer::begin_attempt() {
   received_ = newly_streamed_ = 0;
   silence_ = {};
   curl_message_[0] = '\0';
-  trusted_all_ = network_.trusts_all_certificates();
 
   const auto set = [&](CURLoption option, auto value) { curl.easy_setopt(handle_, option, value); };
   // Pages in the wild leave spaces and other letters in their links unescaped.
@@ -194,10 +193,6 @@ std::variant<HttpResult, Transfer::Duration> Transfer::end_attempt(CURLcode code
 }
 
 std::variant<HttpResult, Transfer::Duration> Transfer::after_fault(CURLcode code, bool connected) {
-  if (is_certificate_fault(code) && !trusted_all_) {
-    network_.trust_all_certificates();
-    return Duration();
-  }
   if (is_certificate_fault(code)) {
     return failure(outcome_,
                    {"if a private authority signed the server's certificate, set SSL_CERT_FILE to its own"});

@@ -65,7 +65,7 @@ class Transfer {
   std::uint64_t received_ = 0;
   std::uint64_t newly_streamed_ = 0;
   Duration silence_{};
-  bool trusted_all_ = false;
+
   bool stopped_by_reader_ = false;
   std::optional<Error> abandoned_;
 };

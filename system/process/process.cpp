@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -81,14 +80,6 @@ Channel lifeline_socket() {
   return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
-/// Unlike a pipe, this can neither fill up nor break.
-Descriptor input_file(std::string_view content) {
-  Descriptor file(::memfd_create("input", MFD_CLOEXEC));
-  if (!file || !file.write(content)) throw file_error("write", "a child's input");
-  ::lseek(file.number(), 0, SEEK_SET);
-  return file;
-}
-
 class RunningChild {
  public:
   explicit RunningChild(const Process& process) : process_(process) {
@@ -96,7 +87,8 @@ class RunningChild {
     const std::vector<std::string> variables = variables_of(process);
     const std::vector<char*> argument_pointers = null_terminated(process.arguments);
     const std::vector<char*> variable_pointers = null_terminated(variables);
-    const Descriptor input = process.shares_terminal ? Descriptor() : input_file(process.input);
+    // Unlike a pipe, a file can neither fill up nor break.
+    const Descriptor input = process.shares_terminal ? Descriptor() : Descriptor::in_memory(process.input);
     Channel output = process.shares_terminal ? Channel() : output_pipe();
     // One pipe for both keeps their lines in order.
     Channel errors = process.shares_terminal || process.on_output ? Channel() : output_pipe();
