@@ -38,7 +38,7 @@ std::optional<ConfiguredIndex> default_index(const UvSettings& settings, const M
     if (configured.is_default) return configured;
   }
   if (settings.proxies.empty()) return std::nullopt;
-  const ConfiguredIndex built_in = configure_index("pypi", uv_builtin_index(), {});
+  const ConfiguredIndex built_in = configure_index("pypi", uv_builtin_index(settings.http.offline), {});
   return find_proxy(settings, built_in.index) != nullptr ? std::optional(built_in) : std::nullopt;
 }
 

@@ -139,7 +139,7 @@ IndexAccess load_index_access(const std::filesystem::path& start) {
   IndexAccess access{.http = settings.http};
   Request request;
   if (!choose_indexes(settings, root ? read_manifest(*root) : Manifest(), request, access.http)) {
-    request.indexes.push_back({.url = uv_builtin_index()});
+    request.indexes.push_back({.url = uv_builtin_index(access.http.offline)});
   }
   access.indexes = std::move(request.indexes);
   access.vendors = std::move(request.vendors);

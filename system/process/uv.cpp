@@ -67,30 +67,23 @@ void require_recent_uv(const std::string& uv) {
   });
 }
 
-/// The first address that follows `label`.
-std::string address_after(std::string_view text, std::string_view label) {
-  const std::size_t start = text.find("https://", text.find(label));
-  if (start == std::string_view::npos) return {};
-  return std::string(text.substr(start, text.find_first_of(">) \r\n", start) - start));
-}
-
-std::string ask_for_builtin_index() {
-  // The help text needs no Python, and comes ten times sooner.
-  const ProcessResult help = run_process(uv_process({"pip", "compile", "--help"}));
-  std::string address = address_after(help.output, "--default-index <");
-  if (address.ends_with("/simple")) return address;
-
+std::string ask_for_builtin_index(bool offline) {
   Process compile =
-      uv_process({"pip", "compile", "--emit-index-url", "--offline", "--no-config", "--no-header", "-"});
+      uv_process({"pip", "compile", "--emit-index-url", "--no-config", "--no-cache", "--no-header", "-"});
+  if (offline) compile.arguments.emplace_back("--offline");
+  // Away from any project's environment, which may be broken.
+  compile.directory = "/";
   for (const char* name :
-       {"UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_INDEX", "UV_EXTRA_INDEX_URL", "UV_CONFIG_FILE"}) {
+       {"UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_INDEX", "UV_EXTRA_INDEX_URL", "UV_FIND_LINKS",
+        "UV_CONFIG_FILE", "UV_CONSTRAINT", "UV_BUILD_CONSTRAINT", "UV_OVERRIDE", "UV_EXCLUDE"}) {
     compile.variables[name] = std::nullopt;
   }
   const ProcessResult result = run_process(compile);
-  address = address_after(result.output, "--index-url");
-  if (!address.empty()) return address;
-  throw Error(fmt::format("uv did not name its default index: {}", trim(result.errors)),
-              {"name one with `pypi = \"URL\"` under [indexes] in gpu-stack.toml"});
+  const std::vector<std::string_view> words = split(trim(result.output), ' ');
+  if (words.size() == 2 && words[0] == "--index-url") return std::string(words[1]);
+  throw Error(fmt::format("uv did not name its default index: {}", split(trim(result.errors), '\n').back()),
+              {"uv needs a Python to answer: install one, or name the index with `pypi = \"URL\"` under "
+               "[indexes] in gpu-stack.toml"});
 }
 
 }  // namespace
@@ -109,6 +102,8 @@ Process uv_process(std::vector<std::string> arguments) {
   return process;
 }
 
-std::string uv_builtin_index() { return remembered_answer(find_uv(), "index", ask_for_builtin_index); }
+std::string uv_builtin_index(bool offline) {
+  return remembered_answer(find_uv(), "index", [&] { return ask_for_builtin_index(offline); });
+}
 
 }  // namespace gpustack

@@ -9,7 +9,8 @@ namespace gpustack {
 /// project, or freeze a lock (VIRTUAL_ENV, UV_PYTHON, UV_PROJECT, UV_FROZEN and so on), are removed.
 Process uv_process(std::vector<std::string> arguments);
 
-/// The address of uv's built-in default index. uv is asked once, and the answer is cached.
-std::string uv_builtin_index();
+/// The address of uv's built-in default index. uv is asked once, and the answer is cached. Unless `offline`,
+/// uv may download a Python to answer with.
+std::string uv_builtin_index(bool offline);
 
 }  // namespace gpustack

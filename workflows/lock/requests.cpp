@@ -155,7 +155,7 @@ void insist_on_used_vendors(const Project& project, Request& request) {
 Request complete_request(const Project& project, const TargetGroup& group, const Upgrades& upgrades,
                          IndexCatalog& catalog) {
   Request request = group.request;
-  if (project.uses_builtin_index) request.indexes.push_back({.url = uv_builtin_index()});
+  if (project.uses_builtin_index) request.indexes.push_back({.url = uv_builtin_index(project.http.offline)});
   request.recipe_packages = recipe_packages(project.root);
   request.recipe_offer = [root = project.root, targets = request.targets](const std::string& package) {
     return recipe_offer(root, package, targets);
