@@ -1,41 +1,24 @@
 #pragma once
 
-#include <concepts>
+#define JSON_USE_IMPLICIT_CONVERSIONS 0
+#include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
-#include <string_view>
-#include <utility>
-#include <vector>
+
+template <class Value>
+struct nlohmann::adl_serializer<std::optional<Value>> {
+  static void to_json(ordered_json& json, const std::optional<Value>& value) {
+    if (value) json = *value;
+  }
+};
 
 namespace gpustack {
 
 /// JSON for output. An object keeps its fields in the order given.
-class Json {
- public:
-  using Fields = std::vector<std::pair<std::string, Json>>;
+using Json = nlohmann::ordered_json;
 
-  Json() = default;
-  Json(std::string_view text);
-  Json(const std::string& text) : Json(std::string_view(text)) {}
-  Json(const char* text) : Json(std::string_view(text)) {}
-  Json(bool value) : text_(value ? "true" : "false") {}
-  Json(double value);
-  template <std::integral Number>
-  Json(Number value) : text_(std::to_string(value)) {}
-  template <class Value>
-  Json(const std::optional<Value>& value) : Json(value ? Json(*value) : Json()) {}
-  template <class Value>
-  Json(const std::vector<Value>& values) : Json(array({values.begin(), values.end()})) {}
-
-  static Json array(const std::vector<Json>& items);
-  static Json object(const Fields& fields);
-
-  /// One line, so that the reports of many nodes can share a file.
-  const std::string& text() const { return text_; }
-
- private:
-  std::string text_ = "null";
-};
+/// One line, so that the reports of many nodes can share a file. Bytes that are not UTF-8 become U+FFFD.
+std::string json_line(const Json& json);
 
 inline Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 

@@ -4,25 +4,13 @@
 
 #include <cctype>
 
+#include "base/json.h"
 #include "base/text.h"
 
 namespace gpustack {
 namespace {
 
-/// The length of the well-formed UTF-8 sequence of several bytes that starts `text`, or 0.
-std::size_t sequence_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  const std::size_t length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
-  if (lead < 0xc2 || lead > 0xf4 || text.size() < length) return 0;
-  char32_t code = lead & (0x7fU >> length);
-  for (const char byte : text.substr(1, length - 1)) {
-    if ((byte & 0xc0) != 0x80) return 0;
-    code = code << 6 | (byte & 0x3fU);
-  }
-  const char32_t least = length == 4 ? 0x10000 : length == 3 ? 0x800 : 0x80;
-  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
-  return code < least || code > 0x10ffff || surrogate ? 0 : length;
-}
+bool is_ascii(char byte) { return (byte & 0x80) == 0; }
 
 bool is_plain(std::string_view text, std::string_view punctuation) {
   return !text.empty() && std::all_of(text.begin(), text.end(), [&](char letter) {
@@ -39,20 +27,22 @@ std::string double_quoted(std::string_view text) {
   std::size_t at = 0;
   while (at < text.size() && text[at] >= ' ' && text[at] <= '~' && text[at] != '"' && text[at] != '\\') ++at;
   for (result += text.substr(0, at); at < text.size(); ++at) {
-    const auto byte = static_cast<unsigned char>(text[at]);
-    if (byte == '"' || byte == '\\') {
-      result += {'\\', text[at]};
+    const char byte = text[at];
+    if (!is_ascii(byte)) {
+      // The JSON writer knows what is UTF-8. It cannot quote the rest: digests in users' locks depend on
+      // these escapes.
+      const std::string_view run(text.begin() + at, std::find_if(text.begin() + at, text.end(), is_ascii));
+      const std::string literal = json_line(run);
+      result.append(literal, 1, literal.size() - 2);
+      at += run.size() - 1;
+    } else if (byte == '"' || byte == '\\') {
+      result += {'\\', byte};
     } else if (byte == '\n') {
       result += "\\n";
     } else if (byte < 0x20 || byte == 0x7f) {
-      result += fmt::format("\\u{:04x}", byte);
-    } else if (byte < 0x80) {
-      result += text[at];
-    } else if (const std::size_t length = sequence_length(text.substr(at))) {
-      result += text.substr(at, length);
-      at += length - 1;
+      result += fmt::format("\\u{:04x}", static_cast<int>(byte));
     } else {
-      result += "\\ufffd";
+      result += byte;
     }
   }
   result += '"';

@@ -46,23 +46,21 @@ std::string build_preview_text(const BuildPreview& preview, const std::string& t
 }
 
 Json build_step_json(const BuildStep& step, const std::vector<std::string>& lines) {
-  Json::Fields fields{{"name", step.name}, {"lines", lines}};
+  Json json = Json::object({{"name", step.name}, {"lines", lines}});
   if (const Process* process = std::get_if<Process>(&step.action)) {
-    Json::Fields environment;
+    json["arguments"] = process->arguments;
+    json["directory"] = process->directory.string();
+    json["environment"] = Json::object();
     for (const auto& [name, value] : process->variables) {
-      if (value) environment.emplace_back(name, *value);
+      if (value) json["environment"][name] = *value;
     }
-    fields.insert(fields.end(), {{"arguments", process->arguments},
-                                 {"directory", process->directory.string()},
-                                 {"environment", Json::object(environment)}});
   }
-  return Json::object(fields);
+  return json;
 }
 
 Json build_preview_json(const BuildPreview& preview) {
   const BuildRequest& request = preview.request;
-  std::vector<Json> sass;
-  for (const Architecture& code : request.code) sass.emplace_back(code.to_string());
+
   std::vector<Json> prerequisites;
   for (const Prerequisite& need : preview.setup.prerequisites) {
     prerequisites.push_back(Json::object(
@@ -77,7 +75,7 @@ Json build_preview_json(const BuildPreview& preview) {
                        {"key", request.identity.key()},
                        {"wheel", preview.cached ? Json(preview.cached->string()) : Json()},
                        {"cuda", request.identity.cuda.to_string()},
-                       {"sass", sass},
+                       {"sass", architecture_names(request.code)},
                        {"evidence", request.recipe.evidence},
                        {"cost", request.recipe.cost()},
                        {"toolkit", preview.setup.toolkit.kind()},
@@ -96,7 +94,7 @@ Json built_wheel_json(const BuiltWheel& wheel) {
                        {"origin", provenance_name(wheel.provenance)},
                        {"sha256", record.sha256},
                        {"code", record.code},
-                       {"commit", record.commit.empty() ? Json() : Json(record.commit)}});
+                       {"commit", text_or_null(record.commit)}});
 }
 
 BuildOptions read_build_options(const Arguments& arguments) {

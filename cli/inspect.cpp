@@ -26,7 +26,7 @@ Json library_codes_json(const std::vector<LibraryCode>& libraries) {
                                   {"sass", architecture_names(library.code.sass)},
                                   {"ptx", architecture_names(library.code.ptx)}}));
   }
-  return Json::array(items);
+  return items;
 }
 
 Json inspection_json(const Inspection& inspection) {

@@ -47,7 +47,7 @@ Terminal::~Terminal() {
 
 void Terminal::print(std::string_view data) { write(stdout, safe(data)); }
 
-void Terminal::print_json(const Json& data) { print(data.text() + "\n"); }
+void Terminal::print_json(const Json& data) { print(json_line(data) + "\n"); }
 
 void Terminal::error(std::string_view text, const std::vector<std::string>& hints) {
   status("");

@@ -26,7 +26,7 @@ Json reasons_as_json(const Reasons& reasons) {
                        {"package", reasons.package.name},
                        {"version", reasons.package.version.to_string()},
                        {"required_by", reasons.required_by},
-                       {"newer", alternatives.newer.empty() ? Json() : Json(alternatives.newer)},
+                       {"newer", text_or_null(alternatives.newer)},
                        {"why_not_newer", alternatives.why_not_newer},
                        {"other_builds", alternatives.other_builds}});
 }

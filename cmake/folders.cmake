@@ -2,7 +2,7 @@
 
 add_library(settings INTERFACE)
 target_include_directories(settings INTERFACE ${PROJECT_SOURCE_DIR})
-target_include_directories(settings SYSTEM INTERFACE ${TOML_INCLUDE} ${CLI11_INCLUDE} ${XXHASH_INCLUDE})
+target_include_directories(settings SYSTEM INTERFACE ${TOML_INCLUDE} ${CLI11_INCLUDE} ${JSON_INCLUDE} ${XXHASH_INCLUDE})
 # Designated initializers that leave members at their defaults are the house style.
 target_compile_options(settings INTERFACE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
                                           $<$<BOOL:${GPU_STACK_WERROR}>:-Werror>)

@@ -21,6 +21,13 @@ std::string Architecture::to_string() const {
   return text;
 }
 
+std::vector<std::string> architecture_names(const std::vector<Architecture>& architectures) {
+  std::vector<std::string> names;
+  names.reserve(architectures.size());
+  for (const Architecture& architecture : architectures) names.push_back(architecture.to_string());
+  return names;
+}
+
 std::string GpuCode::to_string() const {
   std::string text;
   for (const Architecture& architecture : sass) {

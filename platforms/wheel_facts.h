@@ -21,6 +21,8 @@ struct Architecture {
   auto operator<=>(const Architecture&) const = default;
 };
 
+std::vector<std::string> architecture_names(const std::vector<Architecture>& architectures);
+
 /// Sorted lists. Both are empty when the code is compiled at run time, or is not known.
 struct GpuCode {
   std::vector<Architecture> sass;

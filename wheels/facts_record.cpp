@@ -74,13 +74,6 @@ std::vector<LibraryCode> libraries_at(const TomlValue& table, std::string_view k
 
 }  // namespace
 
-std::vector<std::string> architecture_names(const std::vector<Architecture>& architectures) {
-  std::vector<std::string> names;
-  names.reserve(architectures.size());
-  for (const Architecture& architecture : architectures) names.push_back(architecture.to_string());
-  return names;
-}
-
 std::string facts_record(const WheelFacts& facts) {
   InlineTable table;
   table.add_raw("gpu", facts.is_gpu_build ? "true" : "false");

@@ -11,8 +11,6 @@ namespace gpustack {
 /// both hold this form.
 std::string facts_record(const WheelFacts& facts);
 
-std::vector<std::string> architecture_names(const std::vector<Architecture>& architectures);
-
 /// Other keys are ignored. A damaged record is an Error.
 WheelFacts parse_facts_record(std::string_view record);
 

@@ -61,20 +61,11 @@ TableRows gpu_build_rows(const Lock& lock) {
   return rows;
 }
 
-Json shown_architectures(const std::vector<Architecture>& architectures) {
-  std::vector<std::string> names;
-  names.reserve(architectures.size());
-  for (const Architecture& architecture : architectures) names.push_back(architecture.to_string());
-  return names;
-}
-
-Json shown_text(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
 Json shown_facts(const std::optional<WheelFacts>& facts) {
   if (!facts || (!facts->is_gpu_build && facts->evidence != Evidence::unknown)) return {};
   return Json::object({{"cuda", facts->cuda ? Json(facts->cuda->to_string()) : Json()},
-                       {"sass", shown_architectures(facts->general.sass)},
-                       {"ptx", shown_architectures(facts->general.ptx)},
+                       {"sass", architecture_names(facts->general.sass)},
+                       {"ptx", architecture_names(facts->general.ptx)},
                        {"evidence", to_string(facts->evidence)}});
 }
 
@@ -82,9 +73,9 @@ Json shown_package(const LockedPackage& package) {
   return Json::object({{"name", package.name},
                        {"version", package.version.to_string()},
                        {"source", to_string(package.source)},
-                       {"index", shown_text(package.index)},
-                       {"url", shown_text(package.url)},
-                       {"sha256", shown_text(package.sha256)},
+                       {"index", text_or_null(package.index)},
+                       {"url", text_or_null(package.url)},
+                       {"sha256", text_or_null(package.sha256)},
                        {"gpu", shown_facts(package.gpu)},
                        {"system_needs", package.system_libraries}});
 }

@@ -32,11 +32,11 @@ void write_go_between(const fs::path& folder, const LocalSource& source) {
   write_file(folder / "metadata_backend.py",
              embedded_content(indexes_files(), "metadata/metadata_backend.py"));
   write_file(folder / "job.json",
-             Json::object({{"source", fs::absolute(source.path).string()},
-                           {"subdirectory", source.subdirectory},
-                           {"backend", system.string_or("build-backend", "setuptools.build_meta:__legacy__")},
-                           {"backend-path", system.strings_at("backend-path")}})
-                 .text());
+             json_line(Json::object(
+                 {{"source", fs::absolute(source.path).string()},
+                  {"subdirectory", source.subdirectory},
+                  {"backend", system.string_or("build-backend", "setuptools.build_meta:__legacy__")},
+                  {"backend-path", system.strings_at("backend-path")}})));
 }
 
 std::string last_lines(std::string_view text, std::size_t count) {

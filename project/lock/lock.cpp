@@ -38,19 +38,14 @@ class LockLines {
   std::string text_;
 };
 
-std::string architecture_list(const std::vector<Architecture>& architectures) {
-  std::vector<std::string> names;
-  names.reserve(architectures.size());
-  for (const Architecture& architecture : architectures) names.push_back(architecture.to_string());
-  return toml_strings(names);
-}
-
 std::string gpu_facts_table(const WheelFacts& facts) {
   std::vector<std::string> entries = {"evidence = " + double_quoted(to_string(facts.evidence))};
   if (!facts.is_gpu_build) entries.emplace_back("gpu-build = false");
   if (facts.cuda) entries.push_back("cuda = " + double_quoted(facts.cuda->to_string()));
-  if (!facts.general.sass.empty()) entries.push_back("sass = " + architecture_list(facts.general.sass));
-  if (!facts.general.ptx.empty()) entries.push_back("ptx = " + architecture_list(facts.general.ptx));
+  if (!facts.general.sass.empty())
+    entries.push_back("sass = " + toml_strings(architecture_names(facts.general.sass)));
+  if (!facts.general.ptx.empty())
+    entries.push_back("ptx = " + toml_strings(architecture_names(facts.general.ptx)));
   if (facts.needed_libraries) entries.push_back("needs = " + toml_strings(*facts.needed_libraries));
   return "{ " + join(entries, ", ") + " }";
 }

@@ -42,7 +42,7 @@ std::map<std::string, std::string> cached_wheel_source_tree(const BuildIdentity&
   const Json build =
       Json::object({{"package", identity.package}, {"version", version}, {"key", identity.key()}});
   return {{"pyproject.toml", pyproject},
-          {"build.json", build.text() + "\n"},
+          {"build.json", json_line(build) + "\n"},
           {"gpu_stack_backend.py", std::string(embedded_content(recipes_files(), "build/backend.py"))}};
 }
 

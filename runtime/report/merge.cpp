@@ -46,7 +46,7 @@ std::string merged_verdict(const MergedReport& merged) {
 Json nodes_json(const MergedReport::NodesBy& groups, const char* key) {
   std::vector<Json> items;
   for (const auto& [shared, nodes] : groups) items.push_back(Json::object({{key, shared}, {"nodes", nodes}}));
-  return Json::array(items);
+  return items;
 }
 
 }  // namespace
@@ -96,16 +96,15 @@ std::string merged_text(const MergedReport& merged) {
 }
 
 Json merged_json(const MergedReport& merged) {
-  Json::Fields differences;
-  for (const auto& [trait, values] : merged.differences)
-    differences.emplace_back(trait, nodes_json(values, "value"));
+  Json differences = Json::object();
+  for (const auto& [trait, values] : merged.differences) differences[trait] = nodes_json(values, "value");
   return Json::object({{"passed", merged.passed()},
                        {"verdict", merged_verdict(merged)},
                        {"nodes", merged.nodes},
                        {"failed", merged.failed},
                        {"differing", merged.differing},
                        {"faults", nodes_json(merged.faults, "fault")},
-                       {"differences", Json::object(differences)},
+                       {"differences", differences},
                        {"missing", merged.silences}});
 }
 

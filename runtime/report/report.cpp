@@ -66,7 +66,7 @@ Json machine_json(const Machine& machine) {
                        {"driver_state", to_string(machine.driver_state)},
                        {"driver", text_or_null(machine.driver)},
                        {"driver_cuda", version_json(machine.driver_cuda)},
-                       {"gpus", Json::array(gpus)}});
+                       {"gpus", gpus}});
 }
 
 template <class Test>
@@ -126,7 +126,8 @@ std::string report_text(const CheckReport& report) {
 }
 
 Json report_json(const CheckReport& report) {
-  Json::Fields packages(report.packages.begin(), report.packages.end());
+  Json packages = Json::object();
+  for (const auto& [name, version] : report.packages) packages[name] = version;
   std::vector<Json> rows;
   rows.reserve(report.rows.size());
   for (const CheckRow& row : report.rows) {
@@ -146,8 +147,8 @@ Json report_json(const CheckReport& report) {
                        {"python", text_or_null(report.python)},
                        {"python_version", text_or_null(report.python_version)},
                        {"target", text_or_null(report.target)},
-                       {"packages", Json::object(packages)},
-                       {"rows", Json::array(rows)}});
+                       {"packages", packages},
+                       {"rows", rows}});
 }
 
 }  // namespace gpustack

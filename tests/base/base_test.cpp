@@ -93,7 +93,7 @@ TEST(Json, WritesOneLineInOrder) {
                                   {"a\"", std::optional<bool>()},
                                   {"text", "x\ny"},
                                   {"numbers", Json::array({0.5, std::nan(""), true})}});
-  EXPECT_EQ(json.text(), R"({"z": [1, 2], "a\"": null, "text": "x\ny", "numbers": [0.5, null, true]})");
+  EXPECT_EQ(json_line(json), R"({"z": [1, 2], "a\"": null, "text": "x\ny", "numbers": [0.5, null, true]})");
 }
 
 TEST(Quoting, TextSurvivesToml) {
@@ -104,7 +104,7 @@ TEST(Quoting, TextSurvivesToml) {
 }
 
 TEST(Quoting, ReplacesBytesThatAreNotUtf8) {
-  EXPECT_EQ(double_quoted("\xff\xc0\x80\xed\xa0"), R"("\ufffd\ufffd\ufffd\ufffd\ufffd")");
+  EXPECT_EQ(double_quoted("é \xff\xc0\x80\xed\xa0"), "\"é \ufffd\ufffd\ufffd\ufffd\ufffd\"");
 }
 
 TEST(Quoting, ShowsCommandsSafeToPaste) {

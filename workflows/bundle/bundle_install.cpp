@@ -55,14 +55,14 @@ void verify_bundled_file(const std::filesystem::path& file, const InstallSource&
 
 /// PEP 610's record of a direct install.
 std::string direct_url_record(const InstallSource& source) {
-  Json::Fields fields = {{"url", source.url}};
+  Json record = Json::object({{"url", source.url}});
   if (source.kind == InstallSource::Kind::git) {
-    fields.emplace_back("vcs_info", Json::object({{"vcs", "git"}, {"commit_id", source.commit}}));
+    record["vcs_info"] = Json::object({{"vcs", "git"}, {"commit_id", source.commit}});
   } else {
-    fields.emplace_back("archive_info", Json::object({}));
+    record["archive_info"] = Json::object();
   }
-  if (!source.subdirectory.empty()) fields.emplace_back("subdirectory", source.subdirectory);
-  return Json::object(fields).text();
+  if (!source.subdirectory.empty()) record["subdirectory"] = source.subdirectory;
+  return json_line(record);
 }
 
 void record_true_source(const Distribution& installed, const InstallSource& source) {
