@@ -32,6 +32,8 @@ std::optional<std::string> nearest_spelling(std::string_view word, const std::ve
 /// Replaces control codes other than newline and tab, so that foreign text cannot steer a terminal.
 std::string printable(std::string_view text);
 
+/// One of the three lines with which git marks a merge conflict.
+bool is_merge_conflict_marker(std::string_view line);
 /// Columns padded to a common width, one row a line.
 std::string aligned_table(const std::vector<std::vector<std::string>>& rows);
 

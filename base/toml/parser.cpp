@@ -22,6 +22,7 @@
 
 #include <toml++/toml.h>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "base/toml/value.h"
 
@@ -133,35 +134,26 @@ void limit_dotted_keys(std::string_view text, std::string_view file) {
   }
 }
 
-/// Names the usual causes that a parser's own message does not.
-std::vector<std::string> likely_causes(std::string_view line) {
-  for (const std::string_view marker : {"<<<<<<<", "=======", ">>>>>>>"}) {
-    if (line.starts_with(marker)) return {"this is a merge conflict marker; finish the merge first"};
+/// What a parser's own message does not say. Escapes show the characters that look like others.
+std::vector<std::string> hints_for_line(std::string_view line) {
+  constexpr std::size_t longest_shown = 100;
+  const std::string_view shown = trim(line).substr(0, longest_shown);
+  if (std::any_of(shown.begin(), shown.end(),
+                  [](unsigned char byte) { return byte > '~' || (byte < ' ' && byte != '\t'); })) {
+    return {fmt::format(
+        "the line reads {}; TOML is UTF-8 text, and takes only plain ASCII quotes, spaces and line ends",
+        Json(shown).dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace))};
   }
-  if (line.starts_with("```")) return {"this is a Markdown fence; delete it and the one at the end"};
-  if (contains(trim(line), '\r')) return {"its lines end in CR alone; save it again with LF or CRLF"};
-  for (const std::string_view quote : {"“", "”", "‘", "’"}) {
-    if (line.find(quote) != std::string_view::npos) {
-      return {"this line has smart quotes, as web pages do; retype them as straight quotes (\")"};
-    }
-  }
-  if (line.find("\u00a0") != std::string_view::npos) {
-    return {"this line has a no-break space, as web pages do; retype its spaces"};
-  }
-  const std::size_t equals = line.find('=');
-  if (equals != std::string_view::npos && line.find_first_of("\"'") == std::string_view::npos) {
+  if (is_merge_conflict_marker(line)) return {"this is a merge conflict marker; finish the merge first"};
+  if (contains(line, '=') && line.find_first_of("\"'") == std::string_view::npos) {
     return {"text, and a version with two dots, needs quotes: key = \"value\""};
   }
-  return {};
+  return {"the line reads: " + std::string(shown)};
 }
 
 }  // namespace
 
 TomlValue parse_toml(std::string_view text, std::string_view file) {
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") || contains(text.substr(0, 2), '\0')) {
-    throw Error(fmt::format("{}:1: the file is UTF-16, and TOML must be UTF-8", file),
-                {"save it again as UTF-8"});
-  }
   limit_dotted_keys(text, file);
   const TreeCopier copier(text, file);
   try {
@@ -169,7 +161,7 @@ TomlValue parse_toml(std::string_view text, std::string_view file) {
   } catch (const toml::parse_error& fault) {
     const std::size_t line = fault.source().begin.line;
     throw Error(fmt::format("{}:{}: invalid TOML: {}", file, line, fault.description()),
-                likely_causes(copier.line(line)));
+                hints_for_line(copier.line(line)));
   }
 }
 

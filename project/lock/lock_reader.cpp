@@ -113,8 +113,7 @@ void refuse_merge_markers(std::string_view text, std::string_view file) {
   int number = 0;
   for (const std::string_view line : split(text, '\n')) {
     ++number;
-    if (!line.starts_with("<<<<<<<") && !line.starts_with("=======") && !line.starts_with(">>>>>>>"))
-      continue;
+    if (!is_merge_conflict_marker(line)) continue;
     throw Error(fmt::format("{}:{}: the lock has merge conflict markers", file, number),
                 {fmt::format("take either side, as with `git checkout --ours {}`, then run `gpustack lock`",
                              lock_file_name)});

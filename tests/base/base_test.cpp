@@ -135,18 +135,22 @@ TEST(Toml, ComplainsWithFileAndLine) {
 }
 
 TEST(Toml, NamesTheUsualCausesOfMalformedText) {
-  const Cases cases = {{"a = “gb10”", "smart quotes"},
-                       {"<<<<<<< HEAD", "merge conflict"},
-                       {"a = 13.0.2", "needs quotes"},
-                       {"a =\u00a0'x'", "no-break space"},
-                       {"first = 'again'", "redefine"}};
+  const Cases cases = {
+      {"a = “gb10”", R"("a = \u201cgb10\u201d"; TOML is UTF-8 text, and takes only plain ASCII quotes)"},
+      {"<<<<<<< HEAD", "merge conflict"},
+      {"a = 13.0.2", "needs quotes"},
+      {"a =\u00a0'x'", R"(a =\u00a0'x')"},
+      {"a = 1\rb = 2", R"(a = 1\rb = 2)"},
+      {"```toml", "the line reads: ```toml"},
+      {"first = 'again'", "redefine"}};
   for (const auto& row : cases) {
     const std::string complaint =
         complaint_of([&] { parse_toml("first = 1\n" + row.first + "\n", "a.toml"); });
     EXPECT_TRUE(complaint.starts_with("a.toml:2: ")) << complaint;
     EXPECT_NE(complaint.find(row.second), std::string::npos) << complaint;
   }
-  EXPECT_NE(complaint_of([] { parse_toml("\xFF\xFE", "a.toml"); }).find("UTF-16"), std::string::npos);
+  EXPECT_NE(complaint_of([] { parse_toml("\xFF\xFE", "a.toml"); }).find("TOML is UTF-8 text"),
+            std::string::npos);
 }
 
 TEST(Toml, RejectsMalformedText) {
