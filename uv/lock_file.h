@@ -37,9 +37,9 @@ struct UvPackage {
   std::vector<std::string_view> resolution_markers;
 };
 
-/// Reads uv.lock line by line, in the layout that uv writes. It passes over the lists of wheels, which are
-/// nine tenths of the file, and so is quick enough for every command. Lines that it does not know are
-/// ignored.
+/// Reads uv.lock line by line, in the layout that uv writes, and ignores lines that it does not know. It
+/// passes over the lists of wheels, which are nine tenths of the file. With toml++, `lock --check` of a
+/// project as large as Airflow would take longer than uv's own.
 class UvLock {
  public:
   /// An absent file reads as a lock of nothing.

@@ -1,7 +1,6 @@
 #include "base/text.h"
 #include "project/local_url.h"
 #include "project/lock/lock.h"
-#include "project/plain_toml.h"
 #include "project/toml_values.h"
 #include "system/files.h"
 
@@ -135,24 +134,21 @@ auto or_damaged_lock(Read read) {
 }  // namespace
 
 Lock parse_lock(std::string_view text, std::string_view file, const std::filesystem::path& root) {
-  std::optional<TomlValue> document = parse_plain_toml(text, file);
-  if (!document) {
-    refuse_merge_markers(text, file);
-    document = or_damaged_lock([&] { return parse_toml(text, file); });
-  }
-  const std::int64_t version = or_damaged_lock([&] { return document->at("version").as_integer(); });
+  refuse_merge_markers(text, file);
+  const TomlValue document = or_damaged_lock([&] { return parse_toml(text, file); });
+  const std::int64_t version = or_damaged_lock([&] { return document.at("version").as_integer(); });
   if (version != lock_format_version) {
-    throw document->at("version").error(
+    throw document.at("version").error(
         fmt::format("the lock has format version {}, and this gpustack reads version {}", version,
                     lock_format_version),
         {"upgrade gpustack, as with `uv tool upgrade uv-gpustack`"});
   }
   return or_damaged_lock([&] {
-    Lock lock{.inputs = document->string_or("inputs")};
-    for (const TomlValue& target : document->at("target").as_array()) {
+    Lock lock{.inputs = document.string_or("inputs")};
+    for (const TomlValue& target : document.at("target").as_array()) {
       lock.targets.push_back(read_locked_target(target, root));
     }
-    if (lock.targets.empty()) throw document->error("the lock has no target");
+    if (lock.targets.empty()) throw document.error("the lock has no target");
     return lock;
   });
 }

@@ -5,7 +5,6 @@
 #include <random>
 
 #include "base/text.h"
-#include "project/plain_toml.h"
 
 namespace gpustack {
 namespace {
@@ -107,12 +106,6 @@ auto fields_of(const LockedTarget& locked) {
                     t.marker.to_string(), locked.stack_marker.to_string(), locked.packages.size());
 }
 
-bool same_toml(const TomlValue& left, const TomlValue& right) {
-  return left.kind == right.kind && left.key == right.key && left.text == right.text &&
-         std::equal(left.children.begin(), left.children.end(), right.children.begin(), right.children.end(),
-                    same_toml);
-}
-
 std::string lock_fault(const std::string& text) {
   try {
     parse_lock(text, "lock");
@@ -134,18 +127,6 @@ TEST(Lock, SurvivesWritingAndReading) {
       for (const LockedPackage& package : written.targets[target].packages) {
         EXPECT_TRUE(fields_of(*read.targets[target].find(package.name)) == fields_of(package)) << text;
       }
-    }
-  }
-}
-
-TEST(PlainToml, AgreesWithTheFullParserWheneverItAnswers) {
-  std::mt19937 random(1);
-  for (unsigned seed = 0; seed < 400; seed += 2) {
-    std::string text = format_lock(RandomLocks(seed).lock());
-    ASSERT_TRUE(parse_plain_toml(text, "lock")) << text;
-    text.replace(random() % text.size(), random() % 3, 1, text[random() % text.size()]);
-    if (const auto plain = parse_plain_toml(text, "lock")) {
-      EXPECT_TRUE(same_toml(*plain, parse_toml(text, "lock"))) << text;
     }
   }
 }
