@@ -3,9 +3,9 @@
 
 #include <ctime>
 
+#include "base/dates.h"
 #include "base/text.h"
 #include "specs/ascii.h"
-#include "system/http/date.h"
 
 namespace gpustack {
 namespace {

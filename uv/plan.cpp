@@ -1,7 +1,6 @@
 #include "uv/plan.h"
 
-#include <ctime>
-
+#include "base/dates.h"
 #include "base/quoting.h"
 #include "base/text.h"
 #include "base/url.h"
@@ -119,12 +118,7 @@ void plan_default_index(UvPlan& plan, const Manifest& manifest) {
 /// uv would read a bare date in each machine's own time zone.
 std::string exclude_newer_for_uv(const Manifest& manifest) {
   const std::string& typed = manifest.exclude_newer_text;
-  if (typed.size() < 5 || typed[4] != '-') return typed;
-  const auto moment = static_cast<std::time_t>(manifest.exclude_newer.value_or(0));
-  std::tm parts{};
-  gmtime_r(&moment, &parts);
-  return fmt::format("{}-{:02}-{:02}T{:02}:{:02}:{:02}Z", parts.tm_year + 1900, parts.tm_mon + 1,
-                     parts.tm_mday, parts.tm_hour, parts.tm_min, parts.tm_sec);
+  return parse_iso_date(typed) ? format_timestamp(manifest.exclude_newer.value_or(0)) : typed;
 }
 
 void plan_version_rules(UvPlan& plan, const Manifest& manifest, const std::vector<UvStack>& stacks) {

@@ -1,7 +1,6 @@
 #include "indexes/pages/simple_page.h"
 
-#include <chrono>
-
+#include "base/dates.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "base/url.h"
@@ -62,27 +61,8 @@ std::string named_digest(std::string_view text) {
 }
 
 std::int64_t parse_upload_time(std::string_view text) {
-  constexpr std::size_t length = std::string_view("2026-01-21T19:02:02").size();
-  if (text.size() < length) return 0;
-  bool valid = true;
-  const auto field = [&](std::size_t at, std::size_t digits) {
-    int number = 0;
-    for (const char digit : text.substr(std::min(at, text.size()), digits)) {
-      valid = valid && is_ascii_digit(digit);
-      number = number * 10 + (digit - '0');
-    }
-    return number;
-  };
-  const std::chrono::year_month_day date = std::chrono::year(field(0, 4)) / field(5, 2) / field(8, 2);
-  int seconds = field(11, 2) * 3600 + field(14, 2) * 60 + field(17, 2);
-  std::size_t zone = length;
-  while (zone < text.size() && text[zone] != '+' && text[zone] != '-') ++zone;
-  if (zone < text.size()) {
-    const int minutes = field(zone + 1, 2) * 60 + field(zone + (contains(text.substr(zone), ':') ? 4 : 3), 2);
-    seconds += (text[zone] == '+' ? -60 : 60) * minutes;
-  }
-  if (!valid || !date.ok()) return 0;
-  return std::chrono::sys_seconds(std::chrono::sys_days(date)).time_since_epoch().count() + seconds;
+  const std::optional<IsoDate> date = parse_iso_date(text);
+  return date && date->has_time ? date->moment : 0;
 }
 
 void require_known_api(std::string_view version) {

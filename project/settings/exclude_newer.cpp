@@ -1,9 +1,9 @@
 #include "project/settings/exclude_newer.h"
 
 #include <array>
-#include <chrono>
 #include <ctime>
 
+#include "base/dates.h"
 #include "base/error.h"
 #include "base/text.h"
 
@@ -20,44 +20,16 @@ std::string_view take_any_of(std::string_view& text, std::string_view characters
   return run;
 }
 
-/// Takes `separator` and exactly `width` digits, or gives -1 and takes nothing.
-int take_field(std::string_view& text, std::string_view separator, std::size_t width) {
-  if (!text.starts_with(separator) || text.size() < separator.size() + width) return -1;
-  const auto number = parse_number(text.substr(separator.size(), width));
-  if (!number) return -1;
-  text.remove_prefix(separator.size() + width);
-  return static_cast<int>(*number);
-}
-
-/// The seconds from midnight UTC to a time of day such as "t10:30:00.5+01:00".
-std::optional<std::int64_t> parse_time_of_day(std::string_view text) {
-  const int hour = take_field(text, text.starts_with(' ') ? " " : "t", 2);
-  const int minute = take_field(text, ":", 2);
-  const int second = std::max(0, take_field(text, ":", 2));
-  if (hour < 0 || hour > 23 || minute < 0 || minute > 59 || second > 60) return std::nullopt;
-  if (text.starts_with('.')) take_any_of(text, ".0123456789");
-  const std::int64_t time = hour * hour_seconds + minute * minute_seconds + second;
-  if (text == "z") return time;
-
-  const bool is_ahead = text.starts_with('+');
-  const int zone_hours = take_field(text, is_ahead ? "+" : "-", 2);
-  const int zone_minutes = std::max(0, take_field(text, text.starts_with(':') ? ":" : "", 2));
-  if (zone_hours < 0 || !text.empty()) return std::nullopt;
-  return time + (is_ahead ? -1 : 1) * (zone_hours * hour_seconds + zone_minutes * minute_seconds);
-}
-
 std::optional<std::int64_t> parse_moment(std::string_view text, TimeZone zone) {
-  const int year = take_field(text, "", 4);
-  const int month = take_field(text, "-", 2);
-  const int day = take_field(text, "-", 2);
-  if (year < 0 || month < 0 || day < 0 || !(std::chrono::year(year) / month / day).ok()) return std::nullopt;
-  std::tm midnight{.tm_mday = day, .tm_mon = month - 1, .tm_year = year - 1900, .tm_isdst = -1};
-  if (text.empty()) {
-    ++midnight.tm_mday;
-    return zone == TimeZone::local ? std::mktime(&midnight) : timegm(&midnight);
-  }
-  const auto time = parse_time_of_day(text);
-  return time ? std::optional(timegm(&midnight) + *time) : std::nullopt;
+  const std::optional<IsoDate> date = parse_iso_date(text);
+  if (!date || (date->has_time && !date->has_zone)) return std::nullopt;
+  if (date->has_time) return date->moment;
+  const std::time_t end_of_day = date->moment + day_seconds;
+  if (zone == TimeZone::utc) return end_of_day;
+  std::tm midnight{};
+  ::gmtime_r(&end_of_day, &midnight);
+  midnight.tm_isdst = -1;
+  return std::mktime(&midnight);
 }
 
 std::optional<std::int64_t> unit_seconds(std::string_view unit) {

@@ -1,5 +1,5 @@
-#include <ctime>
 
+#include "base/dates.h"
 #include "base/text.h"
 #include "base/url.h"
 #include "recipes/format/recipe_fields.h"
@@ -74,10 +74,9 @@ RecipeSource parse_release_source(const SourceKeys& keys) {
 }
 
 std::int64_t parse_release_date(const TomlValue& value) {
-  std::tm time{};
-  const char* end = strptime(value.text.c_str(), "%Y-%m-%d", &time);
-  if (end == nullptr || *end != '\0') throw value.error("`date` must be a day such as 2026-03-17");
-  return timegm(&time);
+  const std::optional<IsoDate> date = parse_iso_date(value.text);
+  if (!date || date->has_time) throw value.error("`date` must be a day such as 2026-03-17");
+  return date->moment;
 }
 
 }  // namespace

@@ -2,9 +2,9 @@
 
 #include <utility>
 
+#include "base/dates.h"
 #include "base/text.h"
 #include "base/url.h"
-#include "system/http/date.h"
 
 namespace gpustack {
 namespace {

@@ -5,6 +5,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "base/dates.h"
 #include "base/json.h"
 #include "base/quoting.h"
 #include "base/text.h"
@@ -86,6 +87,25 @@ TEST(Url, SeparatesCredentials) {
   EXPECT_EQ(url_credentials("https://me:p@ss@host/a@b"), "me:p@ss");
   EXPECT_EQ(without_credentials("git+ssh://git@host/a"), "git+ssh://git@host/a");
   EXPECT_EQ(hide_credentials("`https://token@a/x` and http://me:pw@b"), "`https://a/x` and http://b");
+}
+
+TEST(Dates, ReadsIso8601) {
+  const std::vector<std::tuple<std::string, std::int64_t, bool, bool>> cases = {
+      {"1970-01-02", 86400, false, false},
+      {"1970-1-2", 86400, false, false},
+      {"1970-01-01T01:02", 3720, true, false},
+      {"1970-01-01t00:00:01.123456789012z", 1, true, true},
+      {"1970-01-01 00:00:00-0130", 5400, true, true},
+      {"1970-01-01T02:00:00+02", 0, true, true}};
+  for (const auto& [text, moment, has_time, has_zone] : cases) {
+    const IsoDate date = parse_iso_date(text).value_or(IsoDate{-1});
+    EXPECT_EQ(std::tie(date.moment, date.has_time, date.has_zone), std::tie(moment, has_time, has_zone))
+        << text;
+  }
+  for (const char* text : {"", "70-01-01", "1970-01", "1970-02-30", "1970-01-01T", "1970-01-01T24:00",
+                           "1970-01-01T01:00:", "1970-01-01T01:00+", "1970-01-01T01:00Z "})
+    EXPECT_FALSE(parse_iso_date(text)) << text;
+  EXPECT_EQ(format_timestamp(1769022122), "2026-01-21T19:02:02Z");
 }
 
 TEST(Json, WritesOneLineInOrder) {

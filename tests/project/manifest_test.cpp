@@ -81,12 +81,12 @@ TEST(Manifest, NamesTheLineAndTheCure) {
   for (const auto& [text, start] : faults) EXPECT_EQ(manifest_fault(text).substr(0, start.size()), start);
 }
 
-TEST(Cutoff, ReadsDatesTimestampsAndDurations) {
+TEST(ExcludeNewer, ReadsDatesTimestampsAndDurations) {
   constexpr std::int64_t now = 10'000'000;
-  const std::vector<std::pair<std::string, std::int64_t>> cutoffs = {
+  const std::vector<std::pair<std::string, std::int64_t>> moments = {
       {"1970-01-31", 31 * 86400},    {"1970-01-01T01:00:00.25Z", 3600}, {"1970-01-01 03:00:05+02:00", 3605},
       {"2 weeks", now - 14 * 86400}, {"1 day, 2h", now - 93600},        {"P1DT30M", now - 88200}};
-  for (const auto& [text, seconds] : cutoffs)
+  for (const auto& [text, seconds] : moments)
     EXPECT_EQ(parse_exclude_newer(text, TimeZone::utc, now), seconds) << text;
   for (const char* text : {"", "7", "2026-02-30", "2026-12-01T10:00:00", "P1M", "3 months"}) {
     EXPECT_THROW(parse_exclude_newer(text, TimeZone::utc, now), Error) << text;
