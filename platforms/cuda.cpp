@@ -3,6 +3,7 @@
 #include "base/embedded.h"
 #include "base/text.h"
 #include "base/toml/value.h"
+#include "platforms/cuda_labels.h"
 
 namespace gpustack {
 namespace {
@@ -69,12 +70,15 @@ std::optional<MajorMinor> parse_cuda(std::string_view text) {
   const auto number = MajorMinor::parse(rest);
   if (!number) return std::nullopt;
   if (contains(rest, '.')) return number->major < 100 ? number : std::nullopt;
-  if (number->major >= 1000) return std::nullopt;
-  if (number->major >= 100) return MajorMinor{number->major / 10, number->major % 10};
+  if (number->major >= 100) return variant_cuda("cu" + std::to_string(number->major));
+  return usual_cuda(number->major);
+}
+
+MajorMinor usual_cuda(int major) {
   for (const MajorMinor usual : cuda_table().usual) {
-    if (usual.major == number->major) return usual;
+    if (usual.major == major) return usual;
   }
-  return number;
+  return {major, 0};
 }
 
 std::vector<MajorMinor> cuda_releases() {

@@ -23,6 +23,9 @@ struct MajorMinor {
 /// stands for its most used minor, so "12" is 12.8.
 std::optional<MajorMinor> parse_cuda(std::string_view text);
 
+/// The most used release of a major.
+MajorMinor usual_cuda(int major);
+
 /// The CUDA releases in cuda.toml, oldest first.
 std::vector<MajorMinor> cuda_releases();
 /// What a target gets when it names neither a CUDA nor a driver.

@@ -6,6 +6,7 @@
 #include "base/embedded.h"
 #include "base/text.h"
 #include "base/toml/value.h"
+#include "platforms/cuda_labels.h"
 
 namespace gpustack {
 namespace {
@@ -122,13 +123,8 @@ struct LibraryName {
 };
 
 LibraryName parse_library_name(std::string_view name) {
-  LibraryName parsed;
-  if (name.size() > 5 && name.substr(name.size() - 5, 3) == "-cu") {
-    if (const auto major = parse_number(name.substr(name.size() - 2))) {
-      parsed.cuda_major = static_cast<int>(*major);
-      name.remove_suffix(5);
-    }
-  }
+  LibraryName parsed{.cuda_major = cuda_major_in_name(name)};
+  if (parsed.cuda_major) name = name.substr(0, name.rfind('-'));
   parsed.library = find_library_row([&](const TomlValue& row) { return row.key == name; });
   return parsed;
 }

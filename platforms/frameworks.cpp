@@ -60,15 +60,6 @@ const std::string& torch_name() { return framework_table().torch; }
 
 const std::vector<MajorMinor>& known_variants() { return framework_table().variants; }
 
-std::string variant_name(MajorMinor cuda) { return fmt::format("cu{}{}", cuda.major, cuda.minor); }
-
-std::optional<MajorMinor> variant_cuda(std::string_view variant) {
-  if (!variant.starts_with("cu") || variant.size() != 5) return std::nullopt;
-  const auto digits = parse_number(variant.substr(2));
-  if (!digits) return std::nullopt;
-  return MajorMinor{static_cast<int>(*digits / 10), static_cast<int>(*digits % 10)};
-}
-
 std::string family_of(std::string_view name) {
   for (const Framework& framework : known_frameworks()) {
     if (framework.name == name || contains(framework.twins, name)) return framework.family;

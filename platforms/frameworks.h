@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "platforms/cuda_labels.h"
 #include "platforms/wheel_facts.h"
 #include "specs/requirement.h"
 
@@ -33,9 +34,6 @@ const Framework* find_framework(std::string_view name);
 const std::string& torch_name();
 /// The folders of PyTorch's index, as their CUDA releases, oldest first.
 const std::vector<MajorMinor>& known_variants();
-/// "cu128" for 12.8.
-std::string variant_name(MajorMinor cuda);
-std::optional<MajorMinor> variant_cuda(std::string_view variant);
 
 /// The family of a framework or of a CPU twin. Any other name is its own family.
 std::string family_of(std::string_view name);

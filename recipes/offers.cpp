@@ -1,6 +1,7 @@
 #include "recipes/offers.h"
 
 #include "base/text.h"
+#include "platforms/frameworks.h"
 #include "recipes/format/architectures.h"
 #include "recipes/format/recipe_files.h"
 #include "recipes/format/toolchain.h"
@@ -12,7 +13,7 @@ namespace {
 std::optional<std::vector<Requirement>> offered_requirements(const Recipe& recipe,
                                                              std::optional<std::vector<Requirement>> listed) {
   if (!listed || !recipe.links_torch) return listed;
-  const std::string& torch = known_toolchain().torch_package;
+  const std::string& torch = torch_name();
   const bool has_torch = std::any_of(listed->begin(), listed->end(), [&](const Requirement& requirement) {
     return requirement.name == torch;
   });

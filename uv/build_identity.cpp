@@ -1,7 +1,7 @@
 #include "uv/build_identity.h"
 
 #include "base/text.h"
-#include "recipes/format/toolchain.h"
+#include "platforms/frameworks.h"
 
 namespace gpustack {
 
@@ -14,7 +14,7 @@ std::vector<Target> targets_sharing_build(const Lock& lock, const LockedTarget& 
 }
 
 const LockedPackage* torch_beneath(const LockedTarget& target, const LockedPackage& package) {
-  const std::string& torch = known_toolchain().torch_package;
+  const std::string& torch = torch_name();
   for (const std::string& dependency : package.dependencies) {
     if (Requirement::parse(dependency).name == torch) return target.find(torch);
   }

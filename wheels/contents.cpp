@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "base/text.h"
+#include "platforms/cuda_labels.h"
 #include "platforms/cuda_libraries.h"
 #include "wheels/fatbin.h"
 
@@ -24,25 +25,21 @@ Libraries libraries_where(Libraries libraries, Predicate keep) {
 }
 
 /// A CUDA release in a path: "libx_cuda128.so", "x/cu12/y.so", "cuda_v13/y.so".
-struct CudaLabel {
+struct LabelledPath {
   /// The path without the digits, which alternatives share.
   std::string family;
   MajorMinor cuda;
   bool has_minor = false;
 };
 
-std::optional<CudaLabel> find_cuda_label(const std::string& path) {
+std::optional<LabelledPath> labelled_path(const std::string& path) {
   for (std::size_t start = path.find_first_of("123456789"); start != std::string::npos;) {
     const std::size_t end = std::min(path.find_first_not_of("0123456789", start), path.size());
     const std::string_view before = std::string_view(path).substr(0, start);
     const bool follows_word =
         before.ends_with("cu") || before.ends_with("cuda") || before.ends_with("cuda_v");
-    if (follows_word && (end - start == 2 || end - start == 3)) {
-      const int number = std::stoi(path.substr(start, end - start));
-      const bool has_minor = number >= 100;
-      return CudaLabel{std::string(before) + path.substr(end),
-                       has_minor ? MajorMinor{number / 10, number % 10} : MajorMinor{number, 0}, has_minor};
-    }
+    const auto label = follows_word ? parse_cuda_label("cu" + path.substr(start, end - start)) : std::nullopt;
+    if (label) return LabelledPath{std::string(before) + path.substr(end), label->cuda, label->has_minor};
     start = path.find_first_of("123456789", end);
   }
   return std::nullopt;
@@ -52,7 +49,7 @@ std::optional<CudaLabel> find_cuda_label(const std::string& path) {
 std::vector<Libraries> find_families(const Libraries& libraries) {
   std::map<std::string, Libraries> by_name;
   for (const Library* library : libraries) {
-    if (const auto label = find_cuda_label(library->path)) by_name[label->family].push_back(library);
+    if (const auto label = labelled_path(library->path)) by_name[label->family].push_back(library);
   }
   std::vector<Libraries> families;
   for (auto& entry : by_name) {
@@ -118,7 +115,7 @@ void set_cuda(WheelFacts& facts, const Libraries& libraries, const PackageConten
 std::vector<LibraryCode> describe_alternatives(const Libraries& family) {
   std::vector<LibraryCode> alternatives;
   for (const Library* library : family) {
-    const CudaLabel label = find_cuda_label(library->path).value_or(CudaLabel{});
+    const LabelledPath label = labelled_path(library->path).value_or(LabelledPath{});
     const MajorMinor cuda = label.has_minor ? label.cuda : library->cuda.value_or(label.cuda);
     if (library->has_gpu_code) alternatives.push_back({library->path, cuda, library->code});
   }

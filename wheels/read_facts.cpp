@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "platforms/cuda_labels.h"
 #include "platforms/cuda_libraries.h"
 #include "specs/file_name.h"
 #include "specs/name.h"
@@ -118,9 +119,7 @@ WheelFacts read_package(PackageFiles files, const PackageRules& rules, LibraryRe
   PackageContents contents{.declared = read_declared_build(files, rules)};
   read_libraries(files, rules, how, contents);
   contents.paths = std::move(files.paths);
-  const std::string label = files.version ? files.version->local() : "";
-  if (label.starts_with("cu"))
-    contents.labelled_cuda = parse_cuda(label.substr(0, label.find_first_not_of("cu0123456789")));
+  if (files.version) contents.labelled_cuda = cuda_of_version_label(files.version->local());
   return facts_of_contents(contents, rules,
                            how == LibraryRead::first_code ? ReadDepth::quick : ReadDepth::full);
 }

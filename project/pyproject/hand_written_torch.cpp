@@ -23,8 +23,7 @@ bool is_of_torch_family(std::string_view name) {
 bool names_a_variant(std::string_view url) {
   while (url.ends_with('/')) url.remove_suffix(1);
   const std::string folder = url_file_name(url);
-  return folder == "cpu" || folder == "xpu" || folder.starts_with("rocm") ||
-         (folder.starts_with("cu") && parse_number(folder.substr(2)));
+  return is_variant_without_cuda(folder) || parse_cuda_label(folder);
 }
 
 bool is_torch_address(const std::string& url) {

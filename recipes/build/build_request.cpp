@@ -1,6 +1,7 @@
 #include "recipes/build/build_request.h"
 
 #include "base/text.h"
+#include "platforms/frameworks.h"
 #include "recipes/format/architectures.h"
 #include "recipes/format/toolchain.h"
 
@@ -15,7 +16,7 @@ std::vector<std::string> BuildRequest::libraries() const {
 }
 
 BuildSituation BuildRequest::situation(std::string toolkit) const {
-  const auto torch = locked.find(known_toolchain().torch_package);
+  const auto torch = locked.find(torch_name());
   return {.version = identity.version,
           .cuda = identity.cuda,
           .cpu = identity.cpu,

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "platforms/cuda_libraries.h"
 #include "platforms/fit.h"
+#include "platforms/frameworks.h"
 #include "recipes/build/prerequisites.h"
 #include "recipes/format/toolchain.h"
 #include "specs/metadata.h"
@@ -73,7 +74,7 @@ class WheelInspection {
       return Refusal{fmt::format("is built for CUDA {}, not {}", facts.cuda->major, identity_.cuda.major)};
     }
     if (facts.links_torch && !request_.recipe.links_torch) {
-      return Refusal{fmt::format("links to a {} that is not the locked one", known_toolchain().torch_package),
+      return Refusal{fmt::format("links to a {} that is not the locked one", torch_name()),
                      {"set `links-torch = true` in the recipe"}};
     }
     return std::nullopt;

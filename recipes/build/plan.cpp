@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/url.h"
+#include "platforms/frameworks.h"
 #include "recipes/format/toolchain.h"
 #include "system/files.h"
 #include "system/process/uv.h"
@@ -123,7 +124,7 @@ class BuildPlanner {
       Process process = installation({"--no-deps", "-r", "-"});
       process.input = lines;
       if (!index.empty()) process.variables["UV_INDEX"] = index;
-      add({"install the locked " + known_toolchain().torch_package, process});
+      add({"install the locked " + torch_name(), process});
     }
   }
 

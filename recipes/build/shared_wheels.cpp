@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/url.h"
+#include "platforms/frameworks.h"
 #include "recipes/build/actions.h"
 #include "recipes/build/inspection.h"
 #include "recipes/build/tool_wheels.h"
@@ -71,7 +72,7 @@ std::optional<std::filesystem::path> adopt_shared_wheel(const BuildRequest& requ
       if (!record && request.recipe.links_torch) {
         reporter.warning(
             fmt::format("{} has no record beside it, so nothing shows which {} it was built against",
-                        wheel.string(), known_toolchain().torch_package),
+                        wheel.string(), torch_name()),
             {"`gpustack build --out` writes one"});
       }
       const auto& facts = std::get<WheelFacts>(verdict);

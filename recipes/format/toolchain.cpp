@@ -14,7 +14,7 @@ Toolchain parse_toolchain() {
                       .compiler_extras = toolkit.strings_at("extras"),
                       .toolkit_folder = toolkit.at("folder").as_string(),
                       .first_major_with_wheels = static_cast<int>(toolkit.at("first-major").as_integer()),
-                      .torch_package = root.at("torch").at("package").as_string(),
+
                       .torch_libraries = root.at("torch").strings_at("libraries"),
                       .cleared_variables = root.strings_at("cleared-variables")};
   for (const TomlValue& row : root.children_at("libraries")) {

@@ -28,8 +28,7 @@ struct Toolchain {
   std::string toolkit_folder;
   int first_major_with_wheels = 0;
 
-  /// The package that `links-torch` means, and the libraries that its headers include.
-  std::string torch_package;
+  /// The libraries that torch's headers include.
   std::vector<std::string> torch_libraries;
 
   std::map<std::string, ToolchainLibrary> libraries;

@@ -47,14 +47,6 @@ std::optional<WheelFacts> facts_from_metadata(const Candidate& candidate, const 
   return has_libraries ? std::optional(facts) : std::nullopt;
 }
 
-/// By a wide convention, as in "cudf-cu13". It saves reading every release to learn the same.
-std::optional<int> cuda_major_in_name(std::string_view name) {
-  const std::size_t suffix = name.rfind("-cu");
-  if (suffix == std::string_view::npos || name.size() != suffix + 5) return std::nullopt;
-  const auto cuda = MajorMinor::parse(name.substr(suffix + 3));
-  return cuda ? std::optional(cuda->major) : std::nullopt;
-}
-
 bool has_nightlies(const Package& package) {
   return std::any_of(package.listings.begin(), package.listings.end(), [](const Listing& listing) {
     return listing.is_nightly && listing.page->versions().front().is_development();
@@ -97,7 +89,7 @@ void GpuJudge::judge_unread(const Package& package, const Candidate& candidate, 
   if (!is_platform_wheel(build.file)) return;
   const WheelFacts* shipped = catalog_.shipped_facts(build.file);
   build.facts = shipped != nullptr ? *shipped : build.declared.facts;
-  if (package.is_known_gpu_package && (label == "cpu" || label.starts_with("rocm") || label == "xpu")) {
+  if (package.is_known_gpu_package && is_variant_without_cuda(label)) {
     build.facts = WheelFacts{.evidence = Evidence::declared};
   }
   if (build.facts) build.rejection = check_facts(package, *build.facts);

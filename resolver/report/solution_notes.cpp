@@ -43,11 +43,8 @@ std::optional<MajorMinor> own_compiler(const Build& build) {
 
 /// Such as tensorrt-cu13-libs, whose sdist only downloads a wheel from NVIDIA.
 bool is_cuda_sdist(const Choice& choice) {
-  if (choice.candidate().form != Candidate::Form::published || choice.build().file.is_wheel()) return false;
-  const std::vector<std::string_view> words = split(choice.project(), '-');
-  return std::any_of(words.begin(), words.end(), [](std::string_view word) {
-    return word.size() == 4 && word.starts_with("cu") && parse_number(word.substr(2));
-  });
+  return choice.candidate().form == Candidate::Form::published && !choice.build().file.is_wheel() &&
+         mentions_cuda_major(choice.project());
 }
 
 class NoteWriter {

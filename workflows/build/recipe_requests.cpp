@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/url.h"
+#include "platforms/frameworks.h"
 #include "recipes/format/architectures.h"
 #include "recipes/format/recipe_files.h"
 #include "recipes/format/toolchain.h"
@@ -129,8 +130,7 @@ BuildRequest request_for_build(const Project& project, const Lock& lock, const L
 
   const LockedPackage* torch = torch_beneath(target, package);
   if (torch == nullptr) {
-    throw Error(fmt::format("{} links to {}, and does not depend on it", package.name,
-                            known_toolchain().torch_package),
+    throw Error(fmt::format("{} links to {}, and does not depend on it", package.name, torch_name()),
                 {"list the package's dependencies under `requires` in its recipe"});
   }
   std::map<std::string, const LockedPackage*> closure;

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "platforms/cuda.h"
+
+namespace gpustack {
+
+// What a package's name, a version's label or an index's folder says of CUDA.
+
+struct CudaLabel {
+  /// With no minor, that major's first release.
+  MajorMinor cuda;
+  bool has_minor = false;
+};
+
+/// A whole word such as "cu13" or "cu128". Every reader below starts from this one.
+std::optional<CudaLabel> parse_cuda_label(std::string_view word);
+
+/// "cu128" for 12.8: a folder of PyTorch's index, and the version label of the wheels in it.
+std::string variant_name(MajorMinor cuda);
+std::optional<MajorMinor> variant_cuda(std::string_view variant);
+/// "cpu", "xpu" or "rocm6.4": a folder or a version label whose wheels have no use for an NVIDIA GPU.
+bool is_variant_without_cuda(std::string_view variant);
+
+/// Of a version label that may go on, as "cu12torch2.5" does. A bare major stands for its most used minor.
+std::optional<MajorMinor> cuda_of_version_label(std::string_view label);
+
+/// 13 for "cudf-cu13". By a wide convention, a name that ends so is that CUDA's build of the package.
+std::optional<int> cuda_major_in_name(std::string_view name);
+/// Also true where more follows, as in "tensorrt-cu13-libs".
+bool mentions_cuda_major(std::string_view name);
+
+}  // namespace gpustack
