@@ -3,7 +3,6 @@
 import struct
 import subprocess
 import sys
-import tarfile
 import zipfile
 from pathlib import Path
 
@@ -13,14 +12,6 @@ def write_zip(path: Path) -> None:
         archive.writestr("a-1.dist-info/METADATA", "Name: a\n" * 8, zipfile.ZIP_DEFLATED)
         with archive.open("a/stored", "w", force_zip64=True) as member:
             member.write(b"content")
-
-
-def write_tar(path: Path) -> None:
-    """With a name that takes a header of its own, in both of its forms."""
-    member = tarfile.TarInfo("a" * 100 + "/PKG-INFO")
-    member.size = 8
-    headers = [member.tobuf(tarfile.PAX_FORMAT), member.tobuf(tarfile.GNU_FORMAT)]
-    path.write_bytes(b"".join(header + b"Name: a\n".ljust(tarfile.BLOCKSIZE, b"\0") for header in headers))
 
 
 def write_elf(path: Path) -> None:
@@ -42,7 +33,7 @@ def write_fatbin(path: Path) -> None:
     path.write_bytes(struct.pack("<Q", len(entries)) + entries)
 
 
-for name, write in [("zip", write_zip), ("tar", write_tar), ("elf", write_elf), ("fatbin", write_fatbin)]:
+for name, write in [("zip", write_zip), ("elf", write_elf), ("fatbin", write_fatbin)]:
     folder = Path(sys.argv[1], name)
     folder.mkdir(parents=True, exist_ok=True)
     write(folder / "seed")

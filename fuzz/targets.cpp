@@ -8,7 +8,6 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/toml/editor.h"
-#include "indexes/metadata/source_archive.h"
 #include "indexes/pages/simple_page.h"
 #include "specs/file_name.h"
 #include "specs/metadata.h"
@@ -96,20 +95,6 @@ void fuzz_zip(std::string_view input) {
   }
 }
 
-/// The input is a bare tar, which mutates well. It is fed in as one uncompressed block of a gzip stream.
-void fuzz_tar(std::string_view input) {
-  input = input.substr(0, UINT16_MAX);
-  std::string start("\x1F\x8B\x08\0\0\0\0\0\0\x03\x01", 11);
-  for (const std::size_t byte : {input.size(), input.size() >> 8, ~input.size(), ~input.size() >> 8})
-    start += static_cast<char>(byte);
-  SourceArchive whole;
-  whole.add(start + std::string(input));
-  SourceArchive in_pieces;
-  in_pieces.add(start);
-  for (std::size_t at = 0; at < input.size(); at += 100) in_pieces.add(input.substr(at, 100));
-  promise(whole.files().pkg_info == in_pieces.files().pkg_info);
-}
-
 void fuzz_elf(std::string_view input) {
   MemoryBytes bytes(input);
   read_elf_header(bytes);
@@ -154,11 +139,15 @@ using FuzzTarget = void (*)(std::string_view);
 
 FuzzTarget chosen_target() {
   const std::initializer_list<std::pair<std::string_view, FuzzTarget>> targets = {
-      {"version", fuzz_version}, {"requirement", fuzz_requirement},
-      {"marker", fuzz_marker},   {"metadata", fuzz_metadata},
-      {"page", fuzz_page},       {"zip", fuzz_zip},
-      {"tar", fuzz_tar},         {"elf", fuzz_elf},
-      {"fatbin", fuzz_fatbin},   {"toml_editor", fuzz_toml_editor}};
+      {"version", fuzz_version},
+      {"requirement", fuzz_requirement},
+      {"marker", fuzz_marker},
+      {"metadata", fuzz_metadata},
+      {"page", fuzz_page},
+      {"zip", fuzz_zip},
+      {"elf", fuzz_elf},
+      {"fatbin", fuzz_fatbin},
+      {"toml_editor", fuzz_toml_editor}};
   const char* wanted = std::getenv("GPU_STACK_FUZZ_TARGET");
   for (const auto& [name, target] : targets) {
     if (wanted != nullptr && name == wanted) return target;

@@ -40,6 +40,6 @@ install_prerequisites() {
   ! command -v curl-config >/dev/null || curl=
   install_packages ca-certificates cmake g++ ninja-build python3 python3-venv libcli11-dev $curl libfmt-dev \
     libgtest-dev libsimdjson-dev libsolv-dev libssl-dev libtomlplusplus-dev libxxhash-dev \
-    nlohmann-json3-dev zlib1g-dev "$@"
+    nlohmann-json3-dev zlib1g-dev libarchive-dev libacl1-dev libbz2-dev liblzma-dev libzstd-dev nettle-dev "$@"
   install_tools 'uv>=0.13.15'
 }

@@ -20,6 +20,20 @@ Descriptor::~Descriptor() {
   if (number_ >= 0) ::close(number_);
 }
 
+Descriptor Descriptor::open_to_read(const std::filesystem::path& path) {
+  Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) throw file_error("read", path);
+  return file;
+}
+
+Descriptor Descriptor::temporary() {
+  std::string name = std::filesystem::temp_directory_path() / "gpu-stack-XXXXXX";
+  Descriptor file(::mkostemp(name.data(), O_APPEND | O_CLOEXEC));
+  if (!file) throw file_error("write", name);
+  ::unlink(name.c_str());
+  return file;
+}
+
 Descriptor Descriptor::in_memory(std::string_view content) {
   Descriptor file(::memfd_create("gpustack", MFD_CLOEXEC));
   if (!file || !file.write(content)) throw file_error("write", "a file in memory");

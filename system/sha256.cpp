@@ -2,7 +2,6 @@
 
 // The low-level functions need none of OpenSSL's start-up, and link without the rest of the library.
 #define OPENSSL_SUPPRESS_DEPRECATED
-#include <fcntl.h>
 #include <openssl/sha.h>
 #include <unistd.h>
 
@@ -42,8 +41,7 @@ std::string sha256(std::string_view bytes) {
 }
 
 std::string sha256_of_file(const std::filesystem::path& path) {
-  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file) throw file_error("read", path);
+  const Descriptor file = Descriptor::open_to_read(path);
   Sha256 digest;
   std::string buffer(std::size_t{256} << 10, '\0');
   while (const ssize_t count = ::read(file.number(), buffer.data(), buffer.size())) {

@@ -5,39 +5,14 @@
 #include "base/quoting.h"
 #include "base/text.h"
 #include "base/toml/value.h"
+#include "system/archive.h"
 #include "system/files.h"
 #include "system/http/file_url.h"
-#include "system/process/uv.h"
 
 namespace gpustack {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// The folder that metadata_backend.py describes. Without [build-system], PEP 517 says to use setuptools.
-void write_go_between(const fs::path& folder, const LocalSource& source) {
-  const TomlValue pyproject =
-      parse_toml(read_source_files(source).pyproject.value_or(""), source.label + ": pyproject.toml");
-  const TomlValue nothing;
-  const TomlValue* declared = pyproject.find("build-system");
-  const TomlValue& system = declared != nullptr ? *declared : nothing;
-  const std::vector<std::string> requirements = system.find("requires") != nullptr
-                                                    ? system.strings_at("requires")
-                                                    : std::vector<std::string>{"setuptools>=40.8.0"};
-  write_file(
-      folder / "pyproject.toml",
-      fmt::format(
-          "[build-system]\nrequires = {}\nbuild-backend = \"metadata_backend\"\nbackend-path = [\".\"]\n",
-          toml_strings(requirements)));
-  write_file(folder / "metadata_backend.py",
-             embedded_content(indexes_files(), "metadata/metadata_backend.py"));
-  write_file(folder / "job.json",
-             json_line(Json::object(
-                 {{"source", fs::absolute(source.path).string()},
-                  {"subdirectory", source.subdirectory},
-                  {"backend", system.string_or("build-backend", "setuptools.build_meta:__legacy__")},
-                  {"backend-path", system.strings_at("backend-path")}})));
-}
 
 std::string last_lines(std::string_view text, std::size_t count) {
   const std::vector<std::string_view> lines = split(trim(text), '\n');
@@ -51,46 +26,79 @@ SourceFiles read_source_files(const LocalSource& source) {
     // A PKG-INFO in a working folder is a left-over, and may be stale.
     return {.pyproject = read_file_if_present(source.path / source.subdirectory / "pyproject.toml")};
   }
-  const MappedFile file(source.path);
+  const Descriptor file = Descriptor::open_to_read(source.path);
   try {
-    constexpr std::size_t piece = std::size_t{1} << 20;
-    SourceArchive archive(source.subdirectory);
-    for (std::size_t at = 0; at < file.bytes().size(); at += piece)
-      archive.add(file.bytes().substr(at, piece));
-    archive.finish();
-    return archive.files();
+    return read_source_archive(file, source.subdirectory);
   } catch (const Error& error) {
     throw Error(fmt::format("cannot read the source archive {}: {}", source.label, error.what()));
   }
 }
 
-std::string prepare_metadata(const LocalSource& source, const Version& python, const BuildScope& scope,
-                             bool offline) {
-  const TemporaryFolder folder;
-  write_go_between(folder.path(), source);
-  Process uv =
-      uv_process({"pip", "compile", "-", "--no-deps", "--no-header", "--python-version", python.to_string()});
-  uv.directory = scope.directory;
-  // uv builds the user's own folders even under `no-build`, from which this flag exempts a name.
-  if (source.is_users_folder && !source.name.empty()) uv.arguments.push_back("--no-binary=" + source.name);
-  if (offline) uv.arguments.emplace_back("--offline");
-  if (!scope.default_index.empty()) uv.variables["UV_DEFAULT_INDEX"] = scope.default_index;
+BuildBackend::BuildBackend(LocalSource source, UvLauncher uv)
+    : source_(std::move(source)), uv_(std::move(uv)) {
+  const fs::path& folder = folder_.path();
+  const fs::path tree =
+      fs::absolute(fs::is_directory(source_.path) ? source_.path
+                                                  : unpack_source_tree(source_.path, folder / "source")) /
+      source_.subdirectory;
+  const TomlValue pyproject = parse_toml(read_file_if_present(tree / "pyproject.toml").value_or(""),
+                                         source_.label + ": pyproject.toml");
+  // Where [build-system] is silent, PEP 517 says to use setuptools.
+  const TomlValue system =
+      pyproject.find("build-system") != nullptr ? pyproject.at("build-system") : TomlValue();
+  declared_ = system.find("requires") != nullptr ? system.strings_at("requires")
+                                                 : std::vector<std::string>{"setuptools>=40.8.0"};
+
+  write_file(
+      folder / "pyproject.toml",
+      fmt::format(
+          "[build-system]\nrequires = {}\nbuild-backend = \"pep517_backend\"\nbackend-path = [\".\"]\n",
+          toml_strings(declared_)));
+  write_file(folder / "pep517_backend.py", embedded_content(indexes_files(), "metadata/pep517_backend.py"));
+  write_file(folder / "source.json",
+             json_line(Json::object(
+                 {{"tree", tree.string()},
+                  {"backend", system.string_or("build-backend", "setuptools.build_meta:__legacy__")},
+                  {"backend-path", system.strings_at("backend-path")}})));
+}
+
+std::vector<std::string> BuildBackend::more_requirements() const {
+  const std::string answer =
+      ask("requirements", {}, source_.name + "'s build backend does not say what it needs", {});
+  std::vector<std::string> lines;
+  for (const std::string_view line : split(answer, '\n')) {
+    if (!line.empty()) lines.emplace_back(line);
+  }
+  return lines;
+}
+
+std::string BuildBackend::metadata(const Version& python) const {
+  return ask(
+      "metadata", {"--python-version", python.to_string()}, "cannot prepare the metadata of " + source_.label,
+      {"require a version that has a wheel, or give its requirements in [[tool.uv.dependency-metadata]]"});
+}
+
+std::string BuildBackend::ask(const std::string& question, const std::vector<std::string>& flags,
+                              const std::string& failure, std::vector<std::string> hints) const {
+  write_file(folder_.path() / "question", question);
+  const fs::path answer = folder_.path() / (question + ".txt");
+  Process uv = uv_({"pip", "compile", "-", "--no-deps", "--no-header"});
+  uv.arguments.insert(uv.arguments.end(), flags.begin(), flags.end());
+  // This flag exempts a name from `no-build`.
+  if (source_.is_always_built && !source_.name.empty()) uv.arguments.push_back("--no-binary=" + source_.name);
 
   // The name brings in the user's build settings for the package. It also lets an override of theirs send uv
   // elsewhere, and then only the bare folder works.
-  const std::string url = file_url_of(folder.path());
-  uv.input = source.name.empty() ? url : fmt::format("{} @ {}", source.name, url);
+  const std::string url = file_url_of(folder_.path());
+  uv.input = source_.name.empty() ? url : fmt::format("{} @ {}", source_.name, url);
   ProcessResult result = run_process(uv);
-  if (result.status == 0 && !fs::exists(folder.path() / "METADATA")) {
+  if (result.status == 0 && !fs::exists(answer)) {
     uv.input = url;
     result = run_process(uv);
   }
   // uv may go on to fail for reasons that are the resolver's to judge, such as Requires-Python.
-  if (std::optional<std::string> text = read_file_if_present(folder.path() / "METADATA"))
-    return std::move(*text);
-  throw Error(
-      fmt::format("cannot prepare the metadata of {}:\n{}", source.label, last_lines(result.errors, 25)),
-      {"require a version that has a wheel, or give its requirements in [[tool.uv.dependency-metadata]]"});
+  if (std::optional<std::string> text = read_file_if_present(answer)) return std::move(*text);
+  throw Error(fmt::format("{}:\n{}", failure, last_lines(result.errors, 25)), std::move(hints));
 }
 
 }  // namespace gpustack

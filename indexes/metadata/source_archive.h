@@ -1,9 +1,10 @@
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+
+#include "system/descriptor.h"
 
 namespace gpustack {
 
@@ -13,32 +14,23 @@ struct SourceFiles {
   std::optional<std::string> pyproject;
 };
 
-/// Picks those files out of a .tar.gz or .zip as it arrives, and unpacks nothing. An Error says what is wrong
-/// with the archive, and the caller adds which one it was.
-class SourceArchive {
- public:
-  /// `subdirectory` is where the project lies below the archive's one top folder.
-  explicit SourceArchive(std::string subdirectory = {});
-  ~SourceArchive();
+/// Picks those files out of a whole archive, and unpacks nothing. `subdirectory` is where the project lies
+/// below its one top folder. An Error says what is wrong with the archive, and the caller adds which one it
+/// was.
+SourceFiles read_source_archive(const Descriptor& archive, const std::string& subdirectory = {});
 
+/// Gathers an archive on disk as it is downloaded, because libarchive asks for bytes where libcurl hands them
+/// over.
+class SourceDownload {
+ public:
   void add(std::string_view bytes);
-  /// What has been found so far.
-  const SourceFiles& files() const { return files_; }
   /// After the last byte.
-  void finish();
+  SourceFiles files() const { return read_source_archive(file_); }
+  /// PKG-INFO, if it has arrived. This reads all that came so far.
+  std::optional<std::string> early_pkg_info() const;
 
  private:
-  class Tar;
-
-  /// Where the content of the member at this path belongs, or null.
-  std::optional<std::string>* place_for(std::string_view path);
-  void read_zip();
-
-  std::string subdirectory_;
-  SourceFiles files_;
-  std::unique_ptr<Tar> tar_;
-  /// A zip can only be read from its end.
-  std::string zip_;
+  Descriptor file_;
 };
 
 }  // namespace gpustack

@@ -62,43 +62,43 @@ class SdistDownload {
   /// False once the rest is of no interest.
   bool add(std::uint64_t offset, std::string_view bytes) {
     digest_.add(bytes);
-    naming_the_file([&] { archive_.add(bytes); });
-    if (!trusted_ && archive_.files().pkg_info) trusted_ = is_trustworthy(archive_.files().pkg_info);
-    stopped_ = trusted_.value_or(false) && offset > small_sdist_size;
+    download_.add(bytes);
+    // Each look starts from the first byte, so there is one whenever the size has doubled.
+    if (offset <= next_look_ || files_.pkg_info) return true;
+    next_look_ = 2 * offset;
+    files_.pkg_info = download_.early_pkg_info();
+    stopped_ = is_trustworthy(files_.pkg_info);
     return !stopped_;
   }
 
   std::string metadata(const HttpResponse& response) {
     if (response.status != 200) throw status_error(sdist_.url, response.status);
-    if (!stopped_) naming_the_file([&] { check_whole(); });
+    try {
+      if (!stopped_) read_whole();
+    } catch (const Error& error) {
+      throw Error(fmt::format("cannot read the source archive {}: {}", sdist_.url, error.what()));
+    }
     const auto release = release_of_file(sdist_.name);
     const std::string version = release ? release->second.to_string() : "";
-    return static_metadata(archive_.files(), version)
+    return static_metadata(files_, version)
         .value_or(fmt::format("Metadata-Version: 1.0\nName: {}\nVersion: {}\n", release ? release->first : "",
                               version));
   }
 
  private:
-  void check_whole() {
-    archive_.finish();
+  void read_whole() {
+    files_ = download_.files();
     const std::string found = digest_.finish();
     if (sdist_.sha256.empty() || found == sdist_.sha256) return;
     throw Error(
         fmt::format("it has the wrong hash: its SHA-256 is {}, and the index says {}", found, sdist_.sha256));
   }
 
-  void naming_the_file(const std::function<void()>& work) const {
-    try {
-      work();
-    } catch (const Error& error) {
-      throw Error(fmt::format("cannot read the source archive {}: {}", sdist_.url, error.what()));
-    }
-  }
-
   PublishedFile sdist_;
-  SourceArchive archive_;
+  SourceDownload download_;
+  SourceFiles files_;
   Sha256 digest_;
-  std::optional<bool> trusted_;
+  std::uint64_t next_look_ = small_sdist_size;
   bool stopped_ = false;
 };
 

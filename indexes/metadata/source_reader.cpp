@@ -10,6 +10,7 @@
 #include "specs/metadata.h"
 #include "system/files.h"
 #include "system/http/file_url.h"
+#include "system/process/uv.h"
 
 namespace gpustack {
 namespace {
@@ -45,9 +46,9 @@ std::string modification_times(const fs::path& archive_or_folder, const std::str
 SourceReader::SourceReader(HttpClient& http, Reporter& reporter, BuildScope scope)
     : http_(http), reporter_(reporter), scope_(std::move(scope)), cache_("prepared-1") {}
 
-std::string SourceReader::remembered(const std::string& key, bool may_change,
+std::string SourceReader::remembered(const std::string& key, Changes changes,
                                      const std::function<std::string()>& make) const {
-  if (!may_change || !http_.settings().refresh) {
+  if (changes == Changes::never || !http_.settings().refresh) {
     if (std::optional<std::string> text = cache_.read(key)) return std::move(*text);
   }
   std::string text = essential_metadata(make());
@@ -55,15 +56,21 @@ std::string SourceReader::remembered(const std::string& key, bool may_change,
   return text;
 }
 
-std::string SourceReader::prepare(const LocalSource& source, const Version& python) const {
-  return prepare_metadata(source, python, scope_, http_.settings().offline);
+std::shared_ptr<const BuildBackend> SourceReader::backend_of(const LocalSource& source) const {
+  return std::make_shared<const BuildBackend>(source, [this](std::vector<std::string> arguments) {
+    if (http_.settings().offline) arguments.emplace_back("--offline");
+    Process uv = uv_process(std::move(arguments));
+    uv.directory = scope_.directory;
+    if (!scope_.default_index.empty()) uv.variables["UV_DEFAULT_INDEX"] = scope_.default_index;
+    return uv;
+  });
 }
 
 std::string SourceReader::read_tree(const LocalSource& source, const Version& python) const {
   std::optional<std::string> text = static_metadata(read_source_files(source), "");
   if (text) return std::move(*text);
   reporter_.status(fmt::format("Preparing the metadata of {}", source.label));
-  return prepare(source, python);
+  return backend_of(source)->metadata(python);
 }
 
 std::shared_future<std::string> SourceReader::prepare_sdist(const PublishedFile& sdist,
@@ -72,17 +79,18 @@ std::shared_future<std::string> SourceReader::prepare_sdist(const PublishedFile&
   if (std::optional<std::string> text = cache_.read(key)) {
     return std::async(std::launch::deferred, [known = std::move(*text)] { return known; });
   }
-  const auto folder = std::make_shared<const TemporaryFolder>();
+  const TemporaryFolder folder;
   const auto release = release_of_file(sdist.name);
   const LocalSource source = {
-      .path = folder->path() / "archive", .name = release ? release->first : "", .label = sdist.name};
+      .path = folder.path() / "archive", .name = release ? release->first : "", .label = sdist.name};
   http_.download(sdist.url, source.path, sdist.sha256);
   reporter_.detail(fmt::format("Having uv run the build backend of {}", sdist.name));
   const std::size_t most_at_once = std::clamp(std::thread::hardware_concurrency(), 4U, 16U);
   if (started_.size() >= most_at_once) started_[started_.size() - most_at_once].wait();
-  return started_.emplace_back(std::async(std::launch::async, [this, key, folder, source, python] {
-    return remembered(key, false, [&] { return prepare(source, python); });
-  }));
+  return started_.emplace_back(
+      std::async(std::launch::async, [this, key, backend = backend_of(source), python] {
+        return remembered(key, Changes::never, [&] { return backend->metadata(python); });
+      }));
 }
 
 std::string SourceReader::read_local(const LocalSource& source, const Version& python) const {
@@ -90,7 +98,7 @@ std::string SourceReader::read_local(const LocalSource& source, const Version& p
   const std::string key =
       fmt::format("{} {} {}{}", source.path.string(), source.subdirectory, python.to_string(),
                   modification_times(source.path, source.subdirectory));
-  return remembered(key, true, [&] { return read_tree(source, python); });
+  return remembered(key, Changes::possibly, [&] { return read_tree(source, python); });
 }
 
 std::string SourceReader::read_git(LocalSource source, const std::string& url, const Version& python) const {
@@ -108,8 +116,8 @@ std::string SourceReader::read_git(LocalSource source, const std::string& url, c
     reporter_.status("");
     return read_tree(source, python);
   };
-  if (git.is_pinned() || !can_fetch) return remembered(key, false, check_out);
-  std::string text = remembered(key + git.current_state(), false, check_out);
+  if (git.is_pinned() || !can_fetch) return remembered(key, Changes::never, check_out);
+  std::string text = remembered(key + git.current_state(), Changes::never, check_out);
   // For when there is no network to ask where the branch is.
   cache_.write(key, text);
   return text;
@@ -122,16 +130,17 @@ std::string SourceReader::read_direct(const std::string& name, const std::string
   if (url.starts_with("git+")) return read_git(source, url, python);
   if (const std::optional<fs::path> path = path_of_file_url(url)) {
     source.path = *path;
-    source.is_users_folder = fs::is_directory(*path);
+    source.is_always_built = fs::is_directory(*path);
     return read_local(source, python);
   }
   const std::string digest = named_digest(fragment_of(url));
-  return remembered(fmt::format("{} {}", source.label, python.to_string()), digest.empty(), [&] {
-    const TemporaryFolder folder;
-    source.path = folder.path() / "archive";
-    http_.download(url, source.path, digest);
-    return read_tree(source, python);
-  });
+  return remembered(fmt::format("{} {}", source.label, python.to_string()),
+                    digest.empty() ? Changes::possibly : Changes::never, [&] {
+                      const TemporaryFolder folder;
+                      source.path = folder.path() / "archive";
+                      http_.download(url, source.path, digest);
+                      return read_tree(source, python);
+                    });
 }
 
 }  // namespace gpustack

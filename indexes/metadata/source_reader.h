@@ -1,8 +1,10 @@
 #pragma once
 
 #include <future>
+#include <memory>
 #include <vector>
 
+#include "indexes/metadata/build_scope.h"
 #include "indexes/metadata/pep517_metadata.h"
 #include "resolver/project_page.h"
 #include "system/cache.h"
@@ -22,9 +24,12 @@ class SourceReader {
   std::string read_direct(const std::string& name, const std::string& url, const Version& python);
 
  private:
-  std::string remembered(const std::string& key, bool may_change,
+  /// Whether --refresh asks again.
+  enum class Changes { never, possibly };
+
+  std::string remembered(const std::string& key, Changes changes,
                          const std::function<std::string()>& make) const;
-  std::string prepare(const LocalSource& source, const Version& python) const;
+  std::shared_ptr<const BuildBackend> backend_of(const LocalSource& source) const;
   std::string read_tree(const LocalSource& source, const Version& python) const;
   std::string read_local(const LocalSource& source, const Version& python) const;
   std::string read_git(LocalSource source, const std::string& url, const Version& python) const;

@@ -5,6 +5,7 @@
 #include "base/quoting.h"
 #include "base/text.h"
 #include "recipes/format/recipe_files.h"
+#include "system/archive.h"
 #include "system/files.h"
 #include "system/sha256.h"
 
@@ -38,15 +39,7 @@ struct StepPerformer {
     const std::filesystem::path staging = unpack.to.string() + ".unpacking";
     remove_all(staging);
     remove_all(unpack.to);
-    create_directories(staging);
-    Process process{.arguments = {"tar", "--no-same-owner", "-xf", archive, "-C", staging.string()}};
-    if (archive.ends_with(".zip"))
-      process.arguments = {unpack.python, "-I", "-m", "zipfile", "-e", archive, staging.string()};
-    if (const int status = (*this)(process)) return status;
-
-    const std::vector<std::filesystem::directory_entry> top(std::filesystem::directory_iterator(staging), {});
-    const bool has_one_folder = top.size() == 1 && is_directory(top[0].symlink_status());
-    rename(has_one_folder ? top[0].path() : staging, unpack.to);
+    rename(unpack_source_tree(unpack.archive, staging), unpack.to);
     remove_all(staging);
     return 0;
   }

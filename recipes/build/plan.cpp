@@ -86,16 +86,16 @@ class BuildPlanner {
     if (source.kind == RecipeSource::Kind::folder) {
       add({"copy the source", CopyAction{local, plan_.source}});
     } else if (source.kind == RecipeSource::Kind::archive && source.is_local()) {
-      add({"unpack the source", UnpackAction{local, plan_.source, source.sha256, python_}});
+      add({"unpack the source", UnpackAction{local, plan_.source, source.sha256}});
     } else if (request_.bundle) {
-      add({"unpack the source", UnpackAction{*request_.bundle / source_archive_name(source), plan_.source,
-                                             source.sha256, python_}});
+      add({"unpack the source",
+           UnpackAction{*request_.bundle / source_archive_name(source), plan_.source, source.sha256}});
     } else if (source.kind == RecipeSource::Kind::git) {
       for (BuildStep& step : git_steps(request_, plan_.source)) add(std::move(step));
     } else {
       const std::filesystem::path archive = plan_.work / source_archive_name(source);
       add({"fetch the source", DownloadAction{source.location, archive, source.sha256}});
-      add({"unpack the source", UnpackAction{archive, plan_.source, "", python_}});
+      add({"unpack the source", UnpackAction{archive, plan_.source, ""}});
     }
   }
 

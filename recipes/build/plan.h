@@ -22,8 +22,6 @@ struct UnpackAction {
   std::filesystem::path to;
   /// To check first, or empty.
   std::string sha256;
-  /// Reads zip files.
-  std::string python;
 };
 
 struct CopyAction {

@@ -37,7 +37,7 @@ class BuildSetupFinder {
     check_python();
     const auto& common = known_toolchain().prerequisites;
     if (request_.source.kind == RecipeSource::Kind::git) check_system(common.at("git"));
-    if (request_.source.kind == RecipeSource::Kind::archive) check_system(common.at("tar"));
+
     for (SystemPrerequisite need : request_.recipe.prerequisites) {
       if (!need.when.holds(request_.situation(setup_.toolkit.kind()))) continue;
       for (const auto& [name, known] : common) {

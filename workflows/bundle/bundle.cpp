@@ -2,12 +2,12 @@
 
 #include "base/text.h"
 #include "indexes/git_source.h"
+#include "indexes/metadata/pep517_metadata.h"
 #include "recipes/build/tool_wheels.h"
 #include "system/cache.h"
 #include "system/files.h"
 #include "system/sha256.h"
 #include "workflows/build/recipe_requests.h"
-#include "workflows/bundle/build_requirements.h"
 
 namespace gpustack {
 namespace {
@@ -40,7 +40,19 @@ class BundleWriter {
   void add_build_tools(const std::string& name, const std::filesystem::path& tree,
                        const std::string& subdirectory) {
     reporter_.status("Fetching the build tools of " + name);
-    const std::vector<std::string> needs = build_requirements(name, tree, subdirectory, indexes_, reporter_);
+    const BuildBackend backend(
+        {.path = tree, .subdirectory = subdirectory, .name = name, .label = name, .is_always_built = true},
+        [this](std::vector<std::string> arguments) {
+          Process uv = uv_with_indexes(indexes_, std::move(arguments));
+          uv.directory = std::filesystem::temp_directory_path();
+          return uv;
+        });
+    std::vector<std::string> needs = backend.declared_requirements();
+    try {
+      for (std::string& line : backend.more_requirements()) needs.push_back(std::move(line));
+    } catch (const Error& fault) {
+      reporter_.warning(fault.what(), {"only the build tools in its pyproject.toml are bundled"});
+    }
     if (needs.empty()) return;
     const auto tools =
         download_build_tools(name, needs, indexes_, target_.target.platform, bundle_.build_tools(), http_);
