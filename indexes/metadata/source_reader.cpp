@@ -4,12 +4,12 @@
 
 #include "base/text.h"
 #include "base/url.h"
-#include "indexes/git_source.h"
 #include "indexes/metadata/source_metadata.h"
 #include "indexes/pages/page_fields.h"
 #include "specs/metadata.h"
 #include "system/files.h"
 #include "system/http/file_url.h"
+#include "system/process/git.h"
 #include "system/process/uv.h"
 
 namespace gpustack {

@@ -5,6 +5,7 @@
 #include "platforms/frameworks.h"
 #include "recipes/format/toolchain.h"
 #include "system/files.h"
+#include "system/process/git.h"
 #include "system/process/uv.h"
 
 namespace gpustack {
@@ -186,32 +187,16 @@ BuildPlan plan_build(const BuildRequest& request, const BuildSetup& setup) {
 
 std::vector<BuildStep> git_steps(const BuildRequest& request, const std::filesystem::path& folder) {
   const RecipeSource& source = request.source;
-  const std::string tag = "refs/tags/" + source.tag;
+  const GitSource git{
+      .repository = source.is_local() ? (request.project_root / source.location).string() : source.location,
+      .revision = source.commit.empty() ? "refs/tags/" + source.tag : source.commit,
+      .tag = source.tag};
   std::vector<BuildStep> steps;
-  const auto add = [&](const char* name, std::vector<std::string> arguments) {
-    arguments.insert(arguments.begin(), "git");
-    Process process{.arguments = std::move(arguments), .variables = cleared_variables()};
-    process.variables["GIT_TERMINAL_PROMPT"] = "0";
-    steps.push_back({name, process});
-  };
-  const std::string place = folder.string();
-  const std::string remote =
-      source.is_local() ? (request.project_root / source.location).string() : source.location;
-  add("fetch the source", {"init", "--quiet", place});
-  add("fetch the source", {"-C", place, "config", "remote.origin.url", remote});
-  add("fetch the source", {"-C", place, "fetch", "--progress", "--depth", "1", "origin",
-                           source.tag.empty() ? source.commit : fmt::format("+{0}:{0}", tag)});
-  // With both, this fails unless the tag still stands for the commit.
-  add("fetch the source", {"-C", place, "checkout", "--quiet", "--force", "--detach",
-                           source.commit.empty() ? tag : source.commit});
-  // Whole histories: some projects read their submodules' tags.
-  std::vector<std::string> submodules{"-C",     place,         "submodule", "update",
-                                      "--init", "--recursive", "--force",   "--progress"};
-  // A repository on this disk may have its submodules there too; one from the network may not.
-  if (source.is_local() || source.location.starts_with("file:")) {
-    submodules.insert(submodules.begin(), {"-c", "protocol.file.allow=always"});
+  for (Process& command : git.checkout_commands(folder, GitSource::History::last_commit)) {
+    command.variables.merge(cleared_variables());
+    steps.push_back({"fetch the source", std::move(command)});
   }
-  add("fetch the submodules", submodules);
+  steps.back().name = "fetch the submodules";
   return steps;
 }
 

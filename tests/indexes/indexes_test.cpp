@@ -2,7 +2,6 @@
 #include <netinet/in.h>
 
 #include "base/url.h"
-#include "indexes/git_source.h"
 #include "indexes/http_cache.h"
 #include "indexes/index_catalog.h"
 #include "indexes/metadata/source_metadata.h"
@@ -10,6 +9,7 @@
 #include "specs/metadata.h"
 #include "system/descriptor.h"
 #include "system/files.h"
+#include "system/process/git.h"
 
 namespace gpustack {
 namespace {

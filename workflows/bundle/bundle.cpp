@@ -1,11 +1,11 @@
 #include "workflows/bundle/bundle.h"
 
 #include "base/text.h"
-#include "indexes/git_source.h"
 #include "indexes/metadata/pep517_metadata.h"
 #include "recipes/build/tool_wheels.h"
 #include "system/cache.h"
 #include "system/files.h"
+#include "system/process/git.h"
 #include "system/sha256.h"
 #include "workflows/build/recipe_requests.h"
 

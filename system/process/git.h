@@ -1,0 +1,39 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "system/process/process.h"
+
+namespace gpustack {
+
+struct GitSource {
+  enum class History {
+    /// All that a build needs.
+    last_commit,
+    /// Versions are often made from the history and its tags. Only old files' contents are left behind.
+    whole
+  };
+
+  std::string repository;
+  /// A branch, tag or commit, or empty for the default branch.
+  std::string revision;
+  /// With `last_commit`, a tag to fetch. The checkout then fails unless it still stands for `revision`.
+  std::string tag;
+
+  /// From "git+URL[@revision]" without its fragment.
+  static GitSource parse(std::string_view url);
+  bool is_pinned() const;
+  /// Text that changes whenever the revision moves. It asks the server.
+  std::string current_state() const;
+
+  /// The commands that leave the revision in `folder`. The last one brings the submodules. Running one again
+  /// is harmless.
+  std::vector<Process> checkout_commands(const std::filesystem::path& folder, History history) const;
+  /// Runs them, for the whole history.
+  void check_out(const std::filesystem::path& folder) const;
+};
+
+}  // namespace gpustack
