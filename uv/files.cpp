@@ -7,6 +7,7 @@
 #include "platforms/frameworks.h"
 #include "project/pyproject/owned_entries.h"
 #include "system/files.h"
+#include "system/http/credentials.h"
 #include "system/process/uv.h"
 #include "system/sha256.h"
 #include "uv/handover.h"
@@ -32,21 +33,12 @@ void remove_generated_files_but(const std::filesystem::path& root,
 }
 
 /// The index's URL in pyproject.toml has no credentials, so uv is given them by the index's name.
-void pass_credentials(Process& uv, const Project& project, std::string name, const std::string& url) {
-  for (char& letter : name) {
-    const auto byte = static_cast<unsigned char>(letter);
-    letter = std::isalnum(byte) != 0 ? static_cast<char>(std::toupper(byte)) : '_';
-  }
-  for (const std::string& authenticated : project.http.authenticated_urls) {
-    if (url_origin(authenticated) != url_origin(url)) continue;
-    const std::string_view credentials = url_credentials(authenticated);
-    const std::size_t colon = credentials.find(':');
-    uv.variables["UV_INDEX_" + name + "_USERNAME"] = percent_decode(credentials.substr(0, colon));
-    if (colon != std::string_view::npos) {
-      uv.variables["UV_INDEX_" + name + "_PASSWORD"] = percent_decode(credentials.substr(colon + 1));
-    }
-    if (url.starts_with(without_credentials(authenticated))) return;
-  }
+void pass_credentials(Process& uv, const Project& project, std::string_view name, std::string_view url) {
+  const std::optional<Login> login = index_login(project.http.authenticated_urls, url);
+  if (!login) return;
+  const LoginVariables variables(name);
+  uv.variables[variables.user] = login->user;
+  if (!login->password.empty()) uv.variables[variables.password] = login->password;
 }
 
 }  // namespace
@@ -101,8 +93,7 @@ Process uv_in_project(const Project& project, const Lock& lock, std::vector<std:
   for (const char* name : {"UV_NO_SOURCES", "UV_NO_SOURCES_PACKAGE"}) uv.variables[name] = std::nullopt;
   if (!project.manifest.pypi_url.empty()) {
     for (const char* name : {"UV_DEFAULT_INDEX", "UV_INDEX_URL"}) uv.variables[name] = std::nullopt;
-    pass_credentials(uv, project, std::string(default_index_name),
-                     without_credentials(project.manifest.pypi_url));
+    pass_credentials(uv, project, default_index_name, without_credentials(project.manifest.pypi_url));
   }
   for (const LockedTarget& locked : lock.targets) {
     for (const LockedPackage& package : locked.packages) {

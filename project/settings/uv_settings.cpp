@@ -10,20 +10,10 @@
 #include "project/toml_values.h"
 #include "specs/name.h"
 #include "system/files.h"
+#include "system/http/credentials.h"
 
 namespace gpustack {
 namespace {
-
-std::string index_credentials(const std::string& name, std::string_view url) {
-  std::string variable = "UV_INDEX_";
-  for (const unsigned char letter : name) {
-    variable += std::isalnum(letter) != 0 ? static_cast<char>(std::toupper(letter)) : '_';
-  }
-  const auto user = environment_variable(variable + "_USERNAME");
-  const auto password = environment_variable(variable + "_PASSWORD");
-  if (name.empty() || (!user && !password)) return std::string(url_credentials(url));
-  return percent_encode(user.value_or("")) + ":" + percent_encode(password.value_or(""));
-}
 
 bool is_switched_on(std::string_view text) {
   return contains(split("1 true t yes y on", ' '), lower(trim(text)));
@@ -233,9 +223,14 @@ ConfiguredIndex configure_index(const std::string& name, std::string_view locati
   if (url.find("://") == std::string::npos) url = file_url_of(path_from(base, path_named_by(url)));
   while (url.ends_with('/')) url.pop_back();
   ConfiguredIndex configured{.index = {.name = name, .url = without_credentials(url)}};
-  if (const std::string credentials = index_credentials(name, url); !credentials.empty()) {
-    configured.authenticated_url = configured.index.url;
-    configured.authenticated_url.insert(configured.index.url.find("://") + 3, credentials + "@");
+  const LoginVariables variables(name);
+  const auto user = environment_variable(variables.user);
+  const auto password = environment_variable(variables.password);
+  if (!name.empty() && (user || password)) {
+    configured.authenticated_url =
+        with_login(configured.index.url, {user.value_or(""), password.value_or("")});
+  } else if (!url_credentials(url).empty()) {
+    configured.authenticated_url = url;
   }
   return configured;
 }

@@ -61,21 +61,40 @@ Credentials::Credentials(std::vector<std::string> authenticated_urls, std::strin
 
 void Credentials::add_link(std::string_view url) { links_[without_credentials(url)] = login_in(url); }
 
-/// One server may hold several indexes with different logins. The one whose path is nearest wins.
-std::optional<Login> Credentials::index_login(std::string_view url) const {
+std::optional<Login> index_login(const std::vector<std::string>& authenticated_urls, std::string_view url) {
   std::optional<Login> best;
   std::ptrdiff_t longest = -1;
-  for (const std::string& index : authenticated_urls_) {
+  // With the slash, an index's own address is nearer to it than to a sibling with a longer name.
+  const std::string folder = std::string(url) + '/';
+  for (const std::string& index : authenticated_urls) {
     if (url_credentials(index).empty() || url_origin(index) != url_origin(url)) continue;
     const std::string bare = without_credentials(index) + '/';
     const std::ptrdiff_t shared =
-        std::mismatch(bare.begin(), bare.end(), url.begin(), url.end()).first - bare.begin();
+        std::mismatch(bare.begin(), bare.end(), folder.begin(), folder.end()).first - bare.begin();
     if (shared > longest) {
       longest = shared;
       best = login_in(index);
     }
   }
   return best;
+}
+
+std::string with_index_login(const std::vector<std::string>& authenticated_urls, const std::string& url) {
+  const std::optional<Login> login = index_login(authenticated_urls, url);
+  return login ? with_login(url, *login) : url;
+}
+
+std::string with_login(std::string url, const Login& login) {
+  const std::string password = login.password.empty() ? "" : ":" + percent_encode(login.password);
+  return url.insert(url.find("://") + 3, percent_encode(login.user) + password + "@");
+}
+
+LoginVariables::LoginVariables(std::string_view index_name) {
+  std::string prefix = "UV_INDEX_";
+  for (const unsigned char letter : index_name)
+    prefix += std::isalnum(letter) != 0 ? static_cast<char>(std::toupper(letter)) : '_';
+  user = prefix + "_USERNAME";
+  password = prefix + "_PASSWORD";
 }
 
 std::optional<Login> Credentials::login_for(std::string_view url, std::string_view first_url) const {
@@ -85,7 +104,7 @@ std::optional<Login> Credentials::login_for(std::string_view url, std::string_vi
   const auto link = links_.find(
       first_url.substr(0, first_url.ends_with(".metadata") ? first_url.rfind('.') : first_url.size()));
   if (same_origin && link != links_.end()) return link->second;
-  if (auto login = index_login(url)) return login;
+  if (auto login = index_login(authenticated_urls_, url)) return login;
   // netrc knows hosts, not origins, so a redirect to another port or out of TLS must not earn the login.
   const std::string host = url_host(url);
   const bool into_tls =

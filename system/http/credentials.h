@@ -13,6 +13,22 @@ struct Login {
   std::string password;
 };
 
+/// The login that `url` gets from index URLs with "user:password@". One server may hold several indexes with
+/// different logins: of those on its origin, the one whose path is nearest wins.
+std::optional<Login> index_login(const std::vector<std::string>& authenticated_urls, std::string_view url);
+/// `url` with that login in it, if there is one.
+std::string with_index_login(const std::vector<std::string>& authenticated_urls, const std::string& url);
+/// `url` must have none yet.
+std::string with_login(std::string url, const Login& login);
+
+/// The variables in which uv looks for a named index's login: UV_INDEX_<NAME>_USERNAME and _PASSWORD.
+struct LoginVariables {
+  explicit LoginVariables(std::string_view index_name);
+
+  std::string user;
+  std::string password;
+};
+
 /// Who we are to which server.
 class Credentials {
  public:
@@ -32,8 +48,6 @@ class Credentials {
     std::string host;
     Login login;
   };
-
-  std::optional<Login> index_login(std::string_view url) const;
 
   std::vector<std::string> authenticated_urls_;
   std::map<std::string, Login, std::less<>> links_;

@@ -180,5 +180,17 @@ TEST_F(System, ADownloadAppearsOnlyWhenItIsRight) {
   }
 }
 
+TEST(Credentials, AnIndexGetsItsOwnLoginAmongThoseOfItsServer) {
+  const std::vector<std::string> indexes = {"https://one:p%40ss@host.example/team-a",
+                                            "https://token@host.example/team",
+                                            "https://two:x@host.example/b"};
+  EXPECT_EQ(with_index_login(indexes, "https://host.example/b"), "https://two:x@host.example/b");
+  EXPECT_EQ(with_index_login(indexes, "https://host.example/team"), "https://token@host.example/team");
+  EXPECT_EQ(with_index_login(indexes, "https://host.example/team-a/cu130"),
+            "https://one:p%40ss@host.example/team-a/cu130");
+  EXPECT_EQ(with_index_login(indexes, "https://host.example:8443/b"), "https://host.example:8443/b");
+  EXPECT_EQ(LoginVariables("pytorch-cu130").password, "UV_INDEX_PYTORCH_CU130_PASSWORD");
+}
+
 }  // namespace
 }  // namespace gpustack

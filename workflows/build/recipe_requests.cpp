@@ -6,18 +6,10 @@
 #include "recipes/format/architectures.h"
 #include "recipes/format/recipe_files.h"
 #include "recipes/format/toolchain.h"
+#include "system/http/credentials.h"
 
 namespace gpustack {
 namespace {
-
-std::string with_index_credentials(const Project& project, const std::string& url) {
-  for (const std::string& known : project.http.authenticated_urls) {
-    if (url_origin(known) != url_origin(url)) continue;
-    const std::size_t host = url.find("://") + 3;
-    return fmt::format("{}{}@{}", url.substr(0, host), url_credentials(known), url.substr(host));
-  }
-  return url;
-}
 
 const Request& request_that_locked(const Project& project, const LockedTarget& target) {
   for (const TargetGroup& group : project.groups) {
@@ -35,7 +27,7 @@ PinnedPackage pinned_package(const Project& project, const LockedPackage& packag
   const std::string by_name = fmt::format("{}=={}{}", package.name, package.version.to_string(), hash);
   if (indexes.no_index || contains(indexes.find_links, package.index)) return {by_name};
   if (package.source != LockedPackage::Source::direct) {
-    return {by_name, with_index_credentials(project, package.index)};
+    return {by_name, with_index_login(project.http.authenticated_urls, package.index)};
   }
   const bool is_path = package.url.find("://") == std::string::npos;
   const std::string url =
@@ -80,7 +72,7 @@ ToolIndexes tool_indexes(const Project& project, const Request& request, const B
   if (options.bundle) return indexes;
   for (const Index& index : request.indexes) {
     (index.is_flat ? indexes.find_links : indexes.first)
-        .push_back(with_index_credentials(project, index.url));
+        .push_back(with_index_login(project.http.authenticated_urls, index.url));
   }
   for (const Index& index : request.find_links) indexes.find_links.push_back(index.url);
   if (project.uses_builtin_index) return indexes;
