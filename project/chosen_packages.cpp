@@ -17,7 +17,7 @@ class DependencyClosure {
     if (workspace_.find_member(requirement.name) != nullptr) {
       add(SectionName{requirement.name});
       for (const std::string& name : requirement.extras) add({requirement.name, Section::Kind::extra, name});
-    } else if (const LockedPackage* package = provider(requirement.name)) {
+    } else if (const LockedPackage* package = target_.provider(requirement.name)) {
       add(*package);
     }
   }
@@ -40,13 +40,6 @@ class DependencyClosure {
   const std::set<SectionName>& sections() const { return sections_; }
 
  private:
-  const LockedPackage* provider(const std::string& name) const {
-    for (const LockedPackage& package : target_.packages) {
-      if (package.name == name || contains(package.stands_in_for, name)) return &package;
-    }
-    return nullptr;
-  }
-
   const Workspace& workspace_;
   const LockedTarget& target_;
   MarkerEnvironment environment_;

@@ -23,7 +23,7 @@ Marker disjoint_marker(const std::vector<TargetGroup>& groups, std::size_t posit
     const Target& rival = first_target(groups[other]);
     if (rival.marker.empty() || !look_alike(target, rival)) continue;
     const Marker opposite = rival.marker.negated();
-    if (opposite.to_string() != target.marker.to_string()) marker = marker && opposite;
+    if (opposite != target.marker) marker = marker && opposite;
   }
   return marker;
 }
@@ -87,7 +87,7 @@ std::vector<TargetGroup> group_targets(const Manifest& manifest) {
   for (const ManifestTarget& entry : manifest.targets) {
     auto group = std::find_if(groups.begin(), groups.end(), [&](const TargetGroup& known) {
       return look_alike(first_target(known), entry.target) &&
-             first_target(known).marker.to_string() == entry.target.marker.to_string();
+             first_target(known).marker == entry.target.marker;
     });
     if (group == groups.end()) group = groups.emplace(group);
     group->request.targets.push_back(entry.target);

@@ -44,7 +44,20 @@ struct LockedPackage {
   /// A recipe's digest, and the commit, tag or SHA-256 that pins its source.
   std::string recipe_digest;
   std::string recipe_pin;
+
+  // Ask these rather than comparing `source`. Each is a switch, so a new source must answer them all.
+
+  /// An index's wheel, installed as it is: its version and files are exactly the locked ones.
+  bool is_index_wheel() const;
+  /// An index's sdist, which uv builds.
+  bool is_index_sdist() const;
+  /// It must be in gpustack's cache of built wheels before uv can install it.
+  bool is_built_by_gpustack() const;
+  /// The project itself says where it comes from, so uv finds it without gpustack's entries.
+  bool is_users_source() const;
 };
+
+std::string to_string(LockedPackage::Source source);
 
 /// Something that the user should hear about a solution.
 struct Note {

@@ -30,6 +30,9 @@ class Marker {
   /// The normalized names that it compares `extra` with.
   std::vector<std::string> extras() const;
 
+  /// By their text, not by their meaning.
+  bool operator==(const Marker& other) const { return to_string() == other.to_string(); }
+
   Marker operator&&(const Marker& other) const;
   Marker operator||(const Marker& other) const;
   /// The opposite, made by turning each comparison round. An Error for the default marker.

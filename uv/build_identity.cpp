@@ -5,14 +5,6 @@
 
 namespace gpustack {
 
-std::vector<Target> targets_sharing_build(const Lock& lock, const LockedTarget& target) {
-  std::vector<Target> targets;
-  for (const LockedTarget& other : lock.targets) {
-    if (other.stack_marker.to_string() == target.stack_marker.to_string()) targets.push_back(other.target);
-  }
-  return targets;
-}
-
 const LockedPackage* torch_beneath(const LockedTarget& target, const LockedPackage& package) {
   const std::string& torch = torch_name();
   for (const std::string& dependency : package.dependencies) {
@@ -32,9 +24,9 @@ BuildIdentity identity_of_build(const Lock& lock, const LockedTarget& target, co
                          .cuda = target.target.cuda,
                          .cpu = target.target.platform.cpu,
                          .python = target.target.platform.python_version()};
-  for (const Target& sharing : targets_sharing_build(lock, target)) {
-    identity.gpus.push_back(sharing.hardware.capability);
-    identity.cuda = std::min(identity.cuda, sharing.cuda);
+  for (const LockedTarget* sharing : lock.targets_of_stack(target.stack_marker)) {
+    identity.gpus.push_back(sharing->target.hardware.capability);
+    identity.cuda = std::min(identity.cuda, sharing->target.cuda);
   }
   sort_unique(identity.gpus);
   if (package.gpu) identity.cuda = package.gpu->cuda.value_or(identity.cuda);

@@ -9,8 +9,6 @@ namespace gpustack {
 /// cached wheel by it.
 BuildIdentity identity_of_build(const Lock& lock, const LockedTarget& target, const LockedPackage& package);
 
-std::vector<Target> targets_sharing_build(const Lock& lock, const LockedTarget& target);
-
 /// The locked torch, if the package depends on it.
 const LockedPackage* torch_beneath(const LockedTarget& target, const LockedPackage& package);
 

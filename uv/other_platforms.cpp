@@ -70,13 +70,13 @@ std::optional<std::string> PlatformSurvey::follow(const Requirement& requirement
 
 std::optional<std::string> PlatformSurvey::visit(const Requirement& requirement) {
   // Nothing is known of a package that only this platform needs, and uv will tell.
-  const LockedPackage* provider = stack_.provider(requirement.name);
+  const LockedPackage* provider = stack_.locked.provider(requirement.name);
   if (provider == nullptr) return std::nullopt;
   if (!brings(requirement.name) && !is_available(requirement, *provider)) return requirement.name;
 
   // The ordinary build does not need the CUDA packages that the target's own build does.
-  const bool is_another_build = !provider->vendor.empty() || provider->name != requirement.name ||
-                                provider->source == LockedPackage::Source::recipe;
+  const bool is_another_build =
+      !provider->vendor.empty() || provider->name != requirement.name || provider->is_built_by_gpustack();
   const Metadata* metadata = stack_.metadata(provider->name);
   std::vector<std::string> extras = requirement.extras;
   extras.insert(extras.begin(), "");
@@ -92,9 +92,8 @@ std::optional<std::string> PlatformSurvey::visit(const Requirement& requirement)
 }
 
 bool PlatformSurvey::is_available(const Requirement& requirement, const LockedPackage& provider) {
-  using Source = LockedPackage::Source;
   const bool is_same = provider.name == requirement.name;
-  if (is_same && (provider.source == Source::direct || provider.source == Source::sdist)) return true;
+  if (is_same && (provider.is_users_source() || provider.is_index_sdist())) return true;
   if (is_same && !provider.is_pinned && provider.url.ends_with("-none-any.whl")) return true;
   const ProjectPage& page = ordinary_page(stack_, requirement.name, catalog_);
   bool has_wheels = false;
@@ -113,7 +112,7 @@ bool PlatformSurvey::is_available(const Requirement& requirement, const LockedPa
 
 bool PlatformSurvey::has_wheel(const Requirement& requirement) {
   const ProjectPage& page = ordinary_page(stack_, requirement.name, catalog_);
-  const LockedPackage* provider = stack_.provider(requirement.name);
+  const LockedPackage* provider = stack_.locked.provider(requirement.name);
   for (std::size_t release = 0; release < page.versions().size(); ++release) {
     const Version& version = page.versions()[release];
     const bool is_locked = provider != nullptr && version == provider->version;

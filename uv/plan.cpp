@@ -81,8 +81,7 @@ void plan_requirements(UvPlan& plan, const Project& project, const std::vector<U
   if (has_metadata) plan_dependency_metadata(plan, stacks, catalog);
   for (const UvStack& stack : stacks) {
     for (const LockedPackage& package : stack.locked.packages) {
-      if (!has_metadata || package.source == LockedPackage::Source::direct)
-        plan_additions_without_metadata(plan, stack, package);
+      if (!has_metadata || package.is_users_source()) plan_additions_without_metadata(plan, stack, package);
     }
   }
   for (const Requirement& wish : project.manifest.overrides)

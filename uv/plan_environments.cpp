@@ -204,7 +204,7 @@ void plan_environments(UvPlan& plan, const Project& project, const Lock& lock,
   for (std::size_t at = 0; at < stacks.size(); ++at) {
     const MarkerEnvironment environment = marker_environment_of(stacks[at].locked);
     for (const Requirement& framework : stacks[at].group.frameworks) {
-      const LockedPackage* provider = stacks[at].provider(framework.name);
+      const LockedPackage* provider = stacks[at].locked.provider(framework.name);
       if (provider == nullptr || !framework.marker.evaluate(environment)) continue;
       Requirement on_target = framework;
       on_target.marker = {};

@@ -30,10 +30,8 @@ class PinPlanner {
 
   void add_package(const UvStack& stack, const LockedPackage& package) {
     for (const std::string& twin : aliased_twins(stack.locked, package)) add_alias(stack, twin, package);
-    const bool is_recipe = package.source == LockedPackage::Source::recipe;
-    if (package.source == LockedPackage::Source::direct ||
-        (!package.is_pinned && package.vendor.empty() && !is_recipe))
-      return;
+    const bool is_recipe = package.is_built_by_gpustack();
+    if (package.is_users_source() || (!package.is_pinned && package.vendor.empty() && !is_recipe)) return;
 
     if (is_recipe) {
       add_source_tree(stack, package);

@@ -50,7 +50,7 @@ MetadataUse start_reading(const UvStack& stack, const LockedPackage& package, co
     return wheel;
   };
   use.read_for_the_rest = wheel_on(ordinary_page(stack, package.name, catalog));
-  if (package.source != LockedPackage::Source::wheel) return use;
+  if (!package.is_index_wheel()) return use;
   use.read_for_stack = use.read_for_the_rest;
   for (const VendorIndex& vendor : stack.request.vendors) {
     if (package.vendor.empty() || !package.index.starts_with(vendor.index.url)) continue;
@@ -88,10 +88,8 @@ std::set<std::string> requirements_in_force(const std::vector<Requirement>& requ
 
 bool needs_entry(const MetadataUse& use, Catalog& catalog) {
   const LockedPackage& package = *use.package;
-  if (package.source == LockedPackage::Source::recipe)
-    return is_published_as_source_only(*use.stack, package, catalog);
-  if (!package.added.empty() || package.source == LockedPackage::Source::sdist ||
-      needs_url_pin(*use.stack, package, catalog)) {
+  if (package.is_built_by_gpustack()) return is_published_as_source_only(*use.stack, package, catalog);
+  if (!package.added.empty() || package.is_index_sdist() || needs_url_pin(*use.stack, package, catalog)) {
     return true;
   }
   const MarkerEnvironment environment = marker_environment_of(use.stack->locked);
@@ -163,7 +161,7 @@ std::vector<Requirement> with_additions(const UvStack& stack, const LockedPackag
 }
 
 bool needs_url_pin(const UvStack& stack, const LockedPackage& package, Catalog& catalog) {
-  if (package.vendor.empty() || !package.gpu || package.source != LockedPackage::Source::wheel ||
+  if (package.vendor.empty() || !package.gpu || !package.is_index_wheel() ||
       !package.version.local().empty()) {
     return false;
   }
@@ -175,9 +173,7 @@ bool needs_url_pin(const UvStack& stack, const LockedPackage& package, Catalog& 
 }
 
 bool is_published_as_source_only(const UvStack& stack, const LockedPackage& package, Catalog& catalog) {
-  if (!package.is_pinned || package.source == LockedPackage::Source::wheel ||
-      package.source == LockedPackage::Source::direct)
-    return false;
+  if (!package.is_pinned || package.is_index_wheel() || package.is_users_source()) return false;
   const std::vector<PublishedFile> files =
       files_of_release(ordinary_page(stack, package.name, catalog), package.version);
   return !files.empty() &&
@@ -189,8 +185,7 @@ std::vector<Metadata> metadata_for_uv(const std::vector<UvStack>& stacks, Catalo
   for (const UvStack& stack : stacks) {
     for (const LockedPackage& package : stack.locked.packages) {
       const Metadata* metadata = stack.metadata(package.name);
-      if (metadata == nullptr || (!package.gpu && package.added.empty()) ||
-          package.source == LockedPackage::Source::direct)
+      if (metadata == nullptr || (!package.gpu && package.added.empty()) || package.is_users_source())
         continue;
       releases[{package.name, package.version}].push_back(start_reading(stack, package, *metadata, catalog));
     }
@@ -205,9 +200,7 @@ std::vector<Metadata> metadata_for_uv(const std::vector<UvStack>& stacks, Catalo
     needed.insert(release);
     described.insert(release.first);
   }
-  const auto is_recipe = [](const MetadataUse& use) {
-    return use.package->source == LockedPackage::Source::recipe;
-  };
+  const auto is_recipe = [](const MetadataUse& use) { return use.package->is_built_by_gpustack(); };
   std::vector<Metadata> entries;
   for (const auto& [release, uses] : releases) {
     // uv applies a name's only entry to a source tree of that name, whatever their versions.

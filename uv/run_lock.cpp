@@ -35,7 +35,7 @@ bool has_no_solution(const ProcessResult& result) {
 
 /// Constraints hold the pinned packages already. The others are preferences, which `uv add` may move.
 void add_version_pin(const LockedTarget& locked, const LockedPackage& package, std::set<std::string>& pins) {
-  if (package.is_pinned || package.varies || package.source == LockedPackage::Source::direct) return;
+  if (package.is_pinned || package.varies || package.is_users_source()) return;
   pins.insert(fmt::format("--upgrade-package={}=={}; {}", package.name, package.version.to_string(),
                           locked.stack_marker.to_string()));
 }
@@ -96,7 +96,7 @@ class UvLockRunner {
                        [&](const Metadata& entry) { return entry.name == name; }) ||
            std::any_of(lock_.targets.begin(), lock_.targets.end(), [&](const LockedTarget& locked) {
              const LockedPackage* package = locked.find(name);
-             return package != nullptr && package->source != LockedPackage::Source::wheel;
+             return package != nullptr && !package->is_index_wheel();
            });
   }
 

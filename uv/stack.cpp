@@ -12,14 +12,6 @@ const Metadata* UvStack::metadata(std::string_view name) const {
   return &solution.metadata.at(static_cast<std::size_t>(found - solution.packages.begin()));
 }
 
-const LockedPackage* UvStack::provider(std::string_view name) const {
-  if (const LockedPackage* package = locked.find(name)) return package;
-  for (const LockedPackage& package : locked.packages) {
-    if (contains(package.stands_in_for, name)) return &package;
-  }
-  return nullptr;
-}
-
 MarkerEnvironment marker_environment_of(const LockedTarget& locked) {
   if (const auto platform = locked.target.platform.with_kernel_for(locked.stack_marker)) {
     return platform->marker_environment();

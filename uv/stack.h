@@ -19,8 +19,6 @@ struct UvStack {
 
   const Marker& marker() const { return locked.stack_marker; }
   const Metadata* metadata(std::string_view name) const;
-  /// The locked package of this name, or the one that stands in for it.
-  const LockedPackage* provider(std::string_view name) const;
 };
 
 /// The variables of a machine that uv takes for this target. Where its marker asks about the kernel, they

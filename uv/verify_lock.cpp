@@ -29,9 +29,8 @@ bool lists_the_locked_file(const UvPackage& in_uv, const LockedPackage& package)
 }
 
 bool is_the_locked_build(const UvPackage& in_uv, const LockedPackage& package) {
-  if ((package.source == LockedPackage::Source::recipe) != is_generated(in_uv)) return false;
-  if (package.source == LockedPackage::Source::recipe || (!package.is_pinned && package.vendor.empty()))
-    return true;
+  if (package.is_built_by_gpustack() != is_generated(in_uv)) return false;
+  if (package.is_built_by_gpustack() || (!package.is_pinned && package.vendor.empty())) return true;
   return lists_the_locked_file(in_uv, package);
 }
 
@@ -49,7 +48,7 @@ std::optional<Disagreement> compare_package(const LockedTarget& locked, const Lo
   if (first == last && uv_lock.has_conflicts() && uv_lock.has_version(package.name, version))
     return std::nullopt;
   if (first == last) return differs(Kind::absent, "does not");
-  if (package.source == LockedPackage::Source::direct || package.varies) return std::nullopt;
+  if (package.is_users_source() || package.varies) return std::nullopt;
   for (auto entry = first; entry != last; ++entry) {
     const UvPackage& in_uv = *entry->second.package;
     if (Version::parse(in_uv.version) != package.version)
@@ -95,9 +94,9 @@ bool has_same_prereleases(const UvLock& uv_lock, const Request& request) {
 
 std::vector<Disagreement> find_disagreements(const Lock& lock, const UvLock& uv_lock) {
   std::vector<Disagreement> found;
-  std::set<std::string> compared;
+
   for (const LockedTarget& locked : lock.targets) {
-    if (!compared.insert(locked.stack_marker.to_string()).second) continue;
+    if (&locked != lock.targets_of_stack(locked.stack_marker).front()) continue;
     const UvSelection selection = uv_lock.selection(marker_environment_of(locked));
     for (const LockedPackage& package : locked.packages) {
       if (auto disagreement = compare_package(locked, package, uv_lock, selection))

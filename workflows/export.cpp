@@ -38,10 +38,9 @@ std::string pylock_source(const LockedPackage& package, const InstallSource& sou
                          : "url = " + double_quoted(source.url);
   if (package.size != 0) file += fmt::format(", size = {}", package.size);
   file += fmt::format(", hashes = {{ sha256 = {} }}", double_quoted(source.sha256));
-  if (package.source == LockedPackage::Source::direct)
-    return fmt::format("archive = {{ {}{} }}", file, below);
+  if (package.is_users_source()) return fmt::format("archive = {{ {}{} }}", file, below);
   file = fmt::format("{{ name = {}, {} }}", double_quoted(source.file_name()), file);
-  return package.source == LockedPackage::Source::sdist ? "sdist = " + file : "wheels = [" + file + "]";
+  return package.is_index_sdist() ? "sdist = " + file : "wheels = [" + file + "]";
 }
 
 std::string pylock_entry(const LockedPackage& package, const InstallSource& source,
@@ -77,7 +76,7 @@ void warn_of_export_limits(const std::vector<const LockedPackage*>& packages,
   std::vector<std::string> recipes;
   std::vector<std::string> unhashed;
   for (const LockedPackage* package : packages) {
-    if (package->source == LockedPackage::Source::recipe) recipes.push_back(package->name);
+    if (package->is_built_by_gpustack()) recipes.push_back(package->name);
     if (sources.at(package->name).sha256.empty()) unhashed.push_back(package->name);
   }
   if (!recipes.empty()) {

@@ -25,7 +25,7 @@ InstallSource install_source_of(const LockedPackage& package, const UvPackage* i
                        .sha256 = package.sha256,
                        .subdirectory = fragment_field(package.url, "subdirectory="),
                        .is_direct_for_uv = in_uv != nullptr && in_uv->source != "registry"};
-  const bool is_recipe = package.source == LockedPackage::Source::recipe;
+  const bool is_recipe = package.is_built_by_gpustack();
   const bool is_git = package.url.starts_with("git+");
   if ((is_recipe || is_git) && !source.is_direct_for_uv) {
     throw Error(fmt::format("uv.lock does not say where `{}` comes from", package.name),
@@ -36,7 +36,7 @@ InstallSource install_source_of(const LockedPackage& package, const UvPackage* i
     source.kind = InstallSource::Kind::git;
     source.url = in_uv->location.substr(0, in_uv->location.find_first_of("?#"));
     source.commit = in_uv->location.substr(in_uv->location.rfind('#') + 1);
-  } else if (package.source == LockedPackage::Source::direct &&
+  } else if (package.is_users_source() &&
              (package.url.starts_with("file:") || package.url.find("://") == std::string::npos)) {
     source.path = path_from(root, path_named_by(package.url));
     source.kind = std::filesystem::is_directory(source.path) ? InstallSource::Kind::folder

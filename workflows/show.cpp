@@ -24,7 +24,7 @@ TableRows target_rows(const Lock& lock) {
 
 std::string version_cell(const LockedPackage* package) {
   if (package == nullptr) return "-";
-  const bool is_wheel = package->source == LockedPackage::Source::wheel;
+  const bool is_wheel = package->is_index_wheel();
   return package->version.to_string() + (is_wheel ? "" : " (" + to_string(package->source) + ")");
 }
 

@@ -101,8 +101,7 @@ const LockedTarget& named_target(const Lock& lock, const std::string& name) {
 const LockedTarget& intended_target(const Lock& lock, const std::optional<std::string>& name) {
   if (const auto named = name ? name : environment_variable("GPU_STACK_TARGET"))
     return named_target(lock, *named);
-  for (const LockedTarget& locked : lock.targets) {
-    if (locked.stack_marker.to_string() == lock.targets.front().stack_marker.to_string()) continue;
+  if (lock.targets_of_stack(lock.targets.at(0).stack_marker).size() < lock.targets.size()) {
     throw Error("the lock is for " + targets_in_words(lock), {"choose one with --target"});
   }
   return lock.targets.at(0);

@@ -54,7 +54,7 @@ void write_locked_package(LockLines& lines, const LockedPackage& package, const 
   lines.line("\n[[target.package]]");
   lines.string("name", package.name);
   lines.string("version", package.version.to_string());
-  if (package.source != LockedPackage::Source::wheel) lines.string("source", to_string(package.source));
+  if (!package.is_index_wheel()) lines.string("source", to_string(package.source));
   lines.string("index", portable_url(package.index, root));
   lines.string("vendor", package.vendor);
   lines.string("url", portable_url(package.url, root));
@@ -108,26 +108,28 @@ const LockedPackage* LockedTarget::find(std::string_view name) const {
   return found != packages.end() && found->name == name ? &*found : nullptr;
 }
 
+const LockedPackage* LockedTarget::provider(std::string_view name) const {
+  if (const LockedPackage* package = find(name)) return package;
+  for (const LockedPackage& package : packages) {
+    if (contains(package.stands_in_for, name)) return &package;
+  }
+  return nullptr;
+}
+
+std::vector<const LockedTarget*> Lock::targets_of_stack(const Marker& stack_marker) const {
+  std::vector<const LockedTarget*> sharing;
+  for (const LockedTarget& locked : targets) {
+    if (locked.stack_marker == stack_marker) sharing.push_back(&locked);
+  }
+  return sharing;
+}
+
 const LockedTarget* find_locked_target(const std::optional<Lock>& lock, std::string_view name) {
   if (!lock) return nullptr;
   for (const LockedTarget& locked : lock->targets) {
     if (locked.target.name == name) return &locked;
   }
   return nullptr;
-}
-
-std::string to_string(LockedPackage::Source source) {
-  switch (source) {
-    case LockedPackage::Source::wheel:
-      return "wheel";
-    case LockedPackage::Source::sdist:
-      return "sdist";
-    case LockedPackage::Source::recipe:
-      return "recipe";
-    case LockedPackage::Source::direct:
-      break;
-  }
-  return "direct";
 }
 
 std::string format_lock(const Lock& lock, const std::filesystem::path& root) {

@@ -20,6 +20,8 @@ struct LockedTarget {
   std::vector<LockedPackage> packages;
 
   const LockedPackage* find(std::string_view name) const;
+  /// The package of this name, or the one that stands in for it.
+  const LockedPackage* provider(std::string_view name) const;
 };
 
 /// The content of gpu-stack.lock.
@@ -27,6 +29,9 @@ struct Lock {
   /// A digest of all that the user asked for. The lock is stale when it differs.
   std::string inputs;
   std::vector<LockedTarget> targets;
+
+  /// The targets that share one stack.
+  std::vector<const LockedTarget*> targets_of_stack(const Marker& stack_marker) const;
 };
 
 /// Null when there is no lock, or no such target in it.
@@ -34,8 +39,6 @@ const LockedTarget* find_locked_target(const std::optional<Lock>& lock, std::str
 
 constexpr std::string_view lock_file_name = "gpu-stack.lock";
 constexpr int lock_format_version = 1;
-
-std::string to_string(LockedPackage::Source source);
 
 // In the text, file: URLs in and beside the project are relative to its `root`.
 std::string format_lock(const Lock& lock, const std::filesystem::path& root = {});

@@ -13,20 +13,20 @@ namespace {
 
 const Request& request_that_locked(const Project& project, const LockedTarget& target) {
   for (const TargetGroup& group : project.groups) {
-    if (group.stack_marker.to_string() == target.stack_marker.to_string()) return group.request;
+    if (group.stack_marker == target.stack_marker) return group.request;
   }
   return project.groups.at(0).request;
 }
 
 PinnedPackage pinned_package(const Project& project, const LockedPackage& package,
                              const ToolIndexes& indexes) {
-  if (package.source == LockedPackage::Source::recipe) {
+  if (package.is_built_by_gpustack()) {
     throw Error(fmt::format("cannot build against {}, which is itself built by a recipe", package.name));
   }
   const std::string hash = package.sha256.empty() ? "" : " --hash=sha256:" + package.sha256;
   const std::string by_name = fmt::format("{}=={}{}", package.name, package.version.to_string(), hash);
   if (indexes.no_index || contains(indexes.find_links, package.index)) return {by_name};
-  if (package.source != LockedPackage::Source::direct) {
+  if (!package.is_users_source()) {
     return {by_name, with_index_login(project.http.authenticated_urls, package.index)};
   }
   const bool is_path = package.url.find("://") == std::string::npos;
@@ -87,7 +87,7 @@ ToolIndexes tool_indexes(const Project& project, const Request& request, const B
 std::vector<const LockedPackage*> locked_recipes(const LockedTarget& target) {
   std::vector<const LockedPackage*> recipes;
   for (const LockedPackage& package : target.packages) {
-    if (package.source == LockedPackage::Source::recipe) recipes.push_back(&package);
+    if (package.is_built_by_gpustack()) recipes.push_back(&package);
   }
   return recipes;
 }
@@ -97,11 +97,13 @@ BuildRequest request_for_build(const Project& project, const Lock& lock, const L
   BuildRequest request{.identity = identity_of_build(lock, target, package),
                        .recipe = load_recipe(project.root, package.name),
                        .project_root = project.root,
-                       .targets = targets_sharing_build(lock, target),
+
                        .accounted_libraries = package.system_libraries,
                        .indexes = tool_indexes(project, request_that_locked(project, target), options),
                        .python = options.python,
                        .jobs = options.jobs};
+  for (const LockedTarget* sharing : lock.targets_of_stack(target.stack_marker))
+    request.targets.push_back(sharing->target);
   request.source = locked_source(project, request.recipe, package);
   const auto code =
       choose_architectures(request.recipe.architectures, request.targets, request.identity.cuda);

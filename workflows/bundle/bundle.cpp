@@ -113,8 +113,7 @@ std::vector<BundledFile> write_bundle(const Project& project, const LockedTarget
 
   BundleWriter writer(project, target, bundle, offline, reporter);
   for (const LockedPackage& package : target.packages) {
-    if (package.source != LockedPackage::Source::recipe)
-      writer.add_package(package, sources.at(package.name));
+    if (!package.is_built_by_gpustack()) writer.add_package(package, sources.at(package.name));
   }
   for (const LocalProject& member : project.workspace.members) {
     // uv builds a member that another one requires, unless it is told not to.

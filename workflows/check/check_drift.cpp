@@ -7,7 +7,7 @@ namespace {
 
 bool is_locked_version(const LockedPackage& package, const Version& installed) {
   // A build from source may add a local part of its own.
-  const bool is_published = package.source == LockedPackage::Source::wheel;
+  const bool is_published = package.is_index_wheel();
   return package.varies || installed == package.version ||
          (!is_published && installed.without_local() == package.version.without_local());
 }
@@ -39,8 +39,7 @@ CheckRow drift_row(const PythonEnvironment& environment, const InstalledGpuPacka
     if (installed == nullptr) {
       if (is_named_framework(package.name, locked, manifest))
         row.fail({wanted + " is locked, and is not installed", cure});
-    } else if (package.source != LockedPackage::Source::direct &&
-               !is_locked_version(package, installed->version)) {
+    } else if (!package.is_users_source() && !is_locked_version(package, installed->version)) {
       const std::string drift =
           fmt::format("{} is locked, and {} is installed", wanted, installed->version.to_string());
       package.is_pinned || package.gpu ? row.fail({drift, cure}) : row.notes.push_back(drift);

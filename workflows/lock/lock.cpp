@@ -28,7 +28,7 @@ std::string inputs_of(const Project& project) {
 std::optional<std::string> find_changed_recipe(const Project& project, const Lock& lock) {
   for (const LockedTarget& target : lock.targets) {
     for (const LockedPackage& package : target.packages) {
-      if (package.source != LockedPackage::Source::recipe) continue;
+      if (!package.is_built_by_gpustack()) continue;
       if (!contains(recipe_packages(project.root), package.name) ||
           load_recipe(project.root, package.name).digest != package.recipe_digest) {
         return package.name;
@@ -75,8 +75,7 @@ std::variant<Solution, Refusal> solve_group(const TargetGroup& group, const Requ
     Request other = request;
     other.requirements = selection;
     for (const LockedPackage& package : solution->packages) {
-      other.preferences[package.name] = {package.version, "", package.index,
-                                         package.source == LockedPackage::Source::recipe};
+      other.preferences[package.name] = {package.version, "", package.index, package.is_built_by_gpustack()};
       if (package.is_pinned)
         other.constraints.push_back(
             {package.name, {}, Specifiers::parse("===" + package.version.to_string())});
@@ -98,8 +97,7 @@ std::variant<Solution, Refusal> solve_group(const TargetGroup& group, const Requ
 
 void fill_in_hashes(const Project& project, IndexCatalog& catalog, Solution& solution) {
   for (LockedPackage& package : solution.packages) {
-    const bool is_direct_download =
-        package.source == LockedPackage::Source::direct && package.url.starts_with("http");
+    const bool is_direct_download = package.is_users_source() && package.url.starts_with("http");
     if (!package.sha256.empty() || (package.index.empty() && !is_direct_download)) continue;
     for (std::size_t target = 0; project.lock && target < project.lock->targets.size(); ++target) {
       const LockedPackage* old = project.lock->targets[target].find(package.name);
@@ -109,7 +107,7 @@ void fill_in_hashes(const Project& project, IndexCatalog& catalog, Solution& sol
       package.sha256 =
           catalog.sha256_of({.name = url_file_name(package.url), .url = package.url, .size = package.size});
     }
-    if (package.source == LockedPackage::Source::recipe) package.recipe_pin = package.sha256;
+    if (package.is_built_by_gpustack()) package.recipe_pin = package.sha256;
   }
 }
 

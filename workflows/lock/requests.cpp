@@ -22,20 +22,16 @@ const LockedTarget* find_predecessor(const Project& project, const TargetGroup& 
   for (const Target& target : group.request.targets) {
     if (const LockedTarget* locked = find_locked_target(project.lock, target.name)) return locked;
   }
-  for (const LockedTarget& locked : project.lock->targets) {
-    if (locked.stack_marker.to_string() == group.stack_marker.to_string()) return &locked;
-  }
-  return nullptr;
+  const auto same_stack = project.lock->targets_of_stack(group.stack_marker);
+  return same_stack.empty() ? nullptr : same_stack.front();
 }
 
 /// A stack that several targets share suits the oldest CUDA among them, so an edit to one, or its leaving,
 /// counts for all.
 bool has_same_machines(const Project& project, const LockedTarget& old, const TargetGroup& group) {
   MajorMinor oldest_before = old.target.cuda;
-  for (const LockedTarget& locked : project.lock->targets) {
-    if (locked.stack_marker.to_string() == old.stack_marker.to_string())
-      oldest_before = std::min(oldest_before, locked.target.cuda);
-  }
+  for (const LockedTarget* sharing : project.lock->targets_of_stack(old.stack_marker))
+    oldest_before = std::min(oldest_before, sharing->target.cuda);
   MajorMinor oldest_now = group.request.targets.front().cuda;
   bool has_old_machine = false;
   for (const Target& target : group.request.targets) {
@@ -98,7 +94,7 @@ std::map<std::string, Preference> old_versions(const Project& project, const Tar
       continue;
     }
     preferences[package.name] = {package.version, url_file_name(package.url), package.index,
-                                 package.source == LockedPackage::Source::recipe};
+                                 package.is_built_by_gpustack()};
   }
   return preferences;
 }

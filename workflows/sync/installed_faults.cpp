@@ -29,8 +29,8 @@ bool is_vital(const std::string& path, const LockedPackage& package) {
 /// A version without a label may be shared by a CPU build, or by one for another CUDA.
 std::string judge_build(const Distribution& installed, const std::vector<RecordedFile>& files,
                         const LockedPackage& package) {
-  const bool may_be_confused = package.gpu && package.gpu->is_gpu_build && package.version.local().empty() &&
-                               package.source == LockedPackage::Source::wheel;
+  const bool may_be_confused =
+      package.gpu && package.gpu->is_gpu_build && package.version.local().empty() && package.is_index_wheel();
   // uv itself tells a wheel that it took from a URL from any other.
   if (!may_be_confused || std::filesystem::exists(installed.info / "direct_url.json")) return {};
   std::vector<std::string> paths;
@@ -137,9 +137,9 @@ std::vector<InstalledFault> find_installed_faults(const PythonEnvironment& envir
   std::vector<InstalledFault> faults;
   for (const LockedPackage& package : locked.packages) {
     const Distribution* installed = environment.find(package.name);
-    if (installed == nullptr || package.varies || package.source == LockedPackage::Source::direct) continue;
+    if (installed == nullptr || package.varies || package.is_users_source()) continue;
     // An sdist's or a recipe's build may add a label of its own.
-    const bool is_built = package.source != LockedPackage::Source::wheel;
+    const bool is_built = !package.is_index_wheel();
     if (installed->version != package.version &&
         !(is_built && installed->version.without_local() == package.version)) {
       faults.push_back({package.name,

@@ -186,9 +186,7 @@ void StackInstaller::run_installation(Process process) {
 /// Throws when a locked nightly is gone from its index.
 void StackInstaller::explain_vanished_files() {
   for (const LockedPackage& package : locked_.packages) {
-    if (package.source != LockedPackage::Source::wheel ||
-        (package.vendor.empty() && !package.version.is_development()))
-      continue;
+    if (!package.is_index_wheel() || (package.vendor.empty() && !package.version.is_development())) continue;
     int status = 0;
     try {
       status = http_
