@@ -83,4 +83,8 @@ std::string expand_short_name(std::string_view name) {
   return std::string(name);
 }
 
+PackageList::PackageList(std::set<std::string> normalized_names) : as_written_(std::move(normalized_names)) {
+  for (const std::string& name : as_written_) families_.insert(family_of(expand_short_name(name)));
+}
+
 }  // namespace gpustack

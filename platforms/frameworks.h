@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -41,5 +42,21 @@ std::string family_of(std::string_view name);
 std::optional<std::string> gpu_twin(std::string_view name, int cuda_major);
 /// The distribution that a short name in a manifest stands for, else `name` itself.
 std::string expand_short_name(std::string_view name);
+
+/// Packages that the user lists, as under `allow-cpu`. A short name, or any member of a family, stands for
+/// the whole family.
+class PackageList {
+ public:
+  PackageList() = default;
+  explicit PackageList(std::set<std::string> normalized_names);
+
+  bool covers(std::string_view package) const { return families_.contains(family_of(package)); }
+  /// For messages and digests.
+  const std::set<std::string>& as_written() const { return as_written_; }
+
+ private:
+  std::set<std::string> as_written_;
+  std::set<std::string> families_;
+};
 
 }  // namespace gpustack

@@ -59,8 +59,8 @@ void add_manifest_facts(const Manifest& manifest, InputFacts& facts) {
                                     target.nightly, target.marker.to_string()));
     facts.add("framework of " + target.name, entry.frameworks);
   }
-  for (const std::string& name : manifest.allow_cpu) facts.add("allow-cpu", name);
-  for (const std::string& name : manifest.assume_fit) facts.add("assume-fit", name);
+  for (const std::string& name : manifest.allow_cpu.as_written()) facts.add("allow-cpu", name);
+  for (const std::string& name : manifest.assume_fit.as_written()) facts.add("assume-fit", name);
   facts.add("override", manifest.overrides);
   facts.add("exclude-newer", manifest.exclude_newer_text);
   facts.add("pypi", without_credentials(manifest.pypi_url));

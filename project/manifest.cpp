@@ -111,9 +111,7 @@ ManifestTarget read_manifest_target(const TomlValue* hardware, const TargetKeys&
 
   std::vector<Requirement> frameworks = read_requirements(keys.find("frameworks"));
   for (Requirement& framework : frameworks) {
-    if (!framework.url.empty()) continue;
-    framework.name =
-        replace_all(expand_short_name(framework.name), "{major}", std::to_string(target.cuda.major));
+    if (framework.url.empty()) framework.name = expand_short_name(framework.name);
   }
   return {std::move(target), std::move(frameworks)};
 }
@@ -217,8 +215,8 @@ std::vector<std::string> manifest_keys() {
 Manifest parse_manifest(std::string_view text, std::string_view file) {
   const TomlValue document = parse_toml(text, file);
   document.allow_keys(manifest_keys());
-  Manifest manifest{.allow_cpu = read_package_names(document.find("allow-cpu")),
-                    .assume_fit = read_package_names(document.find("assume-fit")),
+  Manifest manifest{.allow_cpu = PackageList(read_package_names(document.find("allow-cpu"))),
+                    .assume_fit = PackageList(read_package_names(document.find("assume-fit"))),
                     .overrides = read_requirements(document.find("overrides"))};
   manifest.targets =
       document.find("targets") != nullptr ? read_long_form(document) : read_short_form(document);

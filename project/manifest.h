@@ -2,10 +2,10 @@
 
 #include <filesystem>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
+#include "platforms/frameworks.h"
 #include "platforms/target.h"
 #include "resolver/request.h"
 
@@ -21,8 +21,8 @@ struct ManifestTarget {
 /// The content of gpu-stack.toml.
 struct Manifest {
   std::vector<ManifestTarget> targets;
-  std::set<std::string> allow_cpu;
-  std::set<std::string> assume_fit;
+  PackageList allow_cpu;
+  PackageList assume_fit;
   std::vector<Requirement> overrides;
   std::optional<std::int64_t> exclude_newer;
   /// As it was typed: a duration gives another moment each day.

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "platforms/frameworks.h"
 #include "platforms/recipe_offer.h"
 #include "platforms/target.h"
 #include "resolver/catalog.h"
@@ -85,8 +86,8 @@ struct Request {
   std::vector<std::string> recipe_packages;
   std::function<RecipeOffer(const std::string& package)> recipe_offer;
 
-  std::set<std::string> allow_cpu;
-  std::set<std::string> assume_fit;
+  PackageList allow_cpu;
+  PackageList assume_fit;
   /// Seconds since 1970. A package's own entry wins, and no value there exempts it.
   std::optional<std::int64_t> exclude_newer;
   std::map<std::string, std::optional<std::int64_t>> exclude_newer_package;

@@ -39,9 +39,6 @@ Examiner::Examiner(const Request& request, Catalog& catalog)
       needs_(request, target_) {}
 
 void Examiner::introduce(Package& package) const {
-  const auto belongs = [&](const std::string& name) {
-    return family_of(expand_short_name(name)) == package.name;
-  };
   const auto note_preference = [&](const std::string& name) {
     const auto found = request_.preferences.find(name);
     if (found != request_.preferences.end() && package.preference == nullptr)
@@ -64,7 +61,7 @@ void Examiner::introduce(Package& package) const {
   }
   package.is_cuda_library = is_cuda_library_package(package.name);
   if (package.is_known_gpu_package) {
-    package.allows_cpu = std::any_of(request_.allow_cpu.begin(), request_.allow_cpu.end(), belongs);
+    package.allows_cpu = request_.allow_cpu.covers(package.name);
     package.releases.emplace(package.name);
   }
 }

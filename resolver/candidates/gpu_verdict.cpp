@@ -162,10 +162,6 @@ std::optional<Rejection> GpuJudge::check_cuda_major(int major) const {
                                                               major, target_.cuda.to_string())};
 }
 
-bool GpuJudge::assumes_fit(const Package& package) const {
-  return std::any_of(request_.assume_fit.begin(), request_.assume_fit.end(), [&](const std::string& name) {
-    return family_of(expand_short_name(name)) == package.name;
-  });
-}
+bool GpuJudge::assumes_fit(const Package& package) const { return request_.assume_fit.covers(package.name); }
 
 }  // namespace gpustack

@@ -125,7 +125,7 @@ CheckRow audit_package(const InstalledPackage& package, const InstalledGpuPackag
   } else if (is_whole && is_cpu_build(package, gpu_packages)) {
     row.fail(cpu_build_fault(package, gpu_packages, environment));
   } else if (is_whole) {
-    const bool is_judged = package.facts.is_gpu_build && !expectations.assume_fit.contains(distribution.name);
+    const bool is_judged = package.facts.is_gpu_build && !expectations.assume_fit.covers(distribution.name);
     const std::vector<Target> targets = is_judged ? expectations.targets : std::vector<Target>{};
     const auto traced =
         trace_libraries(package, gpu_packages, environment, loader, hooked_libraries(environment, package));
@@ -177,10 +177,7 @@ std::optional<MajorMinor> cuda_of(const InstalledPackage& package, const Install
 
 bool is_allowed_on_cpu(const InstalledPackage& package, const InstalledGpuPackages& gpu_packages,
                        const Expectations& expectations) {
-  const std::string family = family_of(package.distribution.name);
-  return is_cpu_build(package, gpu_packages) &&
-         std::any_of(expectations.allow_cpu.begin(), expectations.allow_cpu.end(),
-                     [&](const std::string& name) { return family_of(name) == family; });
+  return is_cpu_build(package, gpu_packages) && expectations.allow_cpu.covers(package.distribution.name);
 }
 
 std::vector<CheckRow> audit_environment(const PythonEnvironment& environment,

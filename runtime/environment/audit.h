@@ -1,9 +1,9 @@
 #pragma once
 
-#include <set>
 #include <string>
 #include <vector>
 
+#include "platforms/frameworks.h"
 #include "platforms/target.h"
 #include "runtime/environment/installed_gpu_packages.h"
 #include "runtime/report/report.h"
@@ -16,8 +16,8 @@ struct Expectations {
   std::vector<Target> targets;
   /// False when asking about a GPU that may sit beside another CPU than the environment's.
   bool judges_cpu = true;
-  std::set<std::string> allow_cpu;
-  std::set<std::string> assume_fit;
+  PackageList allow_cpu;
+  PackageList assume_fit;
 };
 
 /// The second layer: a row for each GPU package, and one for NVIDIA's libraries.

@@ -34,7 +34,7 @@ TEST(Manifest, ReadsValuesAsPeopleTypeThem) {
   EXPECT_EQ(target.platform.glibc.to_string(), "2.30");
   EXPECT_TRUE(target.nightly);
   EXPECT_EQ(manifest.targets[1].frameworks.at(0).to_string(), "torch>=2");
-  EXPECT_TRUE(manifest.allow_cpu.contains("tensor-flow"));
+  EXPECT_TRUE(manifest.allow_cpu.covers("tensor-flow"));
   EXPECT_EQ(manifest.exclude_newer, 1796169600);
 }
 

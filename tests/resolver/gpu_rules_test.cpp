@@ -59,7 +59,7 @@ TEST(GpuRules, RefusesACpuBuildWithTheWaysOut) {
             "hint: the nearest that fits is torch 2.13.0; to take it, require \"torch>=2.13.0\"\n"
             "hint: PyTorch's index has more builds, and is turned off; see `pytorch` under [indexes]\n"
             "hint: to run torch on the CPU, add to gpu-stack.toml: allow-cpu = [\"torch\"]\n");
-  request.allow_cpu = {"torch"};
+  request.allow_cpu = PackageList(std::set<std::string>{"torch"});
   EXPECT_EQ(pins_of(solve(torches(), request)), "torch 2.9.1");
 }
 
@@ -134,7 +134,7 @@ TEST(GpuRules, AStaleBoundGetsItsOverrideAndTheTwinGivesWay) {
   EXPECT_EQ(runtime.system_libraries, std::vector<std::string>{"libnvinfer.so.10"});
 
   request = gb10_request({"app"});
-  request.allow_cpu = {"onnxruntime"};
+  request.allow_cpu = PackageList(std::set<std::string>{"onnxruntime"});
   EXPECT_EQ(pins_of(solve(runtimes(), request)), "app 1, onnxruntime 1.21.0");
 }
 
@@ -179,7 +179,7 @@ TEST(GpuRules, AnUnlistedPackageIsJudgedByItsBinary) {
             "hint: to accept the old release, require \"kernels==1\"\n");
   EXPECT_EQ(pins_of(solve(releases, gb10_request({"kernels==1"}))), "kernels 1, torch 2.14.1");
   Request trusting = gb10_request({"kernels"});
-  trusting.assume_fit = {"kernels"};
+  trusting.assume_fit = PackageList(std::set<std::string>{"kernels"});
   EXPECT_EQ(pins_of(solve(releases, trusting)), "kernels 2, torch 2.14.1");
 }
 

@@ -40,8 +40,10 @@ std::optional<std::string> find_changed_recipe(const Project& project, const Loc
 
 Upgrades upgrades_of(const LockOptions& options) {
   Upgrades upgrades{.all = options.upgrade};
-  for (const std::string& text : options.upgrade_packages)
-    upgrades.packages.push_back(Requirement::parse(text));
+  for (const std::string& text : options.upgrade_packages) {
+    Requirement& upgrade = upgrades.packages.emplace_back(Requirement::parse(text));
+    upgrade.name = expand_short_name(upgrade.name);
+  }
   return upgrades;
 }
 
@@ -151,14 +153,17 @@ void report_idle_names(const Project& project, const Upgrades& upgrades, const L
       known.insert(known.end(), {package.name, family_of(package.name)});
   }
   const auto report = [&](std::string_view setting, const std::string& name) {
-    if (contains(known, family_of(expand_short_name(name)))) return;
+    const PackageList named(std::set{name});
+    if (std::any_of(known.begin(), known.end(),
+                    [&](const std::string& package) { return named.covers(package); }))
+      return;
     std::vector<std::string> hints;
     if (const auto nearest = nearest_spelling(name, known))
       hints.push_back(fmt::format("did you mean `{}`?", *nearest));
     reporter.warning(fmt::format("{} names `{}`, which no target has", setting, name), hints);
   };
-  for (const std::string& name : project.manifest.allow_cpu) report("allow-cpu", name);
-  for (const std::string& name : project.manifest.assume_fit) report("assume-fit", name);
+  for (const std::string& name : project.manifest.allow_cpu.as_written()) report("allow-cpu", name);
+  for (const std::string& name : project.manifest.assume_fit.as_written()) report("assume-fit", name);
   for (const Requirement& upgrade : upgrades.packages) report("--upgrade-package", upgrade.name);
 }
 

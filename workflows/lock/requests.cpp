@@ -102,7 +102,7 @@ std::map<std::string, Preference> old_versions(const Project& project, const Tar
 void apply_upgrades(const std::vector<Requirement>& upgrades, Request& request) {
   const auto is_upgraded = [&](const std::string& name) {
     return std::any_of(upgrades.begin(), upgrades.end(), [&](const Requirement& upgrade) {
-      return family_of(expand_short_name(upgrade.name)) == family_of(name);
+      return family_of(upgrade.name) == family_of(name);
     });
   };
   if (upgrades.empty()) return;
@@ -110,9 +110,8 @@ void apply_upgrades(const std::vector<Requirement>& upgrades, Request& request) 
   // Decided first, it moves the locked packages that are in its way rather than the other way round.
   std::stable_partition(request.requirements.begin(), request.requirements.end(),
                         [&](const Requirement& requirement) { return is_upgraded(requirement.name); });
-  for (Requirement upgrade : upgrades) {
-    upgrade.name = expand_short_name(upgrade.name);
-    if (!upgrade.specifiers.empty()) request.constraints.push_back(std::move(upgrade));
+  for (const Requirement& upgrade : upgrades) {
+    if (!upgrade.specifiers.empty()) request.constraints.push_back(upgrade);
   }
 }
 
