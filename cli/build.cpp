@@ -6,6 +6,17 @@
 namespace gpustack {
 namespace {
 
+struct BuildFlags : CommonFlags {
+  Option::Value target;
+  bool dry_run = false;
+  Option::Value out;
+  bool yes = false;
+  Option::Value jobs;
+  bool rebuild = false;
+  Option::Value python;
+  bool json = false;
+};
+
 std::string prerequisite_state_name(Prerequisite::State state) {
   if (state == Prerequisite::State::unchecked) return "unchecked";
   return state == Prerequisite::State::present ? "present" : "missing";
@@ -97,14 +108,12 @@ Json built_wheel_json(const BuiltWheel& wheel) {
                        {"commit", text_or_null(record.commit)}});
 }
 
-BuildOptions read_build_options(const Arguments& arguments) {
-  BuildOptions options{.yes = arguments.flag("--yes"),
-                       .offline = arguments.flag("--offline"),
-                       .rebuild = arguments.flag("--rebuild"),
-                       .python = arguments.value("--python")};
-  if (options.python && contains(*options.python, '/'))
-    options.python = std::filesystem::absolute(*options.python);
-  if (const auto text = arguments.value("--jobs")) {
+BuildOptions read_build_options(const BuildFlags& flags) {
+  BuildOptions options{.yes = flags.yes,
+
+                       .rebuild = flags.rebuild,
+                       .python = interpreter_for_uv(flags.python)};
+  if (const auto text = flags.jobs) {
     const std::uint64_t jobs = parse_number(*text).value_or(0);
     if (jobs < 1 || jobs > 4096) throw Error(fmt::format("--jobs must be from 1 to 4096, not `{}`", *text));
     options.jobs = static_cast<int>(jobs);
@@ -112,23 +121,23 @@ BuildOptions read_build_options(const Arguments& arguments) {
   return options;
 }
 
-int run_build(const Arguments& arguments, Terminal& terminal) {
-  const BuildOptions options = read_build_options(arguments);
-  const Project project = load_project(arguments.directory());
-  const auto choice = choose_build_target(project, arguments.value("--target"));
+int run_build(const BuildFlags& flags, Terminal& terminal) {
+  const BuildOptions options = read_build_options(flags);
+  const Project project = load_project(flags.directory(), flags.network);
+  const auto choice = choose_build_target(project, flags.target);
   if (const Refusal* refusal = std::get_if<Refusal>(&choice)) return terminal.refuse(*refusal);
   const LockedTarget& target = *std::get<const LockedTarget*>(choice);
   const Lock& lock = project.lock.value();
 
   std::vector<std::string> texts;
   std::vector<Json> builds;
-  if (arguments.flag("--dry-run")) {
+  if (flags.dry_run) {
     for (const BuildPreview& preview : preview_builds(project, lock, target, options)) {
       texts.push_back(build_preview_text(preview, target.target.name));
       builds.push_back(build_preview_json(preview));
     }
   } else {
-    const auto out = arguments.value("--out");
+    const auto out = flags.out;
     // Better to hear of a folder that cannot be made before the build than after it.
     if (out) std::filesystem::create_directories(*out);
     auto result = ensure_recipes_built(project, lock, target, options, terminal);
@@ -145,7 +154,7 @@ int run_build(const Arguments& arguments, Terminal& terminal) {
     }
   }
   if (builds.empty()) terminal.step(fmt::format("Nothing to build: {} locks no recipe", target.target.name));
-  if (arguments.flag("--json")) {
+  if (flags.json) {
     terminal.print_json(Json::object({{"target", target.target.name}, {"builds", builds}}));
   } else {
     terminal.print(join(texts, "\n"));
@@ -156,20 +165,20 @@ int run_build(const Arguments& arguments, Terminal& terminal) {
 }  // namespace
 
 Command build_command() {
+  const auto flags = std::make_shared<BuildFlags>();
   return {.name = "build",
           .summary = "Build a target's locked recipes into the wheel cache",
           .example = "gpustack build --target gb10 --dry-run",
-          .options = {{"--target", "Build for this target, not this machine's", Option::Takes::value},
-                      {"--dry-run", "Print the prerequisites and exact commands, and build nothing"},
-                      {"--out", "Also copy the wheels to this folder, for `sync --find-links`",
-                       Option::Takes::value},
-                      {"--yes,-y", "Start a long build without asking"},
-                      {"--jobs,-j", "Compile this many files at once, whatever memory is free",
-                       Option::Takes::value},
-                      {"--rebuild", "Start over, even if the wheel is cached or half built"},
-                      {"--python,-p", "Build with this interpreter", Option::Takes::value},
-                      {"--json", "Print the result as JSON"}},
-          .run = run_build};
+          .options = {{"--target", "Build for this target, not this machine's", &flags->target},
+                      {"--dry-run", "Print the prerequisites and exact commands, and build nothing",
+                       &flags->dry_run},
+                      {"--out", "Also copy the wheels to this folder, for `sync --find-links`", &flags->out},
+                      {"--yes,-y", "Start a long build without asking", &flags->yes},
+                      {"--jobs,-j", "Compile this many files at once, whatever memory is free", &flags->jobs},
+                      {"--rebuild", "Start over, even if the wheel is cached or half built", &flags->rebuild},
+                      {"--python,-p", "Build with this interpreter", &flags->python},
+                      {"--json", "Print the result as JSON", &flags->json}},
+          .action = {flags, run_build}};
 }
 
 }  // namespace gpustack

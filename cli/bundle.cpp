@@ -10,19 +10,24 @@
 namespace gpustack {
 namespace {
 
-int run_bundle(const Arguments& arguments, Terminal& terminal) {
-  const Project project = load_project(arguments.directory());
+struct BundleFlags : CommonFlags {
+  Option::Value folder;
+  Option::Value out;
+  Option::Value target;
+  bool json = false;
+};
+
+int run_bundle(const BundleFlags& flags, Terminal& terminal) {
+  const Project project = load_project(flags.directory(), flags.network);
   if (const auto reason = find_staleness(project)) return terminal.refuse({*reason, {"run `gpustack lock`"}});
-  const std::optional<std::string> named = arguments.value("--target");
+  const std::optional<std::string> named = flags.target;
   const LockedTarget& target = intended_target(project.lock.value(), named);
-  const std::string folder =
-      arguments.value("folder").value_or(arguments.value("--out").value_or("gpu-stack-bundle"));
+  const std::string folder = flags.folder.value_or(flags.out.value_or("gpu-stack-bundle"));
   const Bundle bundle{path_from(std::filesystem::current_path(), folder)};
 
   std::uint64_t total = 0;
   std::vector<Json> files;
-  for (const BundledFile& file :
-       write_bundle(project, target, bundle, arguments.flag("--offline"), terminal)) {
+  for (const BundledFile& file : write_bundle(project, target, bundle, terminal)) {
     total += file.size;
     files.push_back(Json::object({{"path", file.path.string()}, {"size", file.size}}));
   }
@@ -30,7 +35,7 @@ int run_bundle(const Arguments& arguments, Terminal& terminal) {
                             size_in_words(total), target.target.name, folder),
                 {fmt::format("copy it and the project, then run `{}`",
                              shell_words({"gpustack", "sync", "--from", folder}))});
-  if (arguments.flag("--json")) {
+  if (flags.json) {
     terminal.print_json(
         Json::object({{"target", target.target.name}, {"folder", bundle.folder.string()}, {"files", files}}));
   }
@@ -40,14 +45,15 @@ int run_bundle(const Arguments& arguments, Terminal& terminal) {
 }  // namespace
 
 Command bundle_command() {
+  const auto flags = std::make_shared<BundleFlags>();
   return {.name = "bundle",
           .summary = "Fill a folder with all that a target needs, for `sync --from` with no network",
           .example = "gpustack bundle --target gh200 /scratch/stack",
-          .options = {{"folder", "The folder to fill; gpu-stack-bundle by default", Option::Takes::value},
-                      {"--out,-o,--output", "The same, as a flag", Option::Takes::value},
-                      {"--target", "The target, where the lock has several", Option::Takes::value},
-                      {"--json", "Print the files as JSON"}},
-          .run = run_bundle};
+          .options = {{"folder", "The folder to fill; gpu-stack-bundle by default", &flags->folder},
+                      {"--out,-o,--output", "The same, as a flag", &flags->out},
+                      {"--target", "The target, where the lock has several", &flags->target},
+                      {"--json", "Print the files as JSON", &flags->json}},
+          .action = {flags, run_bundle}};
 }
 
 }  // namespace gpustack

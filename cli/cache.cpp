@@ -7,12 +7,16 @@
 namespace gpustack {
 namespace {
 
-int run_cache(const Arguments& arguments, Terminal& terminal) {
-  const std::string action = arguments.value("action").value_or("");
+struct CacheFlags : CommonFlags {
+  Option::Value action;
+  bool json = false;
+};
+
+int run_cache(const CacheFlags& flags, Terminal& terminal) {
+  const std::string action = flags.action.value_or("");
   const std::string folder = cache_folder().string();
   if (action == "dir") {
-    arguments.flag("--json") ? terminal.print_json(Json::object({{"directory", folder}}))
-                             : terminal.print(folder + "\n");
+    flags.json ? terminal.print_json(Json::object({{"directory", folder}})) : terminal.print(folder + "\n");
     return exit_success;
   }
   if (action != "prune" && action != "clean") {
@@ -25,7 +29,7 @@ int run_cache(const Arguments& arguments, Terminal& terminal) {
     terminal.note(fmt::format("Left {}: still building", list_in_words(cleaning.busy)), {});
   terminal.step(fmt::format("Removed {} ({}) from {}", count_of(cleaning.files, "file"),
                             size_in_words(cleaning.bytes), folder));
-  if (arguments.flag("--json")) {
+  if (flags.json) {
     terminal.print_json(Json::object({{"directory", folder},
                                       {"files", cleaning.files},
                                       {"bytes", cleaning.bytes},
@@ -37,15 +41,16 @@ int run_cache(const Arguments& arguments, Terminal& terminal) {
 }  // namespace
 
 Command cache_command() {
+  const auto flags = std::make_shared<CacheFlags>();
   return {
       .name = "cache",
       .summary = "Show or empty the cache",
       .example = "gpustack cache prune",
       .options = {{"action",
                    "dir: print its folder; prune: keep only wheels built from source; clean: keep nothing",
-                   Option::Takes::value},
-                  {"--json", "Print the result as JSON"}},
-      .run = run_cache};
+                   &flags->action},
+                  {"--json", "Print the result as JSON", &flags->json}},
+      .action = {flags, run_cache}};
 }
 
 }  // namespace gpustack

@@ -11,9 +11,25 @@
 namespace gpustack {
 namespace {
 
-std::optional<std::uint64_t> positive_option(const Arguments& arguments, const std::string& name) {
+struct CheckFlags : CommonFlags {
+  Option::Value python;
+  bool quick = false;
+  Option::Values only;
+  Option::Value hardware;
+  Option::Value driver;
+  Option::Value target;
+  Option::Value time_limit;
+  Option::Value witness;
+  bool link_libraries = false;
+  bool merge = false;
+  Option::Value nodes;
+  Option::Values files;
+  bool json = false;
+};
+
+std::optional<std::uint64_t> positive_option(std::string_view name, const Option::Value& text) {
   constexpr std::uint64_t largest = 1'000'000;
-  const auto text = arguments.value(name);
+
   const auto number = text ? parse_number(*text) : std::nullopt;
   if (text && (number.value_or(0) == 0 || *number > largest)) {
     throw Error(fmt::format("{} takes a whole number from 1 to {}, not `{}`", name, largest, *text));
@@ -21,37 +37,43 @@ std::optional<std::uint64_t> positive_option(const Arguments& arguments, const s
   return number;
 }
 
-void refuse_beside(const Arguments& arguments, std::string_view mode, const std::vector<std::string>& names) {
-  for (const std::string& name : names) {
-    if (arguments.flag(name)) throw Error(fmt::format("{} does not go with {}", name, mode));
+/// For the modes that look at no environment's packages. `other` is one more flag that the mode excludes.
+void refuse_environment_flags(const CheckFlags& flags, std::string_view mode,
+                              std::pair<const char*, bool> other) {
+  for (const auto& [name, is_given] : {other,
+                                       {"--quick", flags.quick},
+                                       {"--only", !flags.only.empty()},
+                                       {"--hardware", flags.hardware.has_value()},
+                                       {"--target", flags.target.has_value()}}) {
+    if (is_given) throw Error(fmt::format("{} does not go with {}", name, mode));
   }
 }
 
-std::string witness_option(const Arguments& arguments) {
-  std::string kind = arguments.value("--witness").value_or("");
+std::string witness_option(const CheckFlags& flags) {
+  std::string kind = flags.witness.value_or("");
   if (kind.empty() || kind == "cupti" || kind == "driver") return kind;
   throw Error(fmt::format("--witness takes `cupti` or `driver`, not `{}`", kind));
 }
 
-int merge_node_reports(const Arguments& arguments, Terminal& terminal) {
-  refuse_beside(arguments, "--merge", {"--python", "--quick", "--only", "--hardware", "--target"});
-  if (!arguments.flag("files"))
+int merge_node_reports(const CheckFlags& flags, Terminal& terminal) {
+  refuse_environment_flags(flags, "--merge", {"--python", flags.python.has_value()});
+  if (flags.files.empty())
     throw Error("--merge needs the files of `gpustack check --json`, or `-` for stdin");
-  const MergedReport merged = merge_reports(arguments.values("files"), positive_option(arguments, "--nodes"));
-  arguments.flag("--json") ? terminal.print_json(merged_json(merged)) : terminal.print(merged_text(merged));
+  const MergedReport merged = merge_reports(flags.files, positive_option("--nodes", flags.nodes));
+  flags.json ? terminal.print_json(merged_json(merged)) : terminal.print(merged_text(merged));
   return merged.passed() ? exit_success : exit_refused;
 }
 
-int watch_command(const Arguments& arguments, Terminal& terminal) {
-  refuse_beside(arguments, "a command", {"--merge", "--quick", "--only", "--hardware", "--target"});
-  const auto python = arguments.value("--python");
+int watch_command(const CheckFlags& flags, Terminal& terminal) {
+  refuse_environment_flags(flags, "a command", {"--merge", flags.merge});
+  const auto python = flags.python;
   const auto folder =
-      python ? std::optional<std::filesystem::path>(*python) : find_environment(arguments.directory());
+      python ? std::optional<std::filesystem::path>(*python) : find_environment(flags.directory());
   const auto environment = folder ? std::optional(read_environment(*folder)) : std::nullopt;
-  const WatchedCommand watched = watch_kernels(arguments.command_line, environment ? &*environment : nullptr,
-                                               witness_option(arguments) == "cupti");
+  const WatchedCommand watched = watch_kernels(flags.command_line, environment ? &*environment : nullptr,
+                                               witness_option(flags) == "cupti");
   // stdout is the command's own.
-  if (arguments.flag("--json")) {
+  if (flags.json) {
     terminal.print_json(report_json(watched.report));
   } else if (watched.report.passed()) {
     terminal.step(trim(report_text(watched.report)));
@@ -62,23 +84,23 @@ int watch_command(const Arguments& arguments, Terminal& terminal) {
   return watched.report.passed() ? exit_success : exit_refused;
 }
 
-CheckOptions check_options(const Arguments& arguments) {
-  CheckOptions options{.quick = arguments.flag("--quick"),
-                       .hardware = arguments.value("--hardware"),
-                       .driver = arguments.value("--driver").value_or(""),
-                       .avoids_cupti = witness_option(arguments) == "driver",
-                       .target = arguments.value("--target")};
+CheckOptions check_options(const CheckFlags& flags) {
+  CheckOptions options{.quick = flags.quick,
+                       .hardware = flags.hardware,
+                       .driver = flags.driver.value_or(""),
+                       .avoids_cupti = witness_option(flags) == "driver",
+                       .target = flags.target};
   if (!options.hardware && !options.driver.empty()) throw Error("--driver goes with --hardware");
-  if (const auto seconds = positive_option(arguments, "--time-limit"))
+  if (const auto seconds = positive_option("--time-limit", flags.time_limit))
     options.time_limit = std::chrono::seconds(*seconds);
-  for (const std::string& list : arguments.values("--only")) {
+  for (const std::string& list : flags.only) {
     for (const std::string_view name : split(list, ',')) options.only.push_back(normalize_name(trim(name)));
   }
   return options;
 }
 
-int print_report(const CheckReport& report, const Arguments& arguments, Terminal& terminal) {
-  arguments.flag("--json") ? terminal.print_json(report_json(report)) : terminal.print(report_text(report));
+int print_report(const CheckReport& report, const CheckFlags& flags, Terminal& terminal) {
+  flags.json ? terminal.print_json(report_json(report)) : terminal.print(report_text(report));
   return report.passed() ? exit_success : exit_refused;
 }
 
@@ -91,23 +113,22 @@ CheckReport check_unsynced_project() {
   return report;
 }
 
-int run_check(const Arguments& arguments, Terminal& terminal) {
-  if (!arguments.command_line.empty()) return watch_command(arguments, terminal);
-  if (arguments.flag("--merge")) return merge_node_reports(arguments, terminal);
-  if (arguments.flag("--nodes")) throw Error("--nodes goes with --merge");
-  if (arguments.flag("files")) {
-    throw Error(fmt::format("unexpected argument `{}`", arguments.values("files").front()),
+int run_check(const CheckFlags& flags, Terminal& terminal) {
+  if (!flags.command_line.empty()) return watch_command(flags, terminal);
+  if (flags.merge) return merge_node_reports(flags, terminal);
+  if (flags.nodes.has_value()) throw Error("--nodes goes with --merge");
+  if (!flags.files.empty()) {
+    throw Error(fmt::format("unexpected argument `{}`", flags.files.front()),
                 {"a command to watch goes after `--`, and reports to sum up after --merge"});
   }
-  CheckOptions options = check_options(arguments);
+  CheckOptions options = check_options(flags);
   if (options.only == std::vector<std::string>{"machine"})
-    return print_report(check_machine(), arguments, terminal);
-  const auto root = find_project_root(arguments.directory());
-  if (root && !arguments.flag("--python") && !find_environment(*root))
-    return print_report(check_unsynced_project(), arguments, terminal);
-  const PythonEnvironment environment =
-      choose_environment(arguments.directory(), arguments.value("--python"));
-  if (arguments.flag("--link-libraries") && install_library_hook(environment)) {
+    return print_report(check_machine(), flags, terminal);
+  const auto root = find_project_root(flags.directory());
+  if (root && !flags.python.has_value() && !find_environment(*root))
+    return print_report(check_unsynced_project(), flags, terminal);
+  const PythonEnvironment environment = choose_environment(flags.directory(), flags.python);
+  if (flags.link_libraries && install_library_hook(environment)) {
     terminal.step("Made the environment find its wheels' CUDA libraries");
   }
 
@@ -123,36 +144,37 @@ int run_check(const Arguments& arguments, Terminal& terminal) {
     throw Error("--target needs a project with a lock", {"run `gpustack lock`, or use --hardware"});
   options.lock = lock ? &*lock : nullptr;
 
-  return print_report(check_environment(environment, options, terminal), arguments, terminal);
+  return print_report(check_environment(environment, options, terminal), flags, terminal);
 }
 
 }  // namespace
 
 Command check_command() {
-  constexpr auto value = Option::Takes::value;
+  const auto flags = std::make_shared<CheckFlags>();
+
   return {
       .name = "check",
       .summary = "Prove that an environment, or a command given after `--`, uses the GPU",
       .example = "gpustack check\n  gpustack check -- python train.py\n  gpustack check --merge node-*.json",
       .options = {{"--python,-p", "An interpreter or an environment's folder, instead of the project's",
-                   value},
-                  {"--quick", "Only the machine and the environment; run no framework"},
-                  {"--only", "Only this package, `machine` or `environment`; may be repeated",
-                   Option::Takes::values},
-                  {"--hardware", "Judge the packages for this machine instead of the one at hand", value},
-                  {"--driver", "That machine's driver version", value},
-                  {"--target", "The lock's target, instead of the one that the GPU picks", value},
-                  {"--time-limit", "Seconds for each framework (default 120)", value},
-                  {"--witness", "Count kernels through `cupti` or at the `driver`", value},
+                   &flags->python},
+                  {"--quick", "Only the machine and the environment; run no framework", &flags->quick},
+                  {"--only", "Only this package, `machine` or `environment`; may be repeated", &flags->only},
+                  {"--hardware", "Judge the packages for this machine instead of the one at hand",
+                   &flags->hardware},
+                  {"--driver", "That machine's driver version", &flags->driver},
+                  {"--target", "The lock's target, instead of the one that the GPU picks", &flags->target},
+                  {"--time-limit", "Seconds for each framework (default 120)", &flags->time_limit},
+                  {"--witness", "Count kernels through `cupti` or at the `driver`", &flags->witness},
                   {"--link-libraries",
-                   "First make the environment find its wheels' CUDA libraries, as sync does"},
-                  {"--merge", "Sum up many nodes' --json reports"},
-                  {"--nodes", "With --merge, fail unless this many nodes reported", value},
-                  {"files", "With --merge, the reports; `-` is stdin", Option::Takes::values},
-                  {"--json", "Print JSON, on one line"}},
-      .run = run_check,
-      .takes_command_line = true,
-      .command_line_needs_dashes = true};
+                   "First make the environment find its wheels' CUDA libraries, as sync does",
+                   &flags->link_libraries},
+                  {"--merge", "Sum up many nodes' --json reports", &flags->merge},
+                  {"--nodes", "With --merge, fail unless this many nodes reported", &flags->nodes},
+                  {"files", "With --merge, the reports; `-` is stdin", &flags->files},
+                  {"--json", "Print JSON, on one line", &flags->json}},
+      .action = {flags, run_check},
+      .command_line = Command::CommandLine::after_dashes};
 }
 
 }  // namespace gpustack

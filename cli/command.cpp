@@ -2,27 +2,30 @@
 
 #include <cstdlib>
 
+#include "base/text.h"
+
 namespace gpustack {
 
-std::vector<std::string> Arguments::values(const std::string& name) const {
-  const auto found = given.find(name);
-  return found == given.end() ? std::vector<std::string>() : found->second;
+std::vector<Option> CommonFlags::options() {
+  return {{"--project", "Run in this project folder", &project},
+          {"--offline", "Use only the cache, never the network", &network.offline},
+          {"--refresh", "Ask the indexes again, however fresh the cache is", &network.refresh},
+          {"--quiet,-q", "Print only data and errors", &quiet},
+          {"--verbose,-v", "Also print each request and each command run", &verbose}};
 }
 
-std::optional<std::string> Arguments::value(const std::string& name) const {
-  const std::vector<std::string> all = values(name);
-  if (all.empty()) return std::nullopt;
-  return all.back();
-}
-
-std::filesystem::path Arguments::directory() const {
+std::filesystem::path CommonFlags::directory() const {
   const char* inherited = std::getenv("UV_PROJECT");
-  const std::string chosen = value("--project").value_or(inherited != nullptr ? inherited : "");
+  const std::string chosen = project.value_or(inherited != nullptr ? inherited : "");
   if (chosen.empty()) return std::filesystem::current_path();
   if (!std::filesystem::is_directory(chosen)) {
     throw Error(fmt::format("the project folder {} does not exist", chosen));
   }
   return std::filesystem::canonical(chosen);
+}
+
+Option::Value interpreter_for_uv(const Option::Value& python) {
+  return python && contains(*python, '/') ? std::filesystem::absolute(*python).string() : python;
 }
 
 }  // namespace gpustack

@@ -1,12 +1,15 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "cli/terminal.h"
+#include "project/settings/uv_settings.h"
 
 namespace gpustack {
 
@@ -14,43 +17,64 @@ constexpr int exit_success = 0;
 constexpr int exit_refused = 1;
 constexpr int exit_error = 2;
 
+/// A flag or a positional argument, bound to the field that receives it. The field's type says what it takes.
 struct Option {
-  enum class Takes { nothing, value, values };
+  using Value = std::optional<std::string>;
+  using Values = std::vector<std::string>;
 
-  /// "--json", "--upgrade-package,-P", or a bare word for a positional argument. The first is its name.
+  /// "--json", "--upgrade-package,-P", or a bare word for a positional argument.
   std::string names;
   std::string help;
-  Takes takes = Takes::nothing;
+  std::variant<bool*, Value*, Values*> field;
   bool required = false;
 };
 
-/// What was typed, by option name. It includes --project, --offline and --refresh, which every command takes.
-struct Arguments {
-  std::map<std::string, std::vector<std::string>> given;
+/// What every command takes. Each command's own flags extend this.
+struct CommonFlags {
+  Option::Value project;
+  NetworkFlags network;
+  bool quiet = false;
+  bool verbose = false;
   /// The user's own command line, for a Command that takes one.
   std::vector<std::string> command_line;
 
-  bool flag(const std::string& name) const { return given.contains(name); }
-  std::vector<std::string> values(const std::string& name) const;
-  std::optional<std::string> value(const std::string& name) const;
+  std::vector<Option> options();
   /// Where the search for the project starts: --project, else UV_PROJECT, else the current folder.
   std::filesystem::path directory() const;
 };
 
+/// A command's flags, and the function that runs with them once they are parsed.
+class Action {
+ public:
+  template <class Flags>
+  Action(std::shared_ptr<Flags> flags, int (*function)(const Flags&, Terminal&))
+      : flags_(flags), run_([flags, function](Terminal& terminal) { return function(*flags, terminal); }) {}
+
+  CommonFlags& flags() const { return *flags_; }
+  /// Returns the exit status.
+  int run(Terminal& terminal) const { return run_(terminal); }
+
+ private:
+  std::shared_ptr<CommonFlags> flags_;
+  std::function<int(Terminal&)> run_;
+};
+
 struct Command {
+  /// Where the user's own command line starts, if the command takes one.
+  enum class CommandLine { none, after_dashes, after_options };
+
   std::string name;
   std::string summary;
   std::string example;
   std::vector<Option> options;
-  /// Returns the exit status.
-  int (*run)(const Arguments&, Terminal&) = nullptr;
-  /// Takes the user's own command line, after `--` or from the first word that is not an option.
-  bool takes_command_line = false;
-  /// It has positional arguments of its own, so the user's command line starts only after `--`.
-  bool command_line_needs_dashes = false;
+  Action action;
+  CommandLine command_line = CommandLine::none;
 };
 
 /// In the order that --help lists them.
 std::vector<Command> all_commands();
+
+/// A --python that is a path becomes absolute, as uv runs in the project's root and not where it was typed.
+Option::Value interpreter_for_uv(const Option::Value& python);
 
 }  // namespace gpustack

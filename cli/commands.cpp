@@ -17,21 +17,9 @@ Command export_command();
 Command bundle_command();
 
 std::vector<Command> all_commands() {
-  std::vector<Command> commands;
-  commands.push_back(init_command());
-  commands.push_back(lock_command());
-  commands.push_back(sync_command());
-  commands.push_back(check_command());
-  commands.push_back(build_command());
-  commands.push_back(show_command());
-  commands.push_back(why_command());
-  commands.push_back(export_command());
-  commands.push_back(bundle_command());
-  commands.push_back(run_command());
-  commands.push_back(inspect_command());
-  commands.push_back(remove_config_command());
-  commands.push_back(cache_command());
-  return commands;
+  return {init_command(),    lock_command(),          sync_command(),   check_command(),  build_command(),
+          show_command(),    why_command(),           export_command(), bundle_command(), run_command(),
+          inspect_command(), remove_config_command(), cache_command()};
 }
 
 }  // namespace gpustack

@@ -13,16 +13,30 @@
 namespace gpustack {
 namespace {
 
+struct ExportFlags : CommonFlags {
+  Option::Value target;
+  Option::Value format;
+  Option::Value output_file;
+  Option::Values extra;
+  bool all_extras = false;
+  Option::Values group;
+  bool all_groups = false;
+  Option::Values no_group;
+  bool no_dev = false;
+  bool no_default_groups = false;
+  bool no_hashes = false;
+};
+
 /// Nothing for stdout.
-std::optional<std::string> export_output(const Arguments& arguments) {
-  const std::optional<std::string> output = arguments.value("--output-file");
+std::optional<std::string> export_output(const ExportFlags& flags) {
+  const std::optional<std::string> output = flags.output_file;
   return output == "-" ? std::nullopt : output;
 }
 
-ExportOptions::Format export_format(const Arguments& arguments) {
-  const std::string output = export_output(arguments).value_or("pylock.toml");
+ExportOptions::Format export_format(const ExportFlags& flags) {
+  const std::string output = export_output(flags).value_or("pylock.toml");
   const std::string name =
-      lower(arguments.value("--format").value_or(output.ends_with(".toml") ? "pylock" : "requirements"));
+      lower(flags.format.value_or(output.ends_with(".toml") ? "pylock" : "requirements"));
   if (name == "pylock" || name == "pylock.toml") return ExportOptions::Format::pylock;
   if (name == "requirements" || name == "requirements.txt" || name == "requirements-txt") {
     return ExportOptions::Format::requirements;
@@ -30,34 +44,34 @@ ExportOptions::Format export_format(const Arguments& arguments) {
   throw Error(fmt::format("unknown format `{}`", name), {"the formats are pylock.toml and requirements.txt"});
 }
 
-SectionChoice exported_sections(const Arguments& arguments) {
-  SectionChoice choice{.extras = arguments.values("--extra"),
-                       .all_extras = arguments.flag("--all-extras"),
-                       .groups = arguments.values("--group"),
-                       .all_groups = arguments.flag("--all-groups"),
-                       .excluded_groups = arguments.values("--no-group"),
-                       .default_groups = !arguments.flag("--no-default-groups")};
-  if (arguments.flag("--no-dev")) choice.excluded_groups.emplace_back("dev");
+SectionChoice exported_sections(const ExportFlags& flags) {
+  SectionChoice choice{.extras = flags.extra,
+                       .all_extras = flags.all_extras,
+                       .groups = flags.group,
+                       .all_groups = flags.all_groups,
+                       .excluded_groups = flags.no_group,
+                       .default_groups = !flags.no_default_groups};
+  if (flags.no_dev) choice.excluded_groups.emplace_back("dev");
   return choice;
 }
 
-int run_export(const Arguments& arguments, Terminal& terminal) {
-  const std::optional<std::string> output = export_output(arguments);
+int run_export(const ExportFlags& flags, Terminal& terminal) {
+  const std::optional<std::string> output = export_output(flags);
   const std::filesystem::path file = path_from(std::filesystem::current_path(), output.value_or("-"));
-  const ExportOptions options{.format = export_format(arguments),
-                              .sections = exported_sections(arguments),
-                              .hashes = !arguments.flag("--no-hashes"),
+  const ExportOptions options{.format = export_format(flags),
+                              .sections = exported_sections(flags),
+                              .hashes = !flags.no_hashes,
                               .folder = file.parent_path()};
   if (contains(std::array{manifest_file_name, lock_file_name, pyproject_file_name, uv_lock_file_name},
                file.filename().string())) {
     throw Error(fmt::format("an export cannot replace {}", file.filename().string()),
                 {"name it pylock.toml or requirements.txt"});
   }
-  const Project project = load_project(arguments.directory());
+  const Project project = load_project(flags.directory(), flags.network);
   if (const auto reason = find_staleness(project, std::filesystem::exists(project.root / uv_lock_file_name)))
     return terminal.refuse({*reason, {"run `gpustack lock`"}});
 
-  const std::optional<std::string> named = arguments.value("--target");
+  const std::optional<std::string> named = flags.target;
   const LockedTarget& target = intended_target(project.lock.value(), named);
   const std::string text = export_target(project, target, options, terminal);
   if (!output) {
@@ -72,24 +86,25 @@ int run_export(const Arguments& arguments, Terminal& terminal) {
 }  // namespace
 
 Command export_command() {
-  using Takes = Option::Takes;
+  const auto flags = std::make_shared<ExportFlags>();
   return {
       .name = "export",
       .summary = "Write one target's packages as pylock.toml or hashed requirements",
       .example = "gpustack export --target gh200 -o pylock.toml",
-      .options = {{"--target", "The target, where the lock has several", Takes::value},
+      .options = {{"--target", "The target, where the lock has several", &flags->target},
                   {"--format", "pylock.toml or requirements.txt; else by the file's name, else pylock.toml",
-                   Takes::value},
-                  {"--output-file,-o,--output", "Write this file instead of stdout", Takes::value},
-                  {"--extra", "Include this extra", Takes::values},
-                  {"--all-extras", "Include every extra"},
-                  {"--group", "Include this dependency group", Takes::values},
-                  {"--all-groups", "Include every dependency group"},
-                  {"--no-group", "Leave out this dependency group", Takes::values},
-                  {"--no-dev", "Leave out the group dev"},
-                  {"--no-default-groups", "Leave out the default groups; the frameworks stay"},
-                  {"--no-hashes", "Write requirements without hashes"}},
-      .run = run_export};
+                   &flags->format},
+                  {"--output-file,-o,--output", "Write this file instead of stdout", &flags->output_file},
+                  {"--extra", "Include this extra", &flags->extra},
+                  {"--all-extras", "Include every extra", &flags->all_extras},
+                  {"--group", "Include this dependency group", &flags->group},
+                  {"--all-groups", "Include every dependency group", &flags->all_groups},
+                  {"--no-group", "Leave out this dependency group", &flags->no_group},
+                  {"--no-dev", "Leave out the group dev", &flags->no_dev},
+                  {"--no-default-groups", "Leave out the default groups; the frameworks stay",
+                   &flags->no_default_groups},
+                  {"--no-hashes", "Write requirements without hashes", &flags->no_hashes}},
+      .action = {flags, run_export}};
 }
 
 }  // namespace gpustack

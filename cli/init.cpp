@@ -7,20 +7,30 @@
 namespace gpustack {
 namespace {
 
-int run_init(const Arguments& arguments, Terminal& terminal) {
-  const std::filesystem::path path = arguments.directory() / manifest_file_name;
-  const bool writes = !arguments.flag("--dry-run");
-  if (writes && !arguments.flag("--force") && std::filesystem::exists(path)) {
+struct InitFlags : CommonFlags {
+  Option::Values frameworks;
+  Option::Values hardware;
+  Option::Value cuda;
+  Option::Value python;
+  bool dry_run = false;
+  bool force = false;
+  bool json = false;
+};
+
+int run_init(const InitFlags& flags, Terminal& terminal) {
+  const std::filesystem::path path = flags.directory() / manifest_file_name;
+  const bool writes = !flags.dry_run;
+  if (writes && !flags.force && std::filesystem::exists(path)) {
     throw Error(path.string() + " exists already", {"--force replaces it, and --dry-run shows with what"});
   }
-  const auto draft = draft_manifest(arguments.directory(), {.hardware = arguments.values("--hardware"),
-                                                            .cuda = arguments.value("--cuda"),
-                                                            .python = arguments.value("--python"),
-                                                            .frameworks = arguments.values("frameworks")});
+  const auto draft = draft_manifest(flags.directory(), {.hardware = flags.hardware,
+                                                        .cuda = flags.cuda,
+                                                        .python = flags.python,
+                                                        .frameworks = flags.frameworks});
   if (const auto* refusal = std::get_if<Refusal>(&draft)) return terminal.refuse(*refusal);
   const auto& text = std::get<std::string>(draft);
   if (writes) write_file(path, text);
-  if (arguments.flag("--json")) {
+  if (flags.json) {
     terminal.print_json(Json::object({{"path", path.string()}, {"written", writes}, {"manifest", text}}));
   } else {
     terminal.print(text);
@@ -34,18 +44,20 @@ int run_init(const Arguments& arguments, Terminal& terminal) {
 }  // namespace
 
 Command init_command() {
-  return {
-      "init",
-      "Write gpu-stack.toml for this machine and this project's frameworks",
-      "gpustack init --hardware gb10 torch torchvision",
-      {{"frameworks", "Frameworks to list, besides those that the project uses", Option::Takes::values},
-       {"--hardware", "The machine to run on, instead of this one; may be repeated", Option::Takes::values},
-       {"--cuda", "The CUDA build wanted", Option::Takes::value},
-       {"--python", "The Python version wanted", Option::Takes::value},
-       {"--dry-run", "Print it and write nothing"},
-       {"--force", "Replace an existing gpu-stack.toml"},
-       {"--json", "Print JSON"}},
-      run_init};
+  const auto flags = std::make_shared<InitFlags>();
+  return {.name = "init",
+          .summary = "Write gpu-stack.toml for this machine and this project's frameworks",
+          .example = "gpustack init --hardware gb10 torch torchvision",
+          .options = {{"frameworks", "Frameworks to list, besides those that the project uses",
+                       &flags->frameworks},
+                      {"--hardware", "The machine to run on, instead of this one; may be repeated",
+                       &flags->hardware},
+                      {"--cuda", "The CUDA build wanted", &flags->cuda},
+                      {"--python", "The Python version wanted", &flags->python},
+                      {"--dry-run", "Print it and write nothing", &flags->dry_run},
+                      {"--force", "Replace an existing gpu-stack.toml", &flags->force},
+                      {"--json", "Print JSON", &flags->json}},
+          .action = {flags, run_init}};
 }
 
 }  // namespace gpustack

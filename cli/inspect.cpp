@@ -7,6 +7,19 @@
 namespace gpustack {
 namespace {
 
+struct InspectFlags : CommonFlags {
+  Option::Value wheel;
+  Option::Value hardware;
+  Option::Value cuda;
+  Option::Value driver;
+  Option::Value glibc;
+  Option::Value python_version;
+  Option::Value cpu;
+  bool full = false;
+  bool json = false;
+  bool record = false;
+};
+
 using FactRows = std::vector<std::vector<std::string>>;
 
 std::optional<std::string> release_text(std::optional<MajorMinor> release) {
@@ -135,23 +148,21 @@ void print_inspection(const Inspection& inspection, Terminal& terminal) {
   for (const std::string& note : inspection.notes) terminal.print("note: " + note + "\n");
 }
 
-int run_inspect(const Arguments& arguments, Terminal& terminal) {
-  const auto text = [&](const std::string& name) { return arguments.value(name).value_or(""); };
-  const Inspection inspection = inspect_wheel({.wheel = text("wheel"),
-                                               .hardware = text("--hardware"),
-                                               .cuda = text("--cuda"),
-                                               .driver = text("--driver"),
-                                               .glibc = text("--glibc"),
-                                               .python = text("--python-version"),
-                                               .cpu = text("--cpu"),
-                                               .full = arguments.flag("--full"),
-                                               .directory = arguments.directory(),
-                                               .offline = arguments.flag("--offline"),
-                                               .refresh = arguments.flag("--refresh")},
+int run_inspect(const InspectFlags& flags, Terminal& terminal) {
+  const Inspection inspection = inspect_wheel({.wheel = flags.wheel.value_or(""),
+                                               .hardware = flags.hardware.value_or(""),
+                                               .cuda = flags.cuda.value_or(""),
+                                               .driver = flags.driver.value_or(""),
+                                               .glibc = flags.glibc.value_or(""),
+                                               .python = flags.python_version.value_or(""),
+                                               .cpu = flags.cpu.value_or(""),
+                                               .full = flags.full,
+                                               .directory = flags.directory(),
+                                               .network = flags.network},
                                               terminal);
-  if (arguments.flag("--json")) {
+  if (flags.json) {
     terminal.print_json(inspection_json(inspection));
-  } else if (arguments.flag("--record") && !inspection.file_name.empty()) {
+  } else if (flags.record && !inspection.file_name.empty()) {
     terminal.print(facts_record(inspection.facts) + "\n");
   } else {
     print_inspection(inspection, terminal);
@@ -162,21 +173,22 @@ int run_inspect(const Arguments& arguments, Terminal& terminal) {
 }  // namespace
 
 Command inspect_command() {
-  using Takes = Option::Takes;
-  return {.name = "inspect",
-          .summary = "Say what a wheel holds, and which GPUs it runs on",
-          .example = "gpustack inspect onnxruntime-gpu==1.29.0 --hardware gb10",
-          .options = {{"wheel", "A path, a URL, or name==version", Takes::value, true},
-                      {"--hardware", "Exit 1 unless it fits this machine, such as gb10", Takes::value},
-                      {"--cuda", "The CUDA build wanted there", Takes::value},
-                      {"--driver", "The driver there, which limits PTX", Takes::value},
-                      {"--glibc", "The glibc there", Takes::value},
-                      {"--python-version", "The Python there; any will do by default", Takes::value},
-                      {"--cpu", "Without --hardware, take the wheel for aarch64 or x86_64", Takes::value},
-                      {"--full", "Read every library to its end, which also tells what it needs"},
-                      {"--json", "Print JSON"},
-                      {"--record", "Print the facts as the line of TOML that gpustack ships"}},
-          .run = run_inspect};
+  const auto flags = std::make_shared<InspectFlags>();
+  return {
+      .name = "inspect",
+      .summary = "Say what a wheel holds, and which GPUs it runs on",
+      .example = "gpustack inspect onnxruntime-gpu==1.29.0 --hardware gb10",
+      .options = {{"wheel", "A path, a URL, or name==version", &flags->wheel, /*required=*/true},
+                  {"--hardware", "Exit 1 unless it fits this machine, such as gb10", &flags->hardware},
+                  {"--cuda", "The CUDA build wanted there", &flags->cuda},
+                  {"--driver", "The driver there, which limits PTX", &flags->driver},
+                  {"--glibc", "The glibc there", &flags->glibc},
+                  {"--python-version", "The Python there; any will do by default", &flags->python_version},
+                  {"--cpu", "Without --hardware, take the wheel for aarch64 or x86_64", &flags->cpu},
+                  {"--full", "Read every library to its end, which also tells what it needs", &flags->full},
+                  {"--json", "Print JSON", &flags->json},
+                  {"--record", "Print the facts as the line of TOML that gpustack ships", &flags->record}},
+      .action = {flags, run_inspect}};
 }
 
 }  // namespace gpustack

@@ -7,13 +7,26 @@
 namespace gpustack {
 namespace {
 
-int check_lock(const Arguments& arguments, Terminal& terminal) {
-  for (const char* other : {"--upgrade", "--upgrade-package", "--dry-run", "--inspect"}) {
-    if (arguments.flag(other)) throw Error(fmt::format("--check cannot be combined with {}", other));
+struct LockFlags : CommonFlags {
+  bool check = false;
+  bool dry_run = false;
+  bool upgrade = false;
+  Option::Values upgrade_package;
+  bool inspect = false;
+  bool no_uv = false;
+  Option::Value python;
+  bool json = false;
+};
+
+int check_lock(const LockFlags& flags, Terminal& terminal) {
+  for (const auto& [other, is_given] : {std::pair("--upgrade", flags.upgrade),
+                                        {"--upgrade-package", !flags.upgrade_package.empty()},
+                                        {"--dry-run", flags.dry_run},
+                                        {"--inspect", flags.inspect}}) {
+    if (is_given) throw Error(fmt::format("--check cannot be combined with {}", other));
   }
-  const auto staleness = find_staleness(load_project(arguments.directory()), !arguments.flag("--no-uv"));
-  if (arguments.flag("--json"))
-    terminal.print_json(Json::object({{"fresh", !staleness}, {"reason", staleness}}));
+  const auto staleness = find_staleness(load_project(flags.directory(), flags.network), !flags.no_uv);
+  if (flags.json) terminal.print_json(Json::object({{"fresh", !staleness}, {"reason", staleness}}));
   if (staleness) return terminal.refuse({*staleness, {"run `gpustack lock`"}});
   terminal.step("The lock is up to date");
   return exit_success;
@@ -45,23 +58,21 @@ std::string changes_as_table(const std::vector<LockChange>& changes, bool gpu_pa
   return aligned_table(rows);
 }
 
-int run_lock(const Arguments& arguments, Terminal& terminal) {
-  if (arguments.flag("--check")) return check_lock(arguments, terminal);
-  const LockOptions options{.offline = arguments.flag("--offline"),
-                            .refresh = arguments.flag("--refresh"),
-                            .upgrade = arguments.flag("--upgrade"),
-                            .upgrade_packages = arguments.values("--upgrade-package"),
-                            .inspect = arguments.flag("--inspect"),
-                            .dry_run = arguments.flag("--dry-run"),
-                            .runs_uv = !arguments.flag("--no-uv"),
-                            .python = arguments.value("--python")};
-  const FileLock turn(require_project_root(arguments.directory()));
-  const Project project = load_project(arguments.directory());
+int run_lock(const LockFlags& flags, Terminal& terminal) {
+  if (flags.check) return check_lock(flags, terminal);
+  const LockOptions options{.upgrade = flags.upgrade,
+                            .upgrade_packages = flags.upgrade_package,
+                            .inspect = flags.inspect,
+                            .dry_run = flags.dry_run,
+                            .runs_uv = !flags.no_uv,
+                            .python = flags.python};
+  const FileLock turn(require_project_root(flags.directory()));
+  const Project project = load_project(flags.directory(), flags.network);
   const auto outcome = lock_project(project, options, terminal);
   if (const Refusal* refusal = std::get_if<Refusal>(&outcome)) return terminal.refuse(*refusal);
 
   const std::vector<LockChange> changes = find_lock_changes(project.lock, std::get<Lock>(outcome));
-  if (arguments.flag("--json")) {
+  if (flags.json) {
     terminal.print_json(changes_as_json(changes));
   } else if (changes.empty()) {
     terminal.step("No package changes");
@@ -74,19 +85,20 @@ int run_lock(const Arguments& arguments, Terminal& terminal) {
 }  // namespace
 
 Command lock_command() {
+  const auto flags = std::make_shared<LockFlags>();
   return {.name = "lock",
           .summary = "Choose builds that run on each target, and make uv keep them",
           .example = "gpustack lock --upgrade-package torch",
-          .options = {{"--check", "Change nothing; exit 1 if the lock is out of date"},
-                      {"--dry-run", "Show what would change, and write nothing"},
-                      {"--upgrade,-U", "Let go of all locked versions"},
+          .options = {{"--check", "Change nothing; exit 1 if the lock is out of date", &flags->check},
+                      {"--dry-run", "Show what would change, and write nothing", &flags->dry_run},
+                      {"--upgrade,-U", "Let go of all locked versions", &flags->upgrade},
                       {"--upgrade-package,-P", "Let go of one, as NAME or as a requirement",
-                       Option::Takes::values},
-                      {"--inspect", "Read each GPU wheel, even where gpustack knows it"},
-                      {"--no-uv", "Leave uv.lock alone"},
-                      {"--python,-p", "The interpreter for uv's step", Option::Takes::value},
-                      {"--json", "Print the changes as JSON"}},
-          .run = run_lock};
+                       &flags->upgrade_package},
+                      {"--inspect", "Read each GPU wheel, even where gpustack knows it", &flags->inspect},
+                      {"--no-uv", "Leave uv.lock alone", &flags->no_uv},
+                      {"--python,-p", "The interpreter for uv's step", &flags->python},
+                      {"--json", "Print the changes as JSON", &flags->json}},
+          .action = {flags, run_lock}};
 }
 
 }  // namespace gpustack

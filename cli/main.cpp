@@ -7,51 +7,50 @@
 namespace gpustack {
 namespace {
 
-std::vector<Option> options_of(const Command& command) {
-  std::vector<Option> options = command.options;
-  options.insert(options.end(), {{"--project", "Run in this project folder", Option::Takes::value},
-                                 {"--offline", "Use only the cache, never the network"},
-                                 {"--refresh", "Ask the indexes again, however fresh the cache is"},
-                                 {"--quiet,-q", "Print only data and errors"},
-                                 {"--verbose,-v", "Also print each request and each command run"}});
-  return options;
-}
-
-std::string name_of(const Option& option) { return option.names.substr(0, option.names.find(',')); }
+bool takes_value(const Option& option) { return !std::holds_alternative<bool*>(option.field); }
 
 void declare(CLI::App& app, const Option& option) {
-  if (option.takes == Option::Takes::nothing) {
+  if (!takes_value(option)) {
     app.add_flag(option.names)->description(option.help);
     return;
   }
   CLI::Option* declared = app.add_option(option.names)->description(option.help)->required(option.required);
   if (option.names.starts_with('-')) declared->type_name("VALUE");
-  if (option.takes == Option::Takes::values) {
+  if (std::holds_alternative<Option::Values*>(option.field)) {
     declared->take_all();
     if (!option.names.starts_with('-')) declared->expected(1, -1)->allow_extra_args();
   }
+}
+
+void fill_field(const CLI::App& app, const Option& option) {
+  const CLI::Option* parsed = app.get_option(option.names.substr(0, option.names.find(',')));
+  if (parsed->count() == 0) return;
+  if (auto* const* flag = std::get_if<bool*>(&option.field)) **flag = true;
+  if (auto* const* value = std::get_if<Option::Value*>(&option.field)) **value = parsed->results().back();
+  if (auto* const* values = std::get_if<Option::Values*>(&option.field)) **values = parsed->results();
 }
 
 /// Where the user's own command line starts, so that its flags are never taken for ours.
 std::size_t command_line_start(const std::vector<std::string>& words, const std::vector<Option>& options) {
   std::size_t at = 0;
   while (at < words.size() && words[at].starts_with('-') && words[at] != "--") {
-    const bool takes_value = std::any_of(options.begin(), options.end(), [&](const Option& option) {
-      return option.takes != Option::Takes::nothing && contains(split(option.names, ','), words[at]);
+    const bool has_value = std::any_of(options.begin(), options.end(), [&](const Option& option) {
+      return takes_value(option) && contains(split(option.names, ','), words[at]);
     });
-    at += takes_value ? 2 : 1;
+    at += has_value ? 2 : 1;
   }
   return std::min(at, words.size());
 }
 
 int run_command(const Command& command, std::vector<std::string> words, Terminal& terminal) {
-  const std::vector<Option> options = options_of(command);
-  Arguments arguments;
-  if (command.takes_command_line) {
-    const auto start = command.command_line_needs_dashes
+  CommonFlags& flags = command.action.flags();
+  std::vector<Option> options = command.options;
+  for (const Option& option : flags.options()) options.push_back(option);
+  if (command.command_line != Command::CommandLine::none) {
+    const auto start = command.command_line == Command::CommandLine::after_dashes
                            ? std::find(words.begin(), words.end(), "--")
                            : words.begin() + static_cast<std::ptrdiff_t>(command_line_start(words, options));
-    arguments.command_line.assign(start != words.end() && *start == "--" ? start + 1 : start, words.end());
+    flags.command_line.assign(start != words.end() && *start == "--" ? start + 1 : start, words.end());
     words.erase(start, words.end());
   }
 
@@ -67,13 +66,10 @@ int run_command(const Command& command, std::vector<std::string> words, Terminal
   } catch (const CLI::ParseError& fault) {
     throw Error(fault.what(), {fmt::format("see `gpustack {} --help`", command.name)});
   }
-  for (const Option& option : options) {
-    const CLI::Option* parsed = app.get_option(name_of(option));
-    if (parsed->count() > 0) arguments.given[name_of(option)] = parsed->results();
-  }
-  if (arguments.flag("--verbose")) terminal.set_verbosity(Terminal::Verbosity::verbose);
-  if (arguments.flag("--quiet")) terminal.set_verbosity(Terminal::Verbosity::quiet);
-  return command.run(arguments, terminal);
+  for (const Option& option : options) fill_field(app, option);
+  if (flags.verbose) terminal.set_verbosity(Terminal::Verbosity::verbose);
+  if (flags.quiet) terminal.set_verbosity(Terminal::Verbosity::quiet);
+  return command.action.run(terminal);
 }
 
 std::string overview(const std::vector<Command>& commands) {
@@ -92,7 +88,7 @@ int dispatch(std::vector<std::string> words, Terminal& terminal) {
     words.emplace_back("--help");
   }
   // As with uv, the options that every command takes may come before the command.
-  const std::size_t at = command_line_start(words, options_of({}));
+  const std::size_t at = command_line_start(words, CommonFlags().options());
   if (at == words.size()) {
     if (contains(words, "--version") || contains(words, "-V")) {
       terminal.print("gpustack " GPU_STACK_VERSION "\n");

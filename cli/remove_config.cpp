@@ -4,8 +4,8 @@
 namespace gpustack {
 namespace {
 
-int run_remove_config(const Arguments& arguments, Terminal& terminal) {
-  if (remove_uv_files(arguments.directory())) {
+int run_remove_config(const CommonFlags& flags, Terminal& terminal) {
+  if (remove_uv_files(flags.directory())) {
     terminal.step("Took gpustack's entries out of pyproject.toml");
     terminal.note(
         "gpu-stack.toml and gpu-stack.lock are left, and `gpustack lock` would write the entries again",
@@ -19,10 +19,11 @@ int run_remove_config(const Arguments& arguments, Terminal& terminal) {
 }  // namespace
 
 Command remove_config_command() {
+  const auto flags = std::make_shared<CommonFlags>();
   return {.name = "remove-config",
           .summary = "Take gpustack's entries out of pyproject.toml, and put back what they replaced",
           .example = "gpustack remove-config",
-          .run = run_remove_config};
+          .action = {flags, run_remove_config}};
 }
 
 }  // namespace gpustack

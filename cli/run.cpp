@@ -6,14 +6,18 @@
 namespace gpustack {
 namespace {
 
-int run_in_environment(const Arguments& arguments, Terminal& terminal) {
-  const bool prints = arguments.flag("--print-env");
-  if (arguments.command_line.empty() && !prints) {
+struct RunFlags : CommonFlags {
+  Option::Value python;
+  bool print_env = false;
+};
+
+int run_in_environment(const RunFlags& flags, Terminal& terminal) {
+  const bool prints = flags.print_env;
+  if (flags.command_line.empty() && !prints) {
     throw Error("there is no command to run", {"as in `gpustack run python train.py`"});
   }
-  const PythonEnvironment environment =
-      choose_environment(arguments.directory(), arguments.value("--python"));
-  Process process{.arguments = arguments.command_line};
+  const PythonEnvironment environment = choose_environment(flags.directory(), flags.python);
+  Process process{.arguments = flags.command_line};
   activate(environment, process);
   add_stack_settings(environment, process);
   for (const auto& [name, value] : process.variables) {
@@ -29,14 +33,16 @@ int run_in_environment(const Arguments& arguments, Terminal& terminal) {
 }  // namespace
 
 Command run_command() {
-  return {.name = "run",
-          .summary = "Run a command in the environment, with the settings that its GPU stack needs",
-          .example = "gpustack run python train.py",
-          .options = {{"--python,-p", "An interpreter or an environment's folder, instead of the project's",
-                       Option::Takes::value},
-                      {"--print-env", "Print those settings for a shell, and run nothing"}},
-          .run = run_in_environment,
-          .takes_command_line = true};
+  const auto flags = std::make_shared<RunFlags>();
+  return {
+      .name = "run",
+      .summary = "Run a command in the environment, with the settings that its GPU stack needs",
+      .example = "gpustack run python train.py",
+      .options = {{"--python,-p", "An interpreter or an environment's folder, instead of the project's",
+                   &flags->python},
+                  {"--print-env", "Print those settings for a shell, and run nothing", &flags->print_env}},
+      .action = {flags, run_in_environment},
+      .command_line = Command::CommandLine::after_options};
 }
 
 }  // namespace gpustack

@@ -4,9 +4,14 @@
 namespace gpustack {
 namespace {
 
-int run_show(const Arguments& arguments, Terminal& terminal) {
-  const Lock lock = lock_to_show(arguments.directory(), arguments.value("--target"));
-  if (arguments.flag("--json")) {
+struct ShowFlags : CommonFlags {
+  Option::Value target;
+  bool json = false;
+};
+
+int run_show(const ShowFlags& flags, Terminal& terminal) {
+  const Lock lock = lock_to_show(flags.directory(), flags.target);
+  if (flags.json) {
     terminal.print_json(lock_json(lock));
   } else {
     terminal.print(lock_tables(lock));
@@ -17,11 +22,13 @@ int run_show(const Arguments& arguments, Terminal& terminal) {
 }  // namespace
 
 Command show_command() {
+  const auto flags = std::make_shared<ShowFlags>();
   return {.name = "show",
           .summary = "Print the lock as a table of packages and targets",
           .example = "gpustack show --json",
-          .options = {{"--target", "Show this target alone", Option::Takes::value}, {"--json", "Print JSON"}},
-          .run = run_show};
+          .options = {{"--target", "Show this target alone", &flags->target},
+                      {"--json", "Print JSON", &flags->json}},
+          .action = {flags, run_show}};
 }
 
 }  // namespace gpustack

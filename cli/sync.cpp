@@ -5,60 +5,68 @@
 namespace gpustack {
 namespace {
 
-/// These go to `uv sync` as they are.
-std::vector<Option> selection_options() {
-  using Takes = Option::Takes;
-  return {{"--extra", "Also install this extra", Takes::values},
-          {"--all-extras", "Also install every extra"},
-          {"--no-extra", "Leave this extra out of --all-extras", Takes::values},
-          {"--group", "Also install this dependency group", Takes::values},
-          {"--all-groups", "Install every dependency group"},
-          {"--no-group", "Leave out this dependency group", Takes::values},
-          {"--only-group", "Install this dependency group alone", Takes::values},
-          {"--no-default-groups", "Leave out the default groups, gpu-stack among them"},
-          {"--no-dev", "Leave out the dev group"},
-          {"--only-dev", "Install the dev group alone"},
-          {"--package", "Install this workspace member", Takes::values},
-          {"--all-packages", "Install every workspace member"},
-          {"--no-install-project", "Install the project's dependencies, but not the project"},
-          {"--no-install-workspace", "Install the members' dependencies, but not the members"},
-          {"--no-editable", "Install the project as a copy"},
-          {"--inexact", "Keep packages that the lock does not list"}};
-}
+/// A flag that goes to `uv sync` as it is.
+struct SelectionFlag {
+  std::string name;
+  std::string help;
+  bool takes_values = false;
+  bool is_given = false;
+  Option::Values values;
+};
 
-SyncOptions read_sync_options(const Arguments& arguments) {
-  SyncOptions options{.target = arguments.value("--target"),
-                      .locked = arguments.flag("--locked"),
-                      .checks_gpu = !arguments.flag("--no-check"),
-                      .refresh = arguments.flag("--refresh"),
-                      .quiet = arguments.flag("--quiet"),
-                      .bundle = arguments.value("--from"),
-                      .build = {.no_build = arguments.flag("--no-build"),
-                                .yes = arguments.flag("--yes"),
-                                .offline = arguments.flag("--offline"),
-                                .python = arguments.value("--python")}};
-  for (const std::string& folder : arguments.values("--find-links")) {
+struct SyncFlags : CommonFlags {
+  Option::Value target;
+  Option::Value python;
+  bool locked = false;
+  bool no_check = false;
+  bool no_build = false;
+  bool yes = false;
+  Option::Values find_links;
+  Option::Value from;
+  bool json = false;
+  std::vector<SelectionFlag> selection = {
+      {"--extra", "Also install this extra", /*takes_values=*/true},
+      {"--all-extras", "Also install every extra"},
+      {"--no-extra", "Leave this extra out of --all-extras", /*takes_values=*/true},
+      {"--group", "Also install this dependency group", /*takes_values=*/true},
+      {"--all-groups", "Install every dependency group"},
+      {"--no-group", "Leave out this dependency group", /*takes_values=*/true},
+      {"--only-group", "Install this dependency group alone", /*takes_values=*/true},
+      {"--no-default-groups", "Leave out the default groups, gpu-stack among them"},
+      {"--no-dev", "Leave out the dev group"},
+      {"--only-dev", "Install the dev group alone"},
+      {"--package", "Install this workspace member", /*takes_values=*/true},
+      {"--all-packages", "Install every workspace member"},
+      {"--no-install-project", "Install the project's dependencies, but not the project"},
+      {"--no-install-workspace", "Install the members' dependencies, but not the members"},
+      {"--no-editable", "Install the project as a copy"},
+      {"--inexact", "Keep packages that the lock does not list"}};
+};
+
+SyncOptions read_sync_options(const SyncFlags& flags) {
+  SyncOptions options{
+      .target = flags.target,
+      .locked = flags.locked,
+      .checks_gpu = !flags.no_check,
+      .network = flags.network,
+      .quiet = flags.quiet,
+      .bundle = flags.from,
+      .build = {.no_build = flags.no_build, .yes = flags.yes, .python = interpreter_for_uv(flags.python)}};
+  for (const std::string& folder : flags.find_links) {
     options.build.find_links.push_back(std::filesystem::absolute(folder));
   }
-  // uv runs in the project's root, which need not be where a path was typed.
-  std::optional<std::string>& python = options.build.python;
-  if (python && python->find('/') != std::string::npos) python = std::filesystem::absolute(*python);
-  for (const Option& option : selection_options()) {
-    if (option.takes == Option::Takes::nothing) {
-      if (arguments.flag(option.names)) options.selection.push_back(option.names);
-      continue;
-    }
-    for (const std::string& value : arguments.values(option.names))
-      options.selection.push_back(option.names + "=" + value);
+  for (const SelectionFlag& flag : flags.selection) {
+    if (flag.is_given) options.selection.push_back(flag.name);
+    for (const std::string& value : flag.values) options.selection.push_back(flag.name + "=" + value);
   }
   return options;
 }
 
-int run_sync(const Arguments& arguments, Terminal& terminal) {
-  const auto outcome = sync_project(arguments.directory(), read_sync_options(arguments), terminal);
+int run_sync(const SyncFlags& flags, Terminal& terminal) {
+  const auto outcome = sync_project(flags.directory(), read_sync_options(flags), terminal);
   if (const auto* refusal = std::get_if<Refusal>(&outcome)) return terminal.refuse(*refusal);
   const auto& report = std::get<SyncReport>(outcome);
-  if (arguments.flag("--json")) {
+  if (flags.json) {
     terminal.print_json(Json::object({{"target", report.target},
                                       {"environment", report.environment.string()},
                                       {"installed", report.installed},
@@ -73,23 +81,26 @@ int run_sync(const Arguments& arguments, Terminal& terminal) {
 }  // namespace
 
 Command sync_command() {
-  using Takes = Option::Takes;
+  const auto flags = std::make_shared<SyncFlags>();
   std::vector<Option> options = {
-      {"--target", "Install this target's stack, instead of the one for this machine's GPU", Takes::value},
-      {"--python,-p", "The interpreter to make the environment with", Takes::value},
-      {"--locked", "Refuse if the lock is stale, instead of locking"},
-      {"--no-check", "Do not check the GPU afterwards"},
-      {"--no-build", "Refuse if a recipe would have to be built"},
-      {"--yes,-y", "Start a long build without asking"},
-      {"--find-links", "Take recipes' wheels from this folder instead of building them", Takes::values},
-      {"--from", "Install from this bundle, with no network", Takes::value},
-      {"--json", "Print what changed, and the check's report, as JSON"}};
-  for (const Option& option : selection_options()) options.push_back(option);
+      {"--target", "Install this target's stack, instead of the one for this machine's GPU", &flags->target},
+      {"--python,-p", "The interpreter to make the environment with", &flags->python},
+      {"--locked", "Refuse if the lock is stale, instead of locking", &flags->locked},
+      {"--no-check", "Do not check the GPU afterwards", &flags->no_check},
+      {"--no-build", "Refuse if a recipe would have to be built", &flags->no_build},
+      {"--yes,-y", "Start a long build without asking", &flags->yes},
+      {"--find-links", "Take recipes' wheels from this folder instead of building them", &flags->find_links},
+      {"--from", "Install from this bundle, with no network", &flags->from},
+      {"--json", "Print what changed, and the check's report, as JSON", &flags->json}};
+  for (SelectionFlag& flag : flags->selection) {
+    options.push_back({flag.name, flag.help, &flag.is_given});
+    if (flag.takes_values) options.back().field = &flag.values;
+  }
   return {.name = "sync",
           .summary = "Install this machine's stack through uv, and check that it uses the GPU",
           .example = "gpustack sync --extra train",
           .options = options,
-          .run = run_sync};
+          .action = {flags, run_sync}};
 }
 
 }  // namespace gpustack

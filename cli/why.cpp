@@ -6,6 +6,12 @@
 namespace gpustack {
 namespace {
 
+struct WhyFlags : CommonFlags {
+  Option::Value name;
+  Option::Value target;
+  bool json = false;
+};
+
 std::string reasons_as_text(const Reasons& reasons) {
   std::string text =
       fmt::format("{}: {} {}\n", reasons.target, reasons.package.name, describe_build(reasons.package));
@@ -31,32 +37,30 @@ Json reasons_as_json(const Reasons& reasons) {
                        {"other_builds", alternatives.other_builds}});
 }
 
-int run_why(const Arguments& arguments, Terminal& terminal) {
-  Project project = load_project(arguments.directory());
-  project.http.offline |= arguments.flag("--offline");
-  project.http.refresh |= arguments.flag("--refresh");
-  const auto outcome =
-      find_reasons(project, arguments.value("name").value_or(""), arguments.value("--target"), terminal);
+int run_why(const WhyFlags& flags, Terminal& terminal) {
+  const Project project = load_project(flags.directory(), flags.network);
+  const auto outcome = find_reasons(project, flags.name.value_or(""), flags.target, terminal);
   if (const Refusal* refusal = std::get_if<Refusal>(&outcome)) return terminal.refuse(*refusal);
   std::vector<Json> targets;
   for (const Reasons& reasons : std::get<0>(outcome)) {
     targets.push_back(reasons_as_json(reasons));
-    if (!arguments.flag("--json")) terminal.print(reasons_as_text(reasons));
+    if (!flags.json) terminal.print(reasons_as_text(reasons));
   }
-  if (arguments.flag("--json")) terminal.print_json(Json::object({{"targets", targets}}));
+  if (flags.json) terminal.print_json(Json::object({{"targets", targets}}));
   return exit_success;
 }
 
 }  // namespace
 
 Command why_command() {
+  const auto flags = std::make_shared<WhyFlags>();
   return {.name = "why",
           .summary = "Say who needs a package, and why not a newer version or another build",
           .example = "gpustack why torch",
-          .options = {{"name", "The package", Option::Takes::value, true},
-                      {"--target", "Only for this target", Option::Takes::value},
-                      {"--json", "Print JSON"}},
-          .run = run_why};
+          .options = {{"name", "The package", &flags->name, /*required=*/true},
+                      {"--target", "Only for this target", &flags->target},
+                      {"--json", "Print JSON", &flags->json}},
+          .action = {flags, run_why}};
 }
 
 }  // namespace gpustack

@@ -68,11 +68,11 @@ void add_version_rules(const Manifest& manifest, const UvSettings& settings, Req
 }
 
 /// `text` is the pyproject.toml to go by.
-void add_target_groups(Project& project, std::string_view text) {
+void add_target_groups(Project& project, std::string_view text, NetworkFlags flags) {
   project.workspace = load_workspace(project.root, text);
   choose_pythons(project.manifest, project.root, project.lock, project.workspace.requires_python());
   const UvSettings settings =
-      load_uv_settings(project.root, project.workspace.root().document.find_path({"tool", "uv"}));
+      load_uv_settings(project.root, project.workspace.root().document.find_path({"tool", "uv"}), flags);
   project.http = settings.http;
   project.groups = group_targets(project.manifest);
   for (TargetGroup& group : project.groups) {
@@ -109,7 +109,7 @@ std::filesystem::path environment_of_project(const std::filesystem::path& root) 
   return root / environment_variable("UV_PROJECT_ENVIRONMENT").value_or(".venv");
 }
 
-Project load_project(const std::filesystem::path& start) {
+Project load_project(const std::filesystem::path& start, NetworkFlags flags) {
   Project project{.root = require_project_root(start)};
   project.manifest = read_manifest(project.root);
   project.lock = read_lock(project.root);
@@ -122,7 +122,7 @@ Project load_project(const std::filesystem::path& start) {
   }
   const std::string users_text = users_pyproject(project.pyproject_text, pyproject_file_name);
   try {
-    add_target_groups(project, users_text);
+    add_target_groups(project, users_text, flags);
   } catch (const Error&) {
     // The file on disk has the same fault, at the line that the user sees.
     load_workspace(project.root, project.pyproject_text);
@@ -132,10 +132,10 @@ Project load_project(const std::filesystem::path& start) {
   return project;
 }
 
-IndexAccess load_index_access(const std::filesystem::path& start) {
+IndexAccess load_index_access(const std::filesystem::path& start, NetworkFlags flags) {
   const auto root = find_project_root(start);
   const UvSettings settings =
-      load_uv_settings(root.value_or(path_from(std::filesystem::current_path(), start)));
+      load_uv_settings(root.value_or(path_from(std::filesystem::current_path(), start)), flags);
   IndexAccess access{.http = settings.http};
   Request request;
   if (!choose_indexes(settings, root ? read_manifest(*root) : Manifest(), request, access.http)) {

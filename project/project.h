@@ -70,7 +70,7 @@ std::filesystem::path require_project_root(const std::filesystem::path& start);
 std::filesystem::path environment_of_project(const std::filesystem::path& root);
 
 /// Uses no network, and runs uv only when nothing else names a Python version, or pyproject.toml is missing.
-Project load_project(const std::filesystem::path& start);
+Project load_project(const std::filesystem::path& start, NetworkFlags flags);
 
 /// How to reach indexes from `start`, which need not be in a project.
 struct IndexAccess {
@@ -79,6 +79,6 @@ struct IndexAccess {
   HttpSettings http;
   std::vector<VendorIndex> vendors;
 };
-IndexAccess load_index_access(const std::filesystem::path& start);
+IndexAccess load_index_access(const std::filesystem::path& start, NetworkFlags flags);
 
 }  // namespace gpustack

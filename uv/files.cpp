@@ -88,6 +88,7 @@ std::string uv_stamp(const Lock& lock, const std::map<std::string, std::string>&
 Process uv_in_project(const Project& project, const Lock& lock, std::vector<std::string> arguments) {
   Process uv = uv_process(std::move(arguments));
   uv.directory = project.root;
+  if (project.http.offline) uv.variables["UV_OFFLINE"] = "1";
   uv.variables["UV_PROJECT_ENVIRONMENT"] = environment_of_project(project.root).string();
   // These would make uv pass over gpustack's entries.
   for (const char* name : {"UV_NO_SOURCES", "UV_NO_SOURCES_PACKAGE"}) uv.variables[name] = std::nullopt;

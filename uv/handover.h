@@ -26,13 +26,9 @@ UvFiles plan_uv_files(const Project& project, const Lock& lock, const std::vecto
                       const std::vector<Solution>& solutions, Catalog& catalog);
 void write_uv_files(const Project& project, const UvFiles& files);
 
-struct UvLockOptions {
-  bool offline = false;
-  bool refresh = false;
-  std::optional<std::string> python;
-};
 /// Has uv bring uv.lock into agreement, unless it already agrees, and verifies it. An Error otherwise.
-void run_uv_lock(const Project& project, const Lock& lock, const UvLockOptions& options, Reporter& reporter);
+void run_uv_lock(const Project& project, const Lock& lock, const std::optional<std::string>& python,
+                 Reporter& reporter);
 
 /// How pyproject.toml, .gpu-stack/ or uv.lock departs from the lock. Runs no uv, and must be quick.
 std::optional<std::string> find_uv_drift(const Project& project, const Lock& lock, bool includes_uv_lock);

@@ -42,8 +42,9 @@ void add_version_pin(const LockedTarget& locked, const LockedPackage& package, s
 
 class UvLockRunner {
  public:
-  UvLockRunner(const Project& project, const Lock& lock, const UvLockOptions& options, Reporter& reporter)
-      : project_(project), lock_(lock), options_(options), reporter_(reporter), python_(options.python) {}
+  UvLockRunner(const Project& project, const Lock& lock, std::optional<std::string> python,
+               Reporter& reporter)
+      : project_(project), lock_(lock), reporter_(reporter), python_(std::move(python)) {}
 
   /// Leaves out other platforms, one by one, for as long as they may be why there is no solution.
   void run(const std::set<std::string>& pins) {
@@ -66,8 +67,8 @@ class UvLockRunner {
  private:
   ProcessResult run_once(const std::set<std::string>& pins) {
     std::vector<std::string> arguments = {"lock", "--color=never"};
-    if (options_.offline) arguments.emplace_back("--offline");
-    if (options_.refresh) arguments.emplace_back("--refresh");
+
+    if (project_.http.refresh) arguments.emplace_back("--refresh");
     if (python_) arguments.push_back("--python=" + *python_);
     // The flag would hide the user's own UV_NO_BUILD_PACKAGE.
     std::set<std::string> unbuilt = project_.groups.front().request.no_build.packages;
@@ -136,7 +137,7 @@ class UvLockRunner {
 
   const Project& project_;
   const Lock& lock_;
-  const UvLockOptions& options_;
+
   Reporter& reporter_;
   std::optional<std::string> python_;
 };
@@ -172,7 +173,8 @@ void report_undone_changes(const Project& project, const std::vector<Disagreemen
 
 }  // namespace
 
-void run_uv_lock(const Project& project, const Lock& lock, const UvLockOptions& options, Reporter& reporter) {
+void run_uv_lock(const Project& project, const Lock& lock, const std::optional<std::string>& python,
+                 Reporter& reporter) {
   const auto compare = [&] { return find_disagreements(lock, UvLock(project.root / uv_lock_file_name)); };
   std::vector<Disagreement> disagreements = compare();
   if (disagreements.empty() && read_file(project.root / pyproject_file_name) == project.pyproject_text &&
@@ -181,7 +183,7 @@ void run_uv_lock(const Project& project, const Lock& lock, const UvLockOptions& 
   }
   report_undone_changes(project, disagreements, reporter);
   reporter.status("Updating uv.lock");
-  UvLockRunner runner(project, lock, options, reporter);
+  UvLockRunner runner(project, lock, python, reporter);
   // A pin makes uv forget that package's version on other platforms too, so at first only the wrong ones get
   // one.
   std::set<std::string> names;

@@ -129,7 +129,7 @@ class SettingsMerger {
     }
   }
 
-  UvSettings finish() {
+  UvSettings finish(NetworkFlags flags) {
     settings_.indexes.insert(settings_.indexes.end(), extra_indexes_.begin(), extra_indexes_.end());
     if (index_url_) {
       index_url_->is_default = true;
@@ -138,7 +138,8 @@ class SettingsMerger {
     // A default index that is explicit serves nothing, and keeps the built-in one out.
     if (no_index_.value_or(false)) settings_.indexes = {{.is_default = true, .is_explicit = true}};
     for (ConfiguredIndex& link : settings_.find_links) link.index.is_flat = true;
-    settings_.http.offline = offline_.value_or(false);
+    settings_.http.offline = flags.offline || offline_.value_or(false);
+    settings_.http.refresh = flags.refresh;
     settings_.no_build.covers_all = no_build_.value_or(false);
     settings_.no_binary.covers_all = no_binary_.value_or(false);
     return std::move(settings_);
@@ -246,7 +247,7 @@ ConfiguredIndex read_configured_index(const TomlValue& table, const std::filesys
   return configured;
 }
 
-UvSettings load_uv_settings(const std::filesystem::path& root, const TomlValue* tool_uv) {
+UvSettings load_uv_settings(const std::filesystem::path& root, const TomlValue* tool_uv, NetworkFlags flags) {
   SettingsMerger merger;
   merger.add_variables();
   const auto only_file = environment_variable("UV_CONFIG_FILE");
@@ -259,18 +260,18 @@ UvSettings load_uv_settings(const std::filesystem::path& root, const TomlValue* 
   // A project's own indexes count even where uv ignores the rest of its table.
   if (tool_uv != nullptr && !reads_pyproject) merger.add_indexes(*tool_uv, root);
   if (discovers) merger.add_user_and_system_files();
-  return merger.finish();
+  return merger.finish(flags);
 }
 
-UvSettings load_uv_settings(const std::filesystem::path& start) {
+UvSettings load_uv_settings(const std::filesystem::path& start, NetworkFlags flags) {
   for (std::filesystem::path folder = start; folder.has_relative_path(); folder = folder.parent_path()) {
     const std::filesystem::path file = folder / "pyproject.toml";
     const TomlValue document = parse_toml(read_file_if_present(file).value_or(""), file.string());
     const TomlValue* tool_uv = document.find_path({"tool", "uv"});
     if (tool_uv != nullptr || std::filesystem::exists(folder / "uv.toml"))
-      return load_uv_settings(folder, tool_uv);
+      return load_uv_settings(folder, tool_uv, flags);
   }
-  return load_uv_settings(start, nullptr);
+  return load_uv_settings(start, nullptr, flags);
 }
 
 }  // namespace gpustack

@@ -49,9 +49,15 @@ struct UvSettings {
   HttpSettings http;
 };
 
+/// --offline and --refresh. They are merged into the settings here, and everything else asks HttpSettings.
+struct NetworkFlags {
+  bool offline = false;
+  bool refresh = false;
+};
+
 /// For the project in `root`, whose `[tool.uv]` table is `tool_uv` (null when it has none).
-UvSettings load_uv_settings(const std::filesystem::path& root, const TomlValue* tool_uv);
+UvSettings load_uv_settings(const std::filesystem::path& root, const TomlValue* tool_uv, NetworkFlags flags);
 /// For a folder that need not be a project's: the nearest uv.toml or `[tool.uv]` counts.
-UvSettings load_uv_settings(const std::filesystem::path& start);
+UvSettings load_uv_settings(const std::filesystem::path& start, NetworkFlags flags);
 
 }  // namespace gpustack

@@ -51,12 +51,6 @@ std::optional<Refusal> ask_before_long_builds(const std::vector<BuildRequest>& r
                  {"pass --yes to build, or take built wheels with `gpustack sync --find-links DIR`"}};
 }
 
-HttpSettings http_for_builds(const Project& project, bool offline) {
-  HttpSettings settings = project.http;
-  settings.offline = settings.offline || offline;
-  return settings;
-}
-
 std::optional<MajorMinor> glibc_that_must_run(const BuildIdentity& identity) {
   return identity.cpu == this_machine_cpu() ? this_machine_glibc() : std::nullopt;
 }
@@ -98,10 +92,11 @@ std::variant<std::vector<BuiltWheel>, Refusal> ensure_recipes_built(const Projec
   if (!options.yes) {
     if (auto refusal = ask_before_long_builds(unbuilt, reporter)) return *refusal;
   }
-  HttpClient http(http_for_builds(project, options.offline), reporter);
+  HttpClient http(project.http, reporter);
   for (const BuildRequest& request : unbuilt) {
     const RecipeSource& source = request.source;
-    if (options.offline && !request.bundle && source.kind == RecipeSource::Kind::git && !source.is_local()) {
+    if (project.http.offline && !request.bundle && source.kind == RecipeSource::Kind::git &&
+        !source.is_local()) {
       throw Error(fmt::format("cannot fetch {} with --offline", source.location));
     }
     const auto built = build_wheel(request, options.rebuild, http, reporter);
@@ -114,9 +109,8 @@ std::variant<std::vector<BuiltWheel>, Refusal> ensure_recipes_built(const Projec
 
 std::vector<std::filesystem::path> bundle_recipes(const Project& project, const Lock& lock,
                                                   const LockedTarget& target,
-                                                  const std::filesystem::path& folder, bool offline,
-                                                  Reporter& reporter) {
-  HttpClient http(http_for_builds(project, offline), reporter);
+                                                  const std::filesystem::path& folder, Reporter& reporter) {
+  HttpClient http(project.http, reporter);
   std::vector<std::filesystem::path> files;
   for (const LockedPackage* package : locked_recipes(target)) {
     const std::filesystem::path own = absolute(folder / package->name);
@@ -124,7 +118,7 @@ std::vector<std::filesystem::path> bundle_recipes(const Project& project, const 
     if (const auto built = find_built_wheel(identity_of_build(lock, target, *package), std::nullopt)) {
       export_built_wheel(*built, own);
     } else {
-      const BuildRequest request = request_for_build(project, lock, target, *package, {.offline = offline});
+      const BuildRequest request = request_for_build(project, lock, target, *package, {});
       if (request.recipe.downloads) {
         reporter.warning(fmt::format("{} fetches more sources while it builds, so it cannot be built offline",
                                      request.identity.name()),

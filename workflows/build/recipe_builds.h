@@ -18,7 +18,7 @@ struct BuildOptions {
   bool no_build = false;
   /// Start a long build without asking.
   bool yes = false;
-  bool offline = false;
+
   /// Compile even what is cached, from a clean source.
   bool rebuild = false;
   /// Instead of as many as memory allows.
@@ -55,7 +55,6 @@ std::variant<std::vector<BuiltWheel>, Refusal> ensure_recipes_built(const Projec
 /// source and build tools. Works for any target on any machine. Returns the files, by path below the folder.
 std::vector<std::filesystem::path> bundle_recipes(const Project& project, const Lock& lock,
                                                   const LockedTarget& target,
-                                                  const std::filesystem::path& folder, bool offline,
-                                                  Reporter& reporter);
+                                                  const std::filesystem::path& folder, Reporter& reporter);
 
 }  // namespace gpustack

@@ -66,7 +66,7 @@ RecipeSource locked_source(const Project& project, const Recipe& recipe, const L
 }  // namespace
 
 ToolIndexes tool_indexes(const Project& project, const Request& request, const BuildOptions& options) {
-  ToolIndexes indexes{.no_index = options.bundle.has_value(), .offline = options.offline || options.bundle};
+  ToolIndexes indexes{.no_index = options.bundle.has_value(), .offline = project.http.offline};
   for (const std::filesystem::path& folder : options.find_links)
     indexes.find_links.push_back(absolute(folder));
   if (options.bundle) return indexes;

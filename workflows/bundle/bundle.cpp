@@ -14,12 +14,11 @@ namespace {
 
 class BundleWriter {
  public:
-  BundleWriter(const Project& project, const LockedTarget& target, const Bundle& bundle, bool offline,
-               Reporter& reporter)
+  BundleWriter(const Project& project, const LockedTarget& target, const Bundle& bundle, Reporter& reporter)
       : target_(target),
         bundle_(bundle),
-        indexes_(tool_indexes(project, project.groups.front().request, {.offline = offline})),
-        http_(settings_for(project, offline), reporter),
+        indexes_(tool_indexes(project, project.groups.front().request, {})),
+        http_(project.http, reporter),
         reporter_(reporter) {}
 
   void add_package(const LockedPackage& package, const InstallSource& source) {
@@ -62,12 +61,6 @@ class BundleWriter {
   const std::vector<std::filesystem::path>& files() const { return files_; }
 
  private:
-  static HttpSettings settings_for(const Project& project, bool offline) {
-    HttpSettings settings = project.http;
-    settings.offline = settings.offline || offline;
-    return settings;
-  }
-
   /// As an sdist, which keeps a version that comes from the repository's tags.
   void pack_repository(const std::string& name, const InstallSource& source,
                        const std::filesystem::path& file) {
@@ -105,13 +98,13 @@ std::filesystem::path Bundle::file_of(const std::string& name, const InstallSour
 }
 
 std::vector<BundledFile> write_bundle(const Project& project, const LockedTarget& target,
-                                      const Bundle& bundle, bool offline, Reporter& reporter) {
+                                      const Bundle& bundle, Reporter& reporter) {
   const std::map<std::string, InstallSource> sources = install_sources(project, target);
   create_directories(bundle.packages());
   create_directories(bundle.build_tools());
   const FileLock turn(bundle.packages());
 
-  BundleWriter writer(project, target, bundle, offline, reporter);
+  BundleWriter writer(project, target, bundle, reporter);
   for (const LockedPackage& package : target.packages) {
     if (!package.is_built_by_gpustack()) writer.add_package(package, sources.at(package.name));
   }
@@ -122,8 +115,7 @@ std::vector<BundledFile> write_bundle(const Project& project, const LockedTarget
     if (is_built) writer.add_build_tools(member.name, member.folder, {});
   }
   std::vector<std::filesystem::path> paths = writer.files();
-  for (const auto& path :
-       bundle_recipes(project, project.lock.value(), target, bundle.recipes(), offline, reporter)) {
+  for (const auto& path : bundle_recipes(project, project.lock.value(), target, bundle.recipes(), reporter)) {
     paths.push_back(bundle.recipes() / path);
   }
   reporter.status("");
@@ -145,7 +137,6 @@ Bundle open_bundle(const std::filesystem::path& folder) {
 }
 
 BuildOptions building_from(const Bundle& bundle, BuildOptions options) {
-  options.offline = true;
   options.bundle = bundle.recipes();
   options.find_links.push_back(bundle.packages());
   return options;

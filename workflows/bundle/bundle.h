@@ -36,7 +36,7 @@ struct BundledFile {
 /// Works for any target on any machine. Files that are already there and right are kept, and partial ones
 /// are resumed.
 std::vector<BundledFile> write_bundle(const Project& project, const LockedTarget& target,
-                                      const Bundle& bundle, bool offline, Reporter& reporter);
+                                      const Bundle& bundle, Reporter& reporter);
 
 /// An Error when `folder` is not a bundle.
 Bundle open_bundle(const std::filesystem::path& folder);

@@ -14,7 +14,6 @@ namespace gpustack {
 namespace {
 
 Process without_network(Process uv, const Bundle& bundle, const std::vector<std::string>& more) {
-  std::erase(uv.arguments, "--offline");
   uv.arguments.insert(uv.arguments.end(), {"--offline", "--no-index"});
   // Not every way to copy a folder keeps an empty one.
   if (is_directory(bundle.build_tools()))

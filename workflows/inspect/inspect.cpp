@@ -126,9 +126,7 @@ void read_wheel_bytes(ByteSource& bytes, bool is_local, Inspection& inspection, 
 
 void read_from_index_or_url(const InspectOptions& options, const std::vector<Platform>& platforms,
                             bool is_url, Inspection& inspection, Reporter& reporter) {
-  IndexAccess access = load_index_access(options.directory);
-  access.http.offline = access.http.offline || options.offline;
-  access.http.refresh = access.http.refresh || options.refresh;
+  const IndexAccess access = load_index_access(options.directory, options.network);
   HttpClient http(access.http, reporter);
   const auto located = is_url ? address_of_wheel_url(options.wheel)
                               : locate_wheel(options.wheel, platforms, access, http, reporter);

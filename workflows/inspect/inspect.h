@@ -8,6 +8,7 @@
 #include "base/reporter.h"
 #include "platforms/target.h"
 #include "platforms/wheel_facts.h"
+#include "project/settings/uv_settings.h"
 
 namespace gpustack {
 
@@ -25,8 +26,7 @@ struct InspectOptions {
   bool full = false;
 
   std::filesystem::path directory;
-  bool offline = false;
-  bool refresh = false;
+  NetworkFlags network;
 };
 
 /// Whether the wheel's general code serves the known GPUs of one compute capability.

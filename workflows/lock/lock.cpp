@@ -187,10 +187,7 @@ Lock assemble_lock(const Project& project, const std::vector<Solution>& solution
 std::variant<Lock, Refusal> lock_project(const Project& project, const LockOptions& options,
                                          Reporter& reporter) {
   const Upgrades upgrades = upgrades_of(options);
-  HttpSettings settings = project.http;
-  settings.offline |= options.offline;
-  settings.refresh |= options.refresh;
-  HttpClient http(settings, reporter);
+  HttpClient http(project.http, reporter);
   IndexCatalog catalog(http, reporter, {project.root, project.manifest.pypi_url});
 
   std::vector<Request> requests;
@@ -227,9 +224,7 @@ std::variant<Lock, Refusal> lock_project(const Project& project, const LockOptio
   write_file(project.root / lock_file_name, format_lock(lock, project.root));
   write_uv_files(project, uv_files);
   if (options.runs_uv) {
-    run_uv_lock(project, lock,
-                {.offline = settings.offline, .refresh = settings.refresh, .python = options.python},
-                reporter);
+    run_uv_lock(project, lock, options.python, reporter);
   }
   return lock;
 }

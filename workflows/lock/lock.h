@@ -12,8 +12,6 @@
 namespace gpustack {
 
 struct LockOptions {
-  bool offline = false;
-  bool refresh = false;
   bool upgrade = false;
   /// Names, or requirements that also bound the new version.
   std::vector<std::string> upgrade_packages;

@@ -57,12 +57,6 @@ std::string pylock_for(const std::string& text, const MarkerEnvironment& environ
   return spliced(text, removal_splices(text, pylock, removal));
 }
 
-HttpSettings settings_for_sync(const Project& project, const SyncOptions& options) {
-  HttpSettings settings = project.http;
-  settings.offline |= options.build.offline || options.bundle;
-  return settings;
-}
-
 void add_reinstall_flags(Process& process, const std::set<std::string>& names) {
   for (const std::string& name : names) process.arguments.push_back("--reinstall-package=" + name);
 }
@@ -77,7 +71,7 @@ StackInstaller::StackInstaller(const Project& project, const LockedTarget& locke
       options_(options),
       reporter_(reporter),
       folder_(environment_of_project(project.root)),
-      http_(settings_for_sync(project, options), reporter) {}
+      http_(project.http, reporter) {}
 
 PythonEnvironment StackInstaller::install(const std::set<std::string>& reinstall, SyncReport& report) {
   const Installations before = installations_in(folder_);
@@ -120,7 +114,6 @@ PythonEnvironment StackInstaller::install(const std::set<std::string>& reinstall
 }
 
 Process StackInstaller::uv(std::vector<std::string> arguments) const {
-  if (options_.build.offline) arguments.emplace_back("--offline");
   if (options_.quiet) arguments.emplace_back("--quiet");
   return uv_in_project(project_, *project_.lock, std::move(arguments));
 }

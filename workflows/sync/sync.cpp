@@ -22,11 +22,9 @@ std::optional<Refusal> lock_if_stale(Project& project, const SyncOptions& option
                    {"run `gpustack lock`"}};
   }
   reporter.note("locking, because " + *staleness, {});
-  const auto outcome = lock_project(
-      project, {.offline = options.build.offline, .refresh = options.refresh, .python = options.build.python},
-      reporter);
+  const auto outcome = lock_project(project, {.python = options.build.python}, reporter);
   if (const auto* refusal = std::get_if<Refusal>(&outcome)) return *refusal;
-  project = load_project(project.root);
+  project = load_project(project.root, options.network);
   return std::nullopt;
 }
 
@@ -83,7 +81,7 @@ std::variant<SyncReport, Refusal> sync_project(const std::filesystem::path& star
   reporter.status("Waiting for another gpustack in this project");
   std::optional<FileLock> turn(std::in_place, root);
   reporter.status("");
-  Project project = load_project(root);
+  Project project = load_project(root, options.bundle ? NetworkFlags{.offline = true} : options.network);
   if (auto refusal = lock_if_stale(project, options, reporter)) return *refusal;
 
   const Machine machine = detect_machine();

@@ -17,12 +17,12 @@ struct SyncOptions {
   /// Refuse, rather than lock, when the lock is stale.
   bool locked = false;
   bool checks_gpu = true;
-  bool refresh = false;
+  NetworkFlags network;
   /// Keep uv's own progress and summary off the terminal.
   bool quiet = false;
   /// A bundle to install from.
   std::optional<std::filesystem::path> bundle;
-  /// Its `python` and `offline` hold for every step.
+  /// Its `python` holds for every step.
   BuildOptions build;
   /// uv's own flags that choose groups, extras and members, such as "--extra=train".
   std::vector<std::string> selection;
