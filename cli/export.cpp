@@ -68,7 +68,8 @@ int run_export(const ExportFlags& flags, Terminal& terminal) {
                 {"name it pylock.toml or requirements.txt"});
   }
   const Project project = load_project(flags.directory(), flags.network);
-  if (const auto reason = find_staleness(project, std::filesystem::exists(project.root / uv_lock_file_name)))
+  const bool has_uv_lock = std::filesystem::exists(project.root / uv_lock_file_name);
+  if (const auto reason = has_uv_lock ? find_staleness(project) : find_staleness_without_uv_lock(project))
     return terminal.refuse({*reason, {"run `gpustack lock`"}});
 
   const std::optional<std::string> named = flags.target;

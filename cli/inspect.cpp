@@ -104,9 +104,9 @@ std::string facts_text(const Inspection& inspection) {
                                     ? facts.general.to_string()
                                     : "none to judge: it compiles at run time, or is NVIDIA's"});
   }
-  add_fact_rows(rows, "Loads one of", library_lines(facts.alternatives, true));
-  add_fact_rows(rows, "Covers less", library_lines(facts.narrower, false));
-  add_fact_rows(rows, "Compilers", library_lines(facts.compilers, true));
+  add_fact_rows(rows, "Loads one of", library_lines(facts.alternatives, /*with_cuda=*/true));
+  add_fact_rows(rows, "Covers less", library_lines(facts.narrower, /*with_cuda=*/false));
+  add_fact_rows(rows, "Compilers", library_lines(facts.compilers, /*with_cuda=*/true));
   if (facts.is_gpu_build) {
     add_fact_rows(
         rows, "Needs",

@@ -25,7 +25,8 @@ int check_lock(const LockFlags& flags, Terminal& terminal) {
                                         {"--inspect", flags.inspect}}) {
     if (is_given) throw Error(fmt::format("--check cannot be combined with {}", other));
   }
-  const auto staleness = find_staleness(load_project(flags.directory(), flags.network), !flags.no_uv);
+  const Project project = load_project(flags.directory(), flags.network);
+  const auto staleness = flags.no_uv ? find_staleness_without_uv_lock(project) : find_staleness(project);
   if (flags.json) terminal.print_json(Json::object({{"fresh", !staleness}, {"reason", staleness}}));
   if (staleness) return terminal.refuse({*staleness, {"run `gpustack lock`"}});
   terminal.step("The lock is up to date");

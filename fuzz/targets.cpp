@@ -123,7 +123,7 @@ void fuzz_toml_editor(std::string_view input) {
        {{"tool", "uv", "sources", "a"}, "{ index = \"a\" }", TomlEntry::Kind::value}}};
   for (const TomlEntry& entry : entries) {
     if (entry.kind != TomlEntry::Kind::value) {
-      editor.add_items(entry.path, {entry.literal}, entry.kind == TomlEntry::Kind::table);
+      editor.add_items(entry.path, {entry.literal}, entry.kind);
     } else if (find_at(editor.root(), entry.path) == nullptr) {
       editor.add_value(entry.path, entry.literal);
     } else {

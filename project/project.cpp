@@ -120,7 +120,10 @@ Project load_project(const std::filesystem::path& start, NetworkFlags flags) {
     choose_pythons(project.manifest, project.root, project.lock, {});
     project.pyproject_text = minimal_pyproject(project.manifest, project.root);
   }
-  const std::string users_text = users_pyproject(project.pyproject_text, pyproject_file_name);
+  project.pyproject = parse_toml(project.pyproject_text, pyproject_file_name);
+  project.has_uv_toml = std::filesystem::exists(project.root / "uv.toml");
+  const std::string users_text =
+      users_pyproject(project.pyproject_text, project.pyproject, pyproject_file_name);
   try {
     add_target_groups(project, users_text, flags);
   } catch (const Error&) {

@@ -50,6 +50,9 @@ struct Project {
   Manifest manifest;
   /// As it is on disk, or the minimal one that `lock` will create.
   std::string pyproject_text;
+  TomlValue pyproject;
+  /// uv then reads most settings from that file, and not from pyproject.toml.
+  bool has_uv_toml = false;
   /// Its members, with their groups and extras, and the user's default groups and `environments`.
   Workspace workspace;
   std::optional<Lock> lock;

@@ -40,7 +40,7 @@ Requirement SourceRouter::route(Requirement requirement, const LocalProject& own
   if (is_direct(requirement.name) || workspace_.find_member(requirement.name) != nullptr) return requirement;
   if (source->kind == PackageSource::Kind::url) {
     if (!url_credentials(source->value).empty()) http_.authenticated_urls.push_back(source->value);
-    add_unread(source->package, source->value, portable_url(source->value, {}), false);
+    add_unread(source->package, source->value, portable_url(source->value, {}), /*is_member=*/false);
   } else if (source->kind == PackageSource::Kind::path) {
     add_folder_or_file(*source);
   } else {
@@ -51,7 +51,7 @@ Requirement SourceRouter::route(Requirement requirement, const LocalProject& own
 
 void SourceRouter::add_members() {
   for (const LocalProject& member : workspace_.members) {
-    if (!member.name.empty()) add_local_project(member, true);
+    if (!member.name.empty()) add_local_project(member, /*is_member=*/true);
   }
 }
 
@@ -98,13 +98,13 @@ void SourceRouter::add_folder_or_file(const PackageSource& source) {
   const std::filesystem::path file = path / pyproject_file_name;
   if (std::filesystem::is_directory(path) && std::filesystem::exists(file)) {
     const LocalProject project = parse_local_project(read_file(file), location_of(file), path);
-    if (project.name == source.package) return add_local_project(project, false);
+    if (project.name == source.package) return add_local_project(project, /*is_member=*/false);
     if (!project.name.empty()) {
       throw Error(fmt::format("{}`{}` is to come from {}, which holds `{}`", declared_at, source.package,
                               location, project.name));
     }
   }
-  add_unread(source.package, file_url_of(path), location, false);
+  add_unread(source.package, file_url_of(path), location, /*is_member=*/false);
 }
 
 void SourceRouter::add_from_other_workspace(const PackageSource& source, const LocalProject& owner) {
@@ -112,7 +112,7 @@ void SourceRouter::add_from_other_workspace(const PackageSource& source, const L
   if (root != workspace_.root().folder) {
     const Workspace other = load_workspace(root, read_file(root / pyproject_file_name));
     if (const LocalProject* member = other.find_member(source.package))
-      return add_local_project(*member, false);
+      return add_local_project(*member, /*is_member=*/false);
   }
   throw Error(fmt::format("{}: `{}` is not a member of the workspace", source.declared_at, source.package),
               {"add its folder to `tool.uv.workspace.members`"});

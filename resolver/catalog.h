@@ -56,4 +56,14 @@ class Catalog {
   virtual const WheelFacts& read_facts(const PublishedFile& wheel, ReadDepth depth) = 0;
 };
 
+/// Waits for one of the catalog's answers, and throws its failure.
+template <class Ask>
+const auto& await_answer(Catalog& catalog, Ask ask) {
+  for (auto answer = ask();; answer = ask()) {
+    if (answer.failure != nullptr) throw *answer.failure;
+    if (answer.value != nullptr) return *answer.value;
+    catalog.wait();
+  }
+}
+
 }  // namespace gpustack

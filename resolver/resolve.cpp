@@ -39,7 +39,8 @@ Attempt attempt(Universe& universe) {
   const auto& picks = std::get<std::vector<Pick>>(found);
   Solution solution = assemble_solution(picks, universe);
   auto notes = solution_notes(picks, universe);
-  if (Refusal* refusal = std::get_if<Refusal>(&notes)) return {std::move(*refusal), true};
+  if (Refusal* refusal = std::get_if<Refusal>(&notes))
+    return {.outcome = std::move(*refusal), .wants_vendor = true};
   solution.notes = std::get<0>(std::move(notes));
   return {std::move(solution), std::any_of(picks.begin(), picks.end(), [](const Pick& pick) {
             return has_vendor_builds(*pick.choice.package) &&
@@ -127,9 +128,10 @@ std::variant<Solution, Refusal> resolve(const Request& request, Catalog& catalog
            cure});
     }
     if (Solution* solution = std::get_if<Solution>(&result.outcome)) {
-      solution->notes.insert(
-          solution->notes.begin(),
-          {true, fmt::format("going on without PyTorch's index: {}", vendor_fault->what()), {cure}});
+      solution->notes.insert(solution->notes.begin(),
+                             {Note::Level::warning,
+                              fmt::format("going on without PyTorch's index: {}", vendor_fault->what()),
+                              {cure}});
     }
     return std::move(result.outcome);
   });

@@ -50,6 +50,10 @@ bool LockedPackage::is_users_source() const {
   return false;
 }
 
+void Note::tell(Reporter& reporter) const {
+  level == Level::warning ? reporter.warning(text, hints) : reporter.note(text, hints);
+}
+
 std::string to_string(LockedPackage::Source source) {
   switch (source) {
     case LockedPackage::Source::wheel:

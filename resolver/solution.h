@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/reporter.h"
 #include "platforms/wheel_facts.h"
 #include "resolver/catalog.h"
 
@@ -61,9 +62,13 @@ std::string to_string(LockedPackage::Source source);
 
 /// Something that the user should hear about a solution.
 struct Note {
-  bool is_warning = false;
+  enum class Level { note, warning };
+
+  Level level = Level::note;
   std::string text;
   std::vector<std::string> hints;
+
+  void tell(Reporter& reporter) const;
 };
 
 struct Solution {

@@ -10,7 +10,6 @@
 #include "system/http/credentials.h"
 #include "system/process/uv.h"
 #include "system/sha256.h"
-#include "uv/handover.h"
 
 namespace gpustack {
 namespace {
@@ -102,6 +101,10 @@ Process uv_in_project(const Project& project, const Lock& lock, std::vector<std:
     }
   }
   return uv;
+}
+
+std::optional<std::string> find_uv_files_drift(const Project& project, const Lock& lock) {
+  return find_entry_drift(project.pyproject, uv_stamp(lock, read_generated_files(project.root)));
 }
 
 void write_uv_files(const Project& project, const UvFiles& files) {

@@ -17,6 +17,19 @@ constexpr std::string_view uv_lock_file_name = "uv.lock";
 /// The name of the default index, where the manifest names one.
 constexpr std::string_view default_index_name = "gpu-stack-default";
 
+/// The files that make plain uv keep a lock's builds.
+struct UvFiles {
+  std::string pyproject_text;
+  /// The whole of .gpu-stack/, by path below it.
+  std::map<std::string, std::string> generated;
+  /// Platforms left out, and hand-written entries about to be replaced.
+  std::vector<Note> notes;
+};
+
+void write_uv_files(const Project& project, const UvFiles& files);
+/// How pyproject.toml or .gpu-stack/ departs from the lock, if it does.
+std::optional<std::string> find_uv_files_drift(const Project& project, const Lock& lock);
+
 /// The names that lead to this package through an alias. They include CPU twins that nothing requires yet, so
 /// that a later `uv add` cannot bring one.
 std::set<std::string> aliased_twins(const LockedTarget& locked, const LockedPackage& package);

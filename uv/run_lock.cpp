@@ -1,12 +1,12 @@
-// uv's step of `lock`.
+#include "uv/run_lock.h"
+
 #include "base/quoting.h"
 #include "base/text.h"
 #include "platforms/frameworks.h"
 #include "project/pyproject/owned_entries.h"
 #include "system/files.h"
 #include "uv/files.h"
-#include "uv/handover.h"
-#include "uv/other_platforms.h"
+#include "uv/survey/platform_survey.h"
 #include "uv/verify_lock.h"
 
 namespace gpustack {
@@ -61,7 +61,7 @@ class UvLockRunner {
       write_file(path, whole);
       throw failure(result);
     }
-    for (const Note& note : notes) reporter_.note(note.text, note.hints);
+    for (const Note& note : notes) note.tell(reporter_);
   }
 
  private:
@@ -178,7 +178,7 @@ void run_uv_lock(const Project& project, const Lock& lock, const std::optional<s
   const auto compare = [&] { return find_disagreements(lock, UvLock(project.root / uv_lock_file_name)); };
   std::vector<Disagreement> disagreements = compare();
   if (disagreements.empty() && read_file(project.root / pyproject_file_name) == project.pyproject_text &&
-      !find_uv_drift(project, lock, true)) {
+      !find_uv_files_drift(project, lock) && !find_uv_lock_drift(project, lock)) {
     return;
   }
   report_undone_changes(project, disagreements, reporter);

@@ -12,6 +12,28 @@ const Metadata* UvStack::metadata(std::string_view name) const {
   return &solution.metadata.at(static_cast<std::size_t>(found - solution.packages.begin()));
 }
 
+std::vector<const Requirement*> UvStack::frameworks() const {
+  const MarkerEnvironment environment = marker_environment_of(locked);
+  std::vector<const Requirement*> in_force;
+  for (const Requirement& framework : group.frameworks) {
+    if (locked.provider(framework.name) != nullptr && framework.marker.evaluate(environment))
+      in_force.push_back(&framework);
+  }
+  return in_force;
+}
+
+std::vector<UvStack> uv_stacks(const Project& project, const Lock& lock, const std::vector<Request>& requests,
+                               const std::vector<Solution>& solutions) {
+  std::vector<UvStack> stacks;
+  for (std::size_t at = 0; at < project.groups.size(); ++at) {
+    const auto locked = std::find_if(
+        lock.targets.begin(), lock.targets.end(),
+        [&](const LockedTarget& entry) { return entry.target.name == requests.at(at).targets.front().name; });
+    stacks.push_back({project.groups[at], requests[at], solutions.at(at), *locked});
+  }
+  return stacks;
+}
+
 MarkerEnvironment marker_environment_of(const LockedTarget& locked) {
   if (const auto platform = locked.target.platform.with_kernel_for(locked.stack_marker)) {
     return platform->marker_environment();
@@ -21,23 +43,33 @@ MarkerEnvironment marker_environment_of(const LockedTarget& locked) {
               {"a target's `marker` should ask about platform_release or platform_version"});
 }
 
-const ProjectPage& ordinary_page(const UvStack& stack, const std::string& name, Catalog& catalog) {
-  static const ProjectPage absent;
-  const Request& request = stack.request;
-  std::vector<Index> indexes = request.indexes;
-  indexes.insert(indexes.end(), request.find_links.begin(), request.find_links.end());
-  if (request.pinned_indexes.contains(name)) indexes = {request.pinned_indexes.at(name)};
-  for (const Index& index : indexes) {
-    const ProjectPage& page = await_answer(catalog, [&] { return catalog.page(index, name); });
-    if (!page.versions().empty()) return page;
+std::vector<Requirement> with_additions(const UvStack& stack, const LockedPackage& package,
+                                        std::vector<Requirement> requirements) {
+  const MarkerEnvironment environment = marker_environment_of(stack.locked);
+  for (const std::string& line : package.added) {
+    const Requirement added = Requirement::parse(line);
+    std::erase_if(requirements, [&](const Requirement& published) {
+      return published.name == added.name && published.marker.evaluate(environment);
+    });
+    requirements.push_back(added);
   }
-  return absent;
+  return requirements;
 }
 
-std::vector<PublishedFile> files_of_release(const ProjectPage& page, const Version& version) {
-  const auto found = std::find(page.versions().begin(), page.versions().end(), version);
-  if (found == page.versions().end()) return {};
-  return page.files(static_cast<std::size_t>(found - page.versions().begin()));
+bool is_a_dependency(const Project& project, const Requirement& framework,
+                     const MarkerEnvironment& environment) {
+  const std::vector<Requirement>& dependencies = project.workspace.root().sections.front().requirements;
+  return std::any_of(dependencies.begin(), dependencies.end(), [&](const Requirement& dependency) {
+    return dependency.name == framework.name && dependency.marker.evaluate(environment) &&
+           std::all_of(framework.extras.begin(), framework.extras.end(),
+                       [&](const std::string& extra) { return contains(dependency.extras, extra); });
+  });
+}
+
+bool holds_on_a_target(const Marker& marker, const std::vector<UvStack>& stacks) {
+  return std::any_of(stacks.begin(), stacks.end(), [&](const UvStack& stack) {
+    return marker.evaluate(marker_environment_of(stack.locked));
+  });
 }
 
 Marker marker_of_the_rest(const std::vector<UvStack>& stacks) {

@@ -5,8 +5,6 @@
 
 #include "project/project.h"
 
-// What the files that plan uv's entries have in common.
-
 namespace gpustack {
 
 /// One solved group of targets, which uv knows as one environment.
@@ -19,27 +17,27 @@ struct UvStack {
 
   const Marker& marker() const { return locked.stack_marker; }
   const Metadata* metadata(std::string_view name) const;
+  /// Those of the group's frameworks that its targets get.
+  std::vector<const Requirement*> frameworks() const;
 };
+
+/// One for each of the project's groups, as `requests` and `solutions` have.
+std::vector<UvStack> uv_stacks(const Project& project, const Lock& lock, const std::vector<Request>& requests,
+                               const std::vector<Solution>& solutions);
 
 /// The variables of a machine that uv takes for this target. Where its marker asks about the kernel, they
 /// name a kernel that passes.
 MarkerEnvironment marker_environment_of(const LockedTarget& locked);
 
-/// Waits for one of the catalog's answers, and throws its failure.
-template <class Ask>
-const auto& await_answer(Catalog& catalog, Ask ask) {
-  for (auto answer = ask();; answer = ask()) {
-    if (answer.failure != nullptr) throw *answer.failure;
-    if (answer.value != nullptr) return *answer.value;
-    catalog.wait();
-  }
-}
+/// A package's requirements with gpustack's additions, each of which replaces any on the same name.
+std::vector<Requirement> with_additions(const UvStack& stack, const LockedPackage& package,
+                                        std::vector<Requirement> requirements);
 
-/// The page from which uv takes a package where gpustack gives it no source.
-const ProjectPage& ordinary_page(const UvStack& stack, const std::string& name, Catalog& catalog);
-/// None when the page lacks that release.
-std::vector<PublishedFile> files_of_release(const ProjectPage& page, const Version& version);
+/// Whether `[project] dependencies` brings this framework to such a machine already.
+bool is_a_dependency(const Project& project, const Requirement& framework,
+                     const MarkerEnvironment& environment);
 
+bool holds_on_a_target(const Marker& marker, const std::vector<UvStack>& stacks);
 /// True on none of the stacks.
 Marker marker_of_the_rest(const std::vector<UvStack>& stacks);
 

@@ -6,7 +6,6 @@
 #include "project/pyproject/owned_entries.h"
 #include "project/toml_values.h"
 #include "uv/files.h"
-#include "uv/handover.h"
 #include "uv/stack.h"
 
 namespace gpustack {
@@ -112,11 +111,7 @@ std::vector<Disagreement> find_disagreements(const Lock& lock, const UvLock& uv_
   return found;
 }
 
-std::optional<std::string> find_uv_drift(const Project& project, const Lock& lock, bool includes_uv_lock) {
-  const TomlValue pyproject = parse_toml(project.pyproject_text, pyproject_file_name);
-  if (auto drift = find_entry_drift(pyproject, uv_stamp(lock, read_generated_files(project.root))))
-    return drift;
-  if (!includes_uv_lock) return std::nullopt;
+std::optional<std::string> find_uv_lock_drift(const Project& project, const Lock& lock) {
   const UvLock uv_lock(project.root / uv_lock_file_name);
   if (!std::filesystem::exists(project.root / uv_lock_file_name)) return "there is no uv.lock";
   const std::vector<Disagreement> disagreements = find_disagreements(lock, uv_lock);
@@ -125,7 +120,8 @@ std::optional<std::string> find_uv_drift(const Project& project, const Lock& loc
     if (member.version && !uv_lock.has_version(member.name, member.version->to_string()))
       return fmt::format("uv.lock does not have {} {}", member.name, member.version->to_string());
   }
-  if (!was_made_with(uv_lock, pyproject)) return "uv.lock is older than the settings in pyproject.toml";
+  if (!was_made_with(uv_lock, project.pyproject))
+    return "uv.lock is older than the settings in pyproject.toml";
   const Request& request = project.groups.front().request;
   if (!has_same_resolution(uv_lock, request) || !has_same_prereleases(uv_lock, request))
     return "uv.lock was made under another `resolution` or `prerelease` setting";

@@ -61,19 +61,19 @@ Refusal marker_disagrees(const Lock& lock, const LockedTarget& by_gpu, const Mac
 
 std::variant<TargetChoice, Refusal> confirm_named(const Lock& lock, const LockedTarget& locked,
                                                   const Machine& machine) {
-  if (machine.gpus.empty()) return TargetChoice{&locked, false, true};
+  if (machine.gpus.empty()) return TargetChoice{.target = &locked, .was_named = true};
   if (gpu_likeness(locked, machine) == 0) {
     return Refusal{
         fmt::format("this machine's {} is not target {}", gpu_in_words(machine), target_in_words(locked)),
         {hidden_gpu_hint}};
   }
   if (!marker_holds_here(locked, machine)) return marker_disagrees(lock, locked, machine);
-  return TargetChoice{&locked, true, true};
+  return TargetChoice{.target = &locked, .has_gpu = true, .was_named = true};
 }
 
 std::variant<TargetChoice, Refusal> choose_by_marker(const Lock& lock, const Machine& machine) {
   for (const LockedTarget& locked : lock.targets) {
-    if (marker_holds_here(locked, machine)) return TargetChoice{&locked, false, false};
+    if (marker_holds_here(locked, machine)) return TargetChoice{.target = &locked};
   }
   return Refusal{fmt::format("this {} machine has no GPU and is no target; the lock is for {}", machine.cpu,
                              targets_in_words(lock)),
@@ -133,7 +133,7 @@ std::variant<TargetChoice, Refusal> choose_target(const Lock& lock, const Machin
         {"add this machine to gpu-stack.toml; `gpustack init --dry-run` prints its lines", hidden_gpu_hint}};
   }
   if (!marker_holds_here(*best, machine)) return marker_disagrees(lock, *best, machine);
-  return TargetChoice{best, true, false};
+  return TargetChoice{.target = best, .has_gpu = true};
 }
 
 }  // namespace gpustack

@@ -41,7 +41,8 @@ std::vector<std::vector<std::string>> chains_to(const LockedPackage& wanted, con
   for (const bool is_manifest : {true, false}) {
     for (Requirement requirement : is_manifest ? group.frameworks : group.own_requirements) {
       if (!std::exchange(requirement.marker, {}).evaluate(environment)) continue;
-      follow({is_manifest ? std::string(manifest_file_name) : "pyproject.toml"}, requirement, false);
+      follow({is_manifest ? std::string(manifest_file_name) : "pyproject.toml"}, requirement,
+             /*is_added=*/false);
     }
   }
   for (; !queue.empty(); queue.pop_front()) {
@@ -72,7 +73,7 @@ std::variant<std::vector<Reasons>, Refusal> find_reasons(const Project& project,
   if (target && find_locked_target(project.lock, *target) == nullptr) {
     throw Error(fmt::format("{} has no target named `{}`", lock_file_name, *target));
   }
-  if (const auto staleness = find_staleness(project, false))
+  if (const auto staleness = find_staleness_without_uv_lock(project))
     reporter.warning(*staleness, {"run `gpustack lock`"});
   HttpClient http(project.http, reporter);
   IndexCatalog catalog(http, reporter, {project.root, project.manifest.pypi_url});

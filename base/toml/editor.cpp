@@ -96,9 +96,9 @@ const TomlValue* find_at(const TomlValue& root, const TomlPath& path) {
   return root.find_path({path.begin(), path.end()});
 }
 
-std::string inline_toml(const TomlValue& value) { return toml_literal(value, false); }
+std::string inline_toml(const TomlValue& value) { return toml_literal(value, /*sorts_keys=*/false); }
 
-std::string canonical_toml(const TomlValue& value) { return toml_literal(value, true); }
+std::string canonical_toml(const TomlValue& value) { return toml_literal(value, /*sorts_keys=*/true); }
 
 std::string array_literal(const std::vector<std::string>& items) {
   const std::string one_line = "[" + join(items, ", ") + "]";
@@ -199,9 +199,10 @@ void TomlEditor::add_table(const TomlPath& path,
   set_text(spliced(text_, {insert_section(text_, section)}), {{path, literal, TomlEntry::Kind::value}}, {});
 }
 
-void TomlEditor::add_items(const TomlPath& path, const std::vector<std::string>& literals, bool as_tables) {
+void TomlEditor::add_items(const TomlPath& path, const std::vector<std::string>& literals,
+                           TomlEntry::Kind kind) {
   const TomlValue* array = find_at(root_, path);
-  if (array == nullptr && (!as_tables || is_inside_literal(path))) {
+  if (array == nullptr && (kind != TomlEntry::Kind::table || is_inside_literal(path))) {
     add_value(path, array_literal(literals));
     created_.push_back(path);
     return;
@@ -242,7 +243,8 @@ void TomlEditor::put_back(const TomlEntry& entry, const std::vector<Excerpt>& ex
   if (entry.kind == TomlEntry::Kind::value) {
     add_value(entry.path, entry.literal);
   } else {
-    add_items(entry.path, {entry.literal}, entry.literal.starts_with('{'));
+    add_items(entry.path, {entry.literal},
+              entry.literal.starts_with('{') ? TomlEntry::Kind::table : TomlEntry::Kind::item);
   }
 }
 

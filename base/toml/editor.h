@@ -58,7 +58,8 @@ class TomlEditor {
   /// The table must be absent. `fields` are keys and literals.
   void add_table(const TomlPath& path, const std::vector<std::pair<std::string, std::string>>& fields);
   /// Makes the array if it is absent, even for no items.
-  void add_items(const TomlPath& path, const std::vector<std::string>& literals, bool as_tables = false);
+  void add_items(const TomlPath& path, const std::vector<std::string>& literals,
+                 TomlEntry::Kind kind = TomlEntry::Kind::item);
 
   /// Takes out an entry, which must be present, with the comment on its line.
   std::vector<Excerpt> cut(const TomlEntry& entry);

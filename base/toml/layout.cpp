@@ -51,7 +51,7 @@ class RemovalPlanner {
   RemovalPlanner(std::string_view text, const Removal& removal) : text_(text), removal_(removal) {}
 
   std::vector<Splice> plan(const TomlValue& root) {
-    visit(root, false);
+    visit(root, /*parent_goes=*/false);
     std::sort(cuts_.begin(), cuts_.end(),
               [](const Splice& left, const Splice& right) { return left.begin < right.begin; });
     std::vector<Splice> merged;
@@ -113,7 +113,7 @@ class RemovalPlanner {
 
   void visit_inline(const TomlValue& container) {
     std::vector<Member> members;
-    collect_members(container, false, members);
+    collect_members(container, /*parent_goes=*/false, members);
     std::sort(members.begin(), members.end(),
               [](const Member& left, const Member& right) { return left.value->begin < right.value->begin; });
     std::size_t next = container.begin + 1;
@@ -125,8 +125,8 @@ class RemovalPlanner {
       const bool has_comma = text_[comma] == ',';
       next = has_comma ? comma + 1 : member.value->end;
       const std::size_t line_start = start_of_line(text_, start);
-      const bool has_own_line =
-          skip_over(text_, line_start, " \t") == start && is_rest_of_line_blank(text_, next, true);
+      const bool has_own_line = skip_over(text_, line_start, " \t") == start &&
+                                is_rest_of_line_blank(text_, next, /*allows_comment=*/true);
       cuts_forward = member.goes && (cuts_forward || !has_own_line);
       if (!member.goes) {
         visit_inline(*member.value);
@@ -201,7 +201,7 @@ Splice insert_members(std::string_view text, const TomlValue& container,
   const std::size_t inside = container.begin + 1;
   const std::size_t first = skip_blanks_and_comments(text, inside);
   const bool is_empty = text[first] == ']' || text[first] == '}';
-  if (is_rest_of_line_blank(text, inside, true)) {
+  if (is_rest_of_line_blank(text, inside, /*allows_comment=*/true)) {
     const std::size_t line_start = start_of_line(text, first);
     const std::string line =
         "\n" + std::string(is_empty ? member_indent : text.substr(line_start, first - line_start));

@@ -151,7 +151,7 @@ std::string add_entries_at(TomlEditor& editor, const TomlPath& path, const std::
     line += " " + fingerprint(parse_literal(entry.literal));
   }
   if (kind != TomlEntry::Kind::value) {
-    editor.add_items(path, literals, kind == TomlEntry::Kind::table);
+    editor.add_items(path, literals, kind);
   } else if (!literals.empty()) {
     editor.add_value(path, literals.front());
   }
@@ -185,8 +185,7 @@ std::string original_pyproject(std::string_view text, std::string_view file) {
   return restored_text(text, file, parse_toml(text, file));
 }
 
-std::string users_pyproject(std::string_view text, std::string_view file) {
-  const TomlValue root = parse_toml(text, file);
+std::string users_pyproject(std::string_view text, const TomlValue& root, std::string_view file) {
   const TomlValue* record = find_record(root);
   if (record == nullptr) return blanked(text, root, {});
   if (record->find("replaced") == nullptr) return blanked(text, root, owned_removal(text, root, *record));

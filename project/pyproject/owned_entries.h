@@ -18,7 +18,8 @@ std::string original_pyproject(std::string_view text, std::string_view file);
 
 /// The text that counts as the user's wishes: the original, without the hand-written PyTorch set-up that
 /// gpustack takes over. It is for reading only, and keeps its line numbers unless something was replaced.
-std::string users_pyproject(std::string_view text, std::string_view file);
+/// `root` is the parsed text.
+std::string users_pyproject(std::string_view text, const TomlValue& root, std::string_view file);
 
 struct OwnedEntries {
   /// An item with no literal only asks that its array exist. One that the user already has stays theirs.

@@ -88,16 +88,20 @@ ToolkitChoice choose_toolkit(const BuildRequest& request, bool looks_here) {
       if (!fault.empty()) {
         choice.passed_over.push_back(toolkit.root.string() + " " + fault);
       } else if (toolkit.version <= cuda) {
-        return {toolkit, true, choice.passed_over};
+        return {.toolkit = toolkit, .is_usable = true, .passed_over = choice.passed_over};
       } else if (!newer) {
         newer = toolkit;
       }
     }
-    if (newer) return {*newer, true, choice.passed_over};
+    if (newer) return {.toolkit = *newer, .is_usable = true, .passed_over = choice.passed_over};
   }
   if (!may_use_wheels) return choice;
   const std::string folder = fill_placeholders(known_toolchain().toolkit_folder, request.placeholders());
-  return {{nvidia_wheels_folder(request.identity) / folder, cuda, true}, true, choice.passed_over};
+  return {.toolkit = {.root = nvidia_wheels_folder(request.identity) / folder,
+                      .version = cuda,
+                      .is_from_wheels = true},
+          .is_usable = true,
+          .passed_over = choice.passed_over};
 }
 
 }  // namespace gpustack

@@ -70,18 +70,19 @@ class ListingFinder {
 
  private:
   void add_variants(const Listing& project, const VendorIndex& vendor) {
-    const auto add_variant = [&](MajorMinor cuda, bool nightly) {
+    const auto add_variant = [&](MajorMinor cuda, Channel channel) {
+      const bool nightly = channel == Channel::nightly;
       Listing listing = project;
       listing.variant = variant_name(cuda);
       listing.vendor = fmt::format("{}{}-{}", vendor.index.name, nightly ? "-nightly" : "", listing.variant);
       listing.is_nightly = nightly;
-      add(listing, variant_index(vendor, cuda, nightly));
+      add(listing, variant_index(vendor, cuda, channel));
     };
-    if (target_.nightly) add_variant(target_.cuda, true);
+    if (target_.nightly) add_variant(target_.cuda, Channel::nightly);
     const bool other_nightlies = !target_.nightly && names_a_nightly(request_);
     for (const MajorMinor cuda : variants_for(target_.cuda)) {
-      if (other_nightlies) add_variant(cuda, true);
-      if (!target_.nightly || cuda == target_.cuda) add_variant(cuda, false);
+      if (other_nightlies) add_variant(cuda, Channel::nightly);
+      if (!target_.nightly || cuda == target_.cuda) add_variant(cuda, Channel::stable);
     }
   }
 
@@ -170,9 +171,9 @@ bool gather_candidates(Package& package, const Request& request, const Target& t
   return true;
 }
 
-Index variant_index(const VendorIndex& vendor, MajorMinor cuda, bool nightly) {
+Index variant_index(const VendorIndex& vendor, MajorMinor cuda, Channel channel) {
   Index index = vendor.index;
-  index.url += fmt::format("{}/{}", nightly ? "/nightly" : "", variant_name(cuda));
+  index.url += fmt::format("{}/{}", channel == Channel::nightly ? "/nightly" : "", variant_name(cuda));
   return index;
 }
 

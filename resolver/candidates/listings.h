@@ -20,8 +20,10 @@ struct PageFailure {
 bool gather_candidates(Package& package, const Request& request, const Target& target, Catalog& catalog,
                        PageFailure& failure);
 
+enum class Channel { stable, nightly };
+
 /// The index for one variant below a vendor's root.
-Index variant_index(const VendorIndex& vendor, MajorMinor cuda, bool nightly);
+Index variant_index(const VendorIndex& vendor, MajorMinor cuda, Channel channel);
 
 /// Whether a file on a variant's page is one of the old ones at the channel's root, which every page lists.
 bool lies_at_channel_root(const PublishedFile& file, const Listing& listing);

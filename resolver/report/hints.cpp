@@ -93,10 +93,10 @@ void suggest_nightlies(const Package& package, Universe& universe, std::vector<s
     std::vector<std::string> variants;
     std::string last_cuda;
     for (const MajorMinor cuda : known_variants())
-      universe.catalog().page(variant_index(vendor, cuda, true), package.name);
+      universe.catalog().page(variant_index(vendor, cuda, Channel::nightly), package.name);
     for (const MajorMinor cuda : known_variants()) {
       const auto ask = [&] {
-        return universe.catalog().page(variant_index(vendor, cuda, true), package.name);
+        return universe.catalog().page(variant_index(vendor, cuda, Channel::nightly), package.name);
       };
       while (ask().value == nullptr && ask().failure == nullptr) universe.catalog().wait();
       const ProjectPage* page = ask().value;

@@ -98,19 +98,21 @@ class NoteWriter {
     if (!why->cure.empty() && !cures_.insert(why->cure).second) return std::nullopt;
     const std::string reasons =
         why->reasons.size() == 1 ? " " + why->reasons.front() : indented(why->reasons);
-    notes_.push_back({false, fmt::format("{} is not the newest:{}", describe(choice), reasons), hints});
+    notes_.push_back(
+        {Note::Level::note, fmt::format("{} is not the newest:{}", describe(choice), reasons), hints});
     return std::nullopt;
   }
 
   void on_file(const Pick& pick) {
     const Choice& choice = pick.choice;
     const Listing* listing = choice.candidate().listing;
-    if (choice.build().file.yanked) notes_.push_back({true, describe(choice) + " was yanked"});
+    if (choice.build().file.yanked)
+      notes_.push_back({Note::Level::warning, describe(choice) + " was yanked"});
     if (choice.package->is_known_gpu_package && choice.candidate().is_cpu_build()) {
-      notes_.push_back({false, describe(choice) + " is a CPU build, as the manifest allows"});
+      notes_.push_back({Note::Level::note, describe(choice) + " is a CPU build, as the manifest allows"});
     }
     if (listing != nullptr && listing->is_nightly && choice.package->name == torch_name()) {
-      notes_.push_back({true,
+      notes_.push_back({Note::Level::warning,
                         describe(choice) + " is a nightly, and nightlies expire after about two months",
                         {"when its file is gone, run `gpustack lock --upgrade`"}});
     }
@@ -121,8 +123,9 @@ class NoteWriter {
     const auto library = cuda_library_package(choice.package->name, choice.candidate().version);
     if (std::any_of(pick.required_by.begin(), pick.required_by.end(), is_widened) &&
         !library->corrected_release) {
-      notes_.push_back({false, describe(choice) + " replaces the pinned release of the same library, whose "
-                                                  "wrong inner tag makes uv reinstall it on every run"});
+      notes_.push_back({Note::Level::note, describe(choice) +
+                                               " replaces the pinned release of the same library, whose "
+                                               "wrong inner tag makes uv reinstall it on every run"});
     }
   }
 
@@ -132,7 +135,7 @@ class NoteWriter {
       if (is_cuda_sdist(pick.choice)) names.push_back(pick.choice.project());
     }
     if (names.empty()) return;
-    notes_.push_back({true,
+    notes_.push_back({Note::Level::warning,
                       fmt::format("only an sdist was found for {}, so what it installs is neither judged "
                                   "for this GPU nor covered by the lock's hash",
                                   list_in_words(names)),
@@ -168,7 +171,7 @@ class NoteWriter {
             ? std::vector<std::string>{"uv's `no-binary` setting forbids wheels"}
             : describe_rejections(package, rejected);
     notes_.push_back(
-        {false,
+        {Note::Level::note,
          fmt::format(
              "no wheel of {} fits, so `gpustack sync` will build {} from source ({}; recipe evidence: {}){}",
              package.name, pick.choice.candidate().version.to_string(), package.recipe->cost,
@@ -183,11 +186,13 @@ class NoteWriter {
       for (std::string& note : partial_fit_notes(facts, target)) gaps.push_back(std::move(note));
     }
     if (!gaps.empty())
-      notes_.push_back({false, fmt::format("part of {} will not run:{}", describe(choice), indented(gaps))});
+      notes_.push_back(
+          {Note::Level::note, fmt::format("part of {} will not run:{}", describe(choice), indented(gaps))});
     const std::vector<std::string> missing = system_libraries(facts, universe_.target());
     if (!missing.empty()) {
-      notes_.push_back({false, fmt::format("{} loads {}, which no wheel provides and the system must",
-                                           describe(choice), list_in_words(missing))});
+      notes_.push_back(
+          {Note::Level::note, fmt::format("{} loads {}, which no wheel provides and the system must",
+                                          describe(choice), list_in_words(missing))});
     }
   }
 
@@ -207,7 +212,7 @@ class NoteWriter {
       const std::optional<MajorMinor> carried = own_compiler(choice.build());
       if (carried && *carried < needed && !declared.compiler_variable.empty()) {
         notes_.push_back(
-            {true,
+            {Note::Level::warning,
              fmt::format("{} carries the ptxas of CUDA {}, which does not know {}: its kernels, and so "
                          "torch.compile, will fail",
                          describe(choice), carried->to_string(), target.hardware.name),
@@ -221,7 +226,7 @@ class NoteWriter {
     if (!compiler || *compiler >= needed) return;
     const MajorMinor cure = std::max(needed, default_cuda());
     notes_.push_back(
-        {true,
+        {Note::Level::warning,
          fmt::format("NVRTC {} does not know {}: precompiled kernels will run, but those compiled at run "
                      "time (torch.prod, "
                      "TorchScript fusion, most of CuPy) will fail",

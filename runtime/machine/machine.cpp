@@ -169,7 +169,8 @@ std::string to_string(DriverState state) {
   return names.at(static_cast<std::size_t>(state));
 }
 
-Machine detect_machine(bool launches) {
+Machine detect_machine(TestKernel kernel) {
+  const bool launches = kernel == TestKernel::launched;
   DriverAnswers answers;
   const Ending ending =
       run_isolated(answers, driver_time_limit, [&](DriverAnswers& shared) { ask_driver(shared, launches); });

@@ -54,9 +54,11 @@ struct Machine {
   std::vector<Gpu> gpus;
 };
 
+/// Whether to run a kernel on every visible GPU, which takes a few tenths of a second.
+enum class TestKernel { skipped, launched };
+
 /// Asks the driver from a child process, so a driver that hangs or crashes becomes a `driver_fault`.
-/// With `launches`, also runs a kernel on every visible GPU.
-Machine detect_machine(bool launches = false);
+Machine detect_machine(TestKernel kernel = TestKernel::skipped);
 
 /// The GPU's row of the hardware table, with this machine's CPU, or an unlisted one.
 Hardware hardware_of(const Machine& machine, const Gpu& gpu);

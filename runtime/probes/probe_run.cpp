@@ -168,7 +168,8 @@ ProbeRows run_probe(const Probe& probe, const PythonEnvironment& environment,
   const bool work_passed = rows.work.status == CheckStatus::passed;
   if (witness.tally().watched == 0 && work_passed) {
     if (!cupti.empty()) return run_probe(probe, environment, {}, time_limit);
-    rows.witness = untested_probe(probe.name, "this Python did not load the witness", true).witness;
+    rows.witness =
+        untested_probe(probe.name, "this Python did not load the witness", /*is_required=*/true).witness;
   } else {
     rows.witness = witness_row(probe, log, witness, work_passed);
   }

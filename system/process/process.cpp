@@ -61,19 +61,19 @@ std::vector<char*> null_terminated(const std::vector<std::string>& words) {
   return pointers;
 }
 
-struct Channel {
+struct PipeEnds {
   Descriptor ours;
   Descriptor theirs;
 };
 
-Channel output_pipe() {
+PipeEnds output_pipe() {
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw file_error("open", "a pipe");
   ::fcntl(ends[0], F_SETFL, O_NONBLOCK);
   return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
-Channel lifeline_socket() {
+PipeEnds lifeline_socket() {
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     throw file_error("open", "a socket");
@@ -89,10 +89,10 @@ class RunningChild {
     const std::vector<char*> variable_pointers = null_terminated(variables);
     // Unlike a pipe, a file can neither fill up nor break.
     const Descriptor input = process.shares_terminal ? Descriptor() : Descriptor::in_memory(process.input);
-    Channel output = process.shares_terminal ? Channel() : output_pipe();
+    PipeEnds output = process.shares_terminal ? PipeEnds() : output_pipe();
     // One pipe for both keeps their lines in order.
-    Channel errors = process.shares_terminal || process.on_output ? Channel() : output_pipe();
-    Channel lifeline = lifeline_socket();
+    PipeEnds errors = process.shares_terminal || process.on_output ? PipeEnds() : output_pipe();
+    PipeEnds lifeline = lifeline_socket();
     if (process.shares_terminal) std::fflush(nullptr);
 
     supervisor_ = ::fork();

@@ -50,8 +50,10 @@ void expect_reversible(const std::string& original) {
   EXPECT_EQ(find_entry_drift(parse_toml(first.text, edited_file), "stamp"), std::nullopt);
   EXPECT_EQ(locked_text(first.text), first.text);
   EXPECT_EQ(original_pyproject(first.text, edited_file), original);
-  EXPECT_EQ(canonical_toml(parse_toml(users_pyproject(first.text, edited_file), edited_file)),
-            canonical_toml(parse_toml(users_pyproject(original, edited_file), edited_file)));
+  EXPECT_EQ(canonical_toml(parse_toml(
+                users_pyproject(first.text, parse_toml(first.text, edited_file), edited_file), edited_file)),
+            canonical_toml(parse_toml(
+                users_pyproject(original, parse_toml(original, edited_file), edited_file), edited_file)));
 
   const std::string upgraded = locked_text(first.text, sample_entries("2.10.0"));
   EXPECT_EQ(upgraded, locked_text(original, sample_entries("2.10.0")));
@@ -202,8 +204,9 @@ TEST(OwnedEntries, OnlyThePyTorchSetUpIsReplaced) {
   EXPECT_EQ(edited.newly_replaced.size(), 3);
   EXPECT_TRUE(with_owned_entries(edited.text, edited_file, sample_entries("3")).newly_replaced.empty());
   EXPECT_EQ(
-      inline_toml(
-          *parse_toml(users_pyproject(edited.text, edited_file), edited_file).find_path({"tool", "uv"})),
+      inline_toml(*parse_toml(users_pyproject(edited.text, parse_toml(edited.text, edited_file), edited_file),
+                              edited_file)
+                       .find_path({"tool", "uv"})),
       R"({ index = [{ name = "kernels", url = "https://kernels.example/whl/cu128", explicit = true }], )"
       R"(override-dependencies = ["pywin32 ; sys_platform == 'win32'"], sources = { kernels = { index = "kernels" } } })");
   expect_reversible(hand_written_setup);
@@ -250,7 +253,10 @@ TEST(OwnedEntries, AWithdrawnItemStaysOutUntilTheStampChanges) {
 
 TEST(OwnedEntries, TheUsersTextKeepsItsLineNumbers) {
   const std::string text = locked_text("[tool.uv]\npackage = false\n\n[project]\nname = 1\n");
-  EXPECT_EQ(parse_toml(users_pyproject(text, edited_file), edited_file).at("project").at("name").line,
+  EXPECT_EQ(parse_toml(users_pyproject(text, parse_toml(text, edited_file), edited_file), edited_file)
+                .at("project")
+                .at("name")
+                .line,
             parse_toml(text, edited_file).at("project").at("name").line);
 }
 

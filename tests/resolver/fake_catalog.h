@@ -131,7 +131,7 @@ inline std::string pins_of(const std::variant<Solution, Refusal>& outcome) {
 inline std::string words_of(const std::variant<Solution, Refusal>& outcome) {
   std::vector<Note> notes;
   if (const Refusal* refusal = std::get_if<Refusal>(&outcome)) {
-    notes = {{false, refusal->message, refusal->hints}};
+    notes = {{Note::Level::note, refusal->message, refusal->hints}};
   } else {
     notes = std::get<Solution>(outcome).notes;
   }

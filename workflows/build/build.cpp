@@ -9,7 +9,7 @@ namespace gpustack {
 
 std::variant<const LockedTarget*, Refusal> choose_build_target(const Project& project,
                                                                const std::optional<std::string>& name) {
-  if (const auto staleness = find_staleness(project, false))
+  if (const auto staleness = find_staleness_without_uv_lock(project))
     return Refusal{*staleness, {"run `gpustack lock`"}};
   const Lock& lock = project.lock.value();
   const bool is_named = name || environment_variable("GPU_STACK_TARGET");

@@ -119,7 +119,7 @@ std::string claim_of(const CheckReport& report, const Scope& scope,
 }  // namespace
 
 CheckReport check_machine() {
-  CheckReport report{.machine = detect_machine(true),
+  CheckReport report{.machine = detect_machine(TestKernel::launched),
                      .claim = "the GPU runs kernels; no package was looked at"};
   report.rows = machine_rows(report.machine, std::nullopt);
   return report;
@@ -129,7 +129,8 @@ CheckReport check_environment(const PythonEnvironment& environment, const CheckO
                               Reporter& reporter) {
   const Scope scope = scope_of(options);
   reporter.status("Checking the machine and the environment");
-  auto detection = std::async(std::launch::async, detect_machine, scope.machine);
+  auto detection = std::async(std::launch::async, detect_machine,
+                              scope.machine ? TestKernel::launched : TestKernel::skipped);
   const InstalledGpuPackages gpu_packages = installed_gpu_packages(environment);
   CheckReport report{.machine = detection.get(),
                      .python = environment.python,

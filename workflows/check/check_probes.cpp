@@ -71,9 +71,10 @@ std::vector<CheckRow> check_probes(const PythonEnvironment& environment,
   parallel_for(planned.size(), has_gpu ? probes_at_once(machine.gpus.front()) : 1, [&](std::size_t index) {
     const PlannedProbe& entry = planned[index];
     if (entry.is_allowed_on_cpu) {
-      results[index] = untested_probe(entry.probe->name, "`allow-cpu` accepts its CPU build", false);
+      results[index] =
+          untested_probe(entry.probe->name, "`allow-cpu` accepts its CPU build", /*is_required=*/false);
     } else if (!has_gpu) {
-      results[index] = untested_probe(entry.probe->name, "there is no working GPU", true);
+      results[index] = untested_probe(entry.probe->name, "there is no working GPU", /*is_required=*/true);
     } else {
       const auto cupti = options.avoids_cupti ? std::filesystem::path()
                                               : find_cupti(gpu_packages.libraries, entry.cuda_major);

@@ -165,7 +165,7 @@ Inspection inspect_wheel(const InspectOptions& options, Reporter& reporter) {
       (text.find('/') != std::string::npos || lower(text).ends_with(".whl"))) {
     inspection.file_name = std::filesystem::path(text).filename().string();
     FileBytes bytes(text);
-    read_wheel_bytes(bytes, true, inspection, reporter);
+    read_wheel_bytes(bytes, /*is_local=*/true, inspection, reporter);
   } else {
     read_from_index_or_url(options, platforms, is_url, inspection, reporter);
   }

@@ -24,14 +24,6 @@ std::vector<Index> indexes_to_search(const IndexAccess& access, const Requiremen
   return indexes;
 }
 
-const ProjectPage& await_project_page(Catalog& catalog, const Index& index, const std::string& project) {
-  for (;; catalog.wait()) {
-    const Answer<ProjectPage> answer = catalog.page(index, project);
-    if (answer.failure != nullptr) throw Error(answer.failure->what(), answer.failure->hints());
-    if (answer.value != nullptr) return *answer.value;
-  }
-}
-
 /// A pre-release, or one that is wholly yanked, counts only when nothing else matches.
 std::optional<std::size_t> newest_matching_release(const ProjectPage& page, const Specifiers& specifiers) {
   std::optional<std::size_t> fallback;
@@ -77,7 +69,7 @@ std::variant<PublishedFile, Refusal> find_published_wheel(Catalog& catalog, cons
                                                           const std::vector<Platform>& platforms) {
   std::optional<Version> newest;
   for (const Index& index : indexes_to_search(access, requirement)) {
-    const ProjectPage& page = await_project_page(catalog, index, requirement.name);
+    const ProjectPage& page = await_answer(catalog, [&] { return catalog.page(index, requirement.name); });
     if (page.versions().empty()) continue;
     newest = page.versions().front();
     const auto release = newest_matching_release(page, requirement.specifiers);

@@ -8,7 +8,9 @@
 #include "resolver/resolve.h"
 #include "system/files.h"
 #include "system/sha256.h"
-#include "uv/handover.h"
+#include "uv/plan/plan.h"
+#include "uv/run_lock.h"
+#include "uv/verify_lock.h"
 #include "workflows/lock/requests.h"
 
 namespace gpustack {
@@ -130,7 +132,7 @@ void report_notes(const std::vector<Request>& requests, const std::vector<Soluti
   for (const auto& [note, names] : merged) {
     const std::string text =
         names.size() >= target_count ? note->text : fmt::format("{}: {}", join(names, ", "), note->text);
-    note->is_warning ? reporter.warning(text, note->hints) : reporter.note(text, note->hints);
+    Note{note->level, text, note->hints}.tell(reporter);
   }
 }
 
@@ -205,7 +207,9 @@ std::variant<Lock, Refusal> lock_project(const Project& project, const LockOptio
     fill_in_hashes(project, catalog, solutions.back());
   }
   Lock lock = assemble_lock(project, solutions);
-  const UvFiles uv_files = plan_uv_files(project, lock, requests, solutions, catalog);
+  const std::vector<UvStack> stacks = uv_stacks(project, lock, requests, solutions);
+  const UvFiles uv_files =
+      plan_uv_files(project, lock, stacks, survey_indexes(project, lock, stacks, catalog));
   reporter.status("");
 
   for (const LockedTarget& locked : lock.targets) {
@@ -216,9 +220,7 @@ std::variant<Lock, Refusal> lock_project(const Project& project, const LockOptio
   for (const Request& request : requests) report_shared_cuda(request.targets, reporter);
   report_idle_names(project, upgrades, lock, reporter);
   report_notes(requests, solutions, reporter);
-  for (const Note& note : uv_files.notes) {
-    note.is_warning ? reporter.warning(note.text, note.hints) : reporter.note(note.text, note.hints);
-  }
+  for (const Note& note : uv_files.notes) note.tell(reporter);
   if (options.dry_run) return lock;
 
   write_file(project.root / lock_file_name, format_lock(lock, project.root));
@@ -229,7 +231,12 @@ std::variant<Lock, Refusal> lock_project(const Project& project, const LockOptio
   return lock;
 }
 
-std::optional<std::string> find_staleness(const Project& project, bool includes_uv_lock) {
+std::optional<std::string> find_staleness(const Project& project) {
+  const auto staleness = find_staleness_without_uv_lock(project);
+  return staleness ? staleness : find_uv_lock_drift(project, *project.lock);
+}
+
+std::optional<std::string> find_staleness_without_uv_lock(const Project& project) {
   if (!project.lock) return fmt::format("there is no {}", lock_file_name);
   if (project.lock->inputs != inputs_of(project)) {
     return fmt::format(
@@ -240,7 +247,7 @@ std::optional<std::string> find_staleness(const Project& project, bool includes_
     return fmt::format("{} is out of date: this gpustack's recipe for {} is not the one that was locked",
                        lock_file_name, *package);
   }
-  return find_uv_drift(project, *project.lock, includes_uv_lock);
+  return find_uv_files_drift(project, *project.lock);
 }
 
 }  // namespace gpustack

@@ -29,6 +29,8 @@ std::variant<Lock, Refusal> lock_project(const Project& project, const LockOptio
 
 /// Why the project must be locked again, or nothing when all its files agree. Uses neither uv nor the
 /// network.
-std::optional<std::string> find_staleness(const Project& project, bool includes_uv_lock = true);
+std::optional<std::string> find_staleness(const Project& project);
+/// The same for work that does not read uv.lock.
+std::optional<std::string> find_staleness_without_uv_lock(const Project& project);
 
 }  // namespace gpustack

@@ -5,7 +5,7 @@
 #include "platforms/frameworks.h"
 #include "recipes/offers.h"
 #include "system/process/uv.h"
-#include "uv/handover.h"
+#include "uv/verify_lock.h"
 
 namespace gpustack {
 namespace {

@@ -1,4 +1,4 @@
-#include "uv/plan.h"
+#include "uv/plan/plan.h"
 
 #include "base/dates.h"
 #include "base/quoting.h"
@@ -6,8 +6,7 @@
 #include "base/url.h"
 #include "project/toml_values.h"
 #include "specs/name.h"
-#include "uv/handover.h"
-#include "uv/published.h"
+#include "uv/plan/builder.h"
 
 namespace gpustack {
 namespace {
@@ -35,9 +34,8 @@ std::string metadata_literal(const Metadata& metadata) {
   return "{ " + fields + " }";
 }
 
-void plan_dependency_metadata(UvPlan& plan, const std::vector<UvStack>& stacks, Catalog& catalog) {
-  plan.metadata = metadata_for_uv(stacks, catalog);
-  for (const Metadata& metadata : plan.metadata) {
+void plan_dependency_metadata(UvPlan& plan, const IndexSurvey& survey) {
+  for (const Metadata& metadata : survey.metadata) {
     for (const TomlValue* users : items_of(plan.users_setting("dependency-metadata"))) {
       if (normalize_name(users->string_or("name")) == metadata.name &&
           Version::parse(users->string_or("version")) == metadata.version) {
@@ -75,13 +73,13 @@ void plan_additions_without_metadata(UvPlan& plan, const UvStack& stack, const L
 }
 
 void plan_requirements(UvPlan& plan, const Project& project, const std::vector<UvStack>& stacks,
-                       Catalog& catalog) {
-  // uv does not read `dependency-metadata` from a pyproject.toml that has a uv.toml beside it.
-  const bool has_metadata = !std::filesystem::exists(project.root / "uv.toml");
-  if (has_metadata) plan_dependency_metadata(plan, stacks, catalog);
+                       const IndexSurvey& survey) {
+  plan_dependency_metadata(plan, survey);
   for (const UvStack& stack : stacks) {
     for (const LockedPackage& package : stack.locked.packages) {
-      if (!has_metadata || package.is_users_source()) plan_additions_without_metadata(plan, stack, package);
+      // uv does not read `dependency-metadata` from a pyproject.toml that has a uv.toml beside it.
+      if (project.has_uv_toml || package.is_users_source())
+        plan_additions_without_metadata(plan, stack, package);
     }
   }
   for (const Requirement& wish : project.manifest.overrides)
@@ -146,7 +144,7 @@ Note replacement_note(const std::vector<TomlEntry>& replaced) {
     text += fmt::format("\n  {}{} {}", join(entry.path, "."),
                         entry.kind == TomlEntry::Kind::value ? " =" : ":", hide_credentials(entry.literal));
   }
-  return {.is_warning = true, .text = text, .hints = {"`gpustack remove-config` puts them back"}};
+  return {.level = Note::Level::warning, .text = text, .hints = {"`gpustack remove-config` puts them back"}};
 }
 
 }  // namespace
@@ -163,21 +161,12 @@ void UvPlan::displace(const TomlValue& item) {
   owned.displaced.push_back({{"tool", "uv", item.key}, inline_toml(item)});
 }
 
-UvFiles plan_uv_files(const Project& project, const Lock& lock, const std::vector<Request>& requests,
-                      const std::vector<Solution>& solutions, Catalog& catalog) {
-  std::vector<UvStack> stacks;
-  for (std::size_t at = 0; at < project.groups.size(); ++at) {
-    const auto locked = std::find_if(
-        lock.targets.begin(), lock.targets.end(),
-        [&](const LockedTarget& entry) { return entry.target.name == requests.at(at).targets.front().name; });
-    stacks.push_back({project.groups[at], requests[at], solutions.at(at), *locked});
-  }
-  const TomlValue users =
-      parse_toml(users_pyproject(project.pyproject_text, pyproject_file_name), pyproject_file_name);
-  UvPlan plan{users};
-  plan_environments(plan, project, lock, stacks, catalog);
-  plan_requirements(plan, project, stacks, catalog);
-  plan_pins(plan, lock, stacks, catalog);
+UvFiles plan_uv_files(const Project& project, const Lock& lock, const std::vector<UvStack>& stacks,
+                      const IndexSurvey& survey) {
+  UvPlan plan{project.workspace.root().document};
+  plan_environments(plan, project, stacks, survey.other_platforms);
+  plan_requirements(plan, project, stacks, survey);
+  plan_pins(plan, lock, stacks, survey);
   plan_default_groups(plan);
   plan_default_index(plan, project.manifest);
   plan_version_rules(plan, project.manifest, stacks);
@@ -190,8 +179,9 @@ UvFiles plan_uv_files(const Project& project, const Lock& lock, const std::vecto
 
   plan.owned.stamp = uv_stamp(lock, plan.generated);
   EditedPyproject edited = with_owned_entries(project.pyproject_text, pyproject_file_name, plan.owned);
-  if (!edited.newly_replaced.empty()) plan.notes.push_back(replacement_note(edited.newly_replaced));
-  return {std::move(edited.text), std::move(plan.generated), std::move(plan.notes)};
+  UvFiles files{std::move(edited.text), std::move(plan.generated), survey.other_platforms.left_out};
+  if (!edited.newly_replaced.empty()) files.notes.push_back(replacement_note(edited.newly_replaced));
+  return files;
 }
 
 }  // namespace gpustack

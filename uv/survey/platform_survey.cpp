@@ -1,6 +1,7 @@
-#include "uv/other_platforms.h"
+#include "uv/survey/platform_survey.h"
 
 #include "base/text.h"
+#include "uv/survey/pages.h"
 
 namespace gpustack {
 namespace {

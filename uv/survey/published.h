@@ -6,10 +6,6 @@
 
 namespace gpustack {
 
-/// A package's requirements with gpustack's additions, each of which replaces any on the same name.
-std::vector<Requirement> with_additions(const UvStack& stack, const LockedPackage& package,
-                                        std::vector<Requirement> requirements);
-
 /// Whether only the file's own URL tells uv that a vendor's build is wanted. uv takes wheels of one version
 /// from different indexes for the same thing, so a CPU build that is installed already would stay.
 bool needs_url_pin(const UvStack& stack, const LockedPackage& package, Catalog& catalog);

@@ -1,10 +1,11 @@
-#include "uv/published.h"
+#include "uv/survey/published.h"
 
 #include <map>
 #include <utility>
 
 #include "base/text.h"
 #include "platforms/cuda_libraries.h"
+#include "uv/survey/pages.h"
 
 namespace gpustack {
 namespace {
@@ -146,19 +147,6 @@ Metadata entry_for_release(const std::vector<MetadataUse>& uses, Catalog& catalo
 }
 
 }  // namespace
-
-std::vector<Requirement> with_additions(const UvStack& stack, const LockedPackage& package,
-                                        std::vector<Requirement> requirements) {
-  const MarkerEnvironment environment = marker_environment_of(stack.locked);
-  for (const std::string& line : package.added) {
-    const Requirement added = Requirement::parse(line);
-    std::erase_if(requirements, [&](const Requirement& published) {
-      return published.name == added.name && published.marker.evaluate(environment);
-    });
-    requirements.push_back(added);
-  }
-  return requirements;
-}
 
 bool needs_url_pin(const UvStack& stack, const LockedPackage& package, Catalog& catalog) {
   if (package.vendor.empty() || !package.gpu || !package.is_index_wheel() ||

@@ -6,8 +6,7 @@
 #include "recipes/build/source_tree.h"
 #include "specs/name.h"
 #include "uv/build_identity.h"
-#include "uv/plan.h"
-#include "uv/published.h"
+#include "uv/plan/builder.h"
 
 namespace gpustack {
 namespace {
@@ -25,8 +24,8 @@ std::string alias_pyproject(const std::string& twin, const LockedPackage& packag
 
 class PinPlanner {
  public:
-  PinPlanner(UvPlan& plan, const Lock& lock, Catalog& catalog)
-      : plan_(plan), lock_(lock), catalog_(catalog) {}
+  PinPlanner(UvPlan& plan, const Lock& lock, const IndexSurvey& survey)
+      : plan_(plan), lock_(lock), survey_(survey) {}
 
   void add_package(const UvStack& stack, const LockedPackage& package) {
     for (const std::string& twin : aliased_twins(stack.locked, package)) add_alias(stack, twin, package);
@@ -38,7 +37,7 @@ class PinPlanner {
     } else if (!package.vendor.empty()) {
       // A URL pin needs no index, but credentials go by the index's name.
       const std::string index = name_index(stack, package);
-      if (!package.varies && needs_url_pin(stack, package, catalog_)) {
+      if (survey_.pinned_by_url.contains(&package)) {
         constrain({.name = package.name, .url = package.url + "#sha256=" + package.sha256}, stack.marker());
         sources_[package.name].overridden_on.push_back(stack.marker());
         return;
@@ -93,7 +92,7 @@ class PinPlanner {
     if (const Metadata* declared = stack.metadata(package.name)) metadata = *declared;
     metadata.requirements = with_additions(stack, package, metadata.requirements);
     // uv locks the entry's requirements, and later checks its lock against the tree's.
-    for (const Metadata& entry : plan_.metadata) {
+    for (const Metadata& entry : survey_.metadata) {
       if (entry.name == package.name && entry.version == package.version) metadata = entry;
     }
     const std::string folder = folder_for(stack, package.name);
@@ -153,21 +152,21 @@ class PinPlanner {
 
   UvPlan& plan_;
   const Lock& lock_;
-  Catalog& catalog_;
+  const IndexSurvey& survey_;
   std::map<std::string, Source> sources_;
 };
 
 }  // namespace
 
-void plan_pins(UvPlan& plan, const Lock& lock, const std::vector<UvStack>& stacks, Catalog& catalog) {
-  PinPlanner planner(plan, lock, catalog);
+void plan_pins(UvPlan& plan, const Lock& lock, const std::vector<UvStack>& stacks,
+               const IndexSurvey& survey) {
+  PinPlanner planner(plan, lock, survey);
   std::set<std::string> held_elsewhere;
   for (const UvStack& stack : stacks) {
     for (const LockedPackage& package : stack.locked.packages) {
       planner.add_package(stack, package);
       // uv is given this release's metadata. For any other, it would run setup.py.
-      if (is_published_as_source_only(stack, package, catalog) &&
-          held_elsewhere.insert(package.name).second) {
+      if (survey.source_only.contains(&package) && held_elsewhere.insert(package.name).second) {
         planner.constrain(package.name, package.version, marker_of_the_rest(stacks));
       }
     }

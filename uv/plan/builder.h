@@ -7,6 +7,7 @@
 #include "project/pyproject/owned_entries.h"
 #include "uv/files.h"
 #include "uv/stack.h"
+#include "uv/survey/survey.h"
 
 namespace gpustack {
 
@@ -17,9 +18,6 @@ struct UvPlan {
   OwnedEntries owned;
   /// By path below .gpu-stack/.
   std::map<std::string, std::string> generated;
-  /// The entries of `dependency-metadata`.
-  std::vector<Metadata> metadata;
-  std::vector<Note> notes;
 
   const TomlValue* users_setting(std::string_view key) const { return users.find_path({"tool", "uv", key}); }
   /// Adds a string to an array of [tool.uv], or to a dependency group.
@@ -30,10 +28,10 @@ struct UvPlan {
 };
 
 /// `environments`, and the default group that holds the frameworks.
-void plan_environments(UvPlan& plan, const Project& project, const Lock& lock,
-                       const std::vector<UvStack>& stacks, Catalog& catalog);
+void plan_environments(UvPlan& plan, const Project& project, const std::vector<UvStack>& stacks,
+                       const OtherPlatforms& others);
 /// Constraints, sources and indexes, with the aliases and source trees that they point to.
-void plan_pins(UvPlan& plan, const Lock& lock, const std::vector<UvStack>& stacks, Catalog& catalog);
+void plan_pins(UvPlan& plan, const Lock& lock, const std::vector<UvStack>& stacks, const IndexSurvey& survey);
 
 constexpr const char* frameworks_group = "gpu-stack";
 

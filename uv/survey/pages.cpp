@@ -1,0 +1,24 @@
+#include "uv/survey/pages.h"
+
+namespace gpustack {
+
+const ProjectPage& ordinary_page(const UvStack& stack, const std::string& name, Catalog& catalog) {
+  static const ProjectPage absent;
+  const Request& request = stack.request;
+  std::vector<Index> indexes = request.indexes;
+  indexes.insert(indexes.end(), request.find_links.begin(), request.find_links.end());
+  if (request.pinned_indexes.contains(name)) indexes = {request.pinned_indexes.at(name)};
+  for (const Index& index : indexes) {
+    const ProjectPage& page = await_answer(catalog, [&] { return catalog.page(index, name); });
+    if (!page.versions().empty()) return page;
+  }
+  return absent;
+}
+
+std::vector<PublishedFile> files_of_release(const ProjectPage& page, const Version& version) {
+  const auto found = std::find(page.versions().begin(), page.versions().end(), version);
+  if (found == page.versions().end()) return {};
+  return page.files(static_cast<std::size_t>(found - page.versions().begin()));
+}
+
+}  // namespace gpustack
