@@ -1,3 +1,6 @@
+// The digest in a lock's `inputs`, by which a stale lock is known. What goes into it is part of the lock's
+// format: a change here makes every user's lock stale.
+
 #include "project/inputs_digest.h"
 
 #include "base/quoting.h"

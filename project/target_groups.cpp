@@ -15,7 +15,8 @@ bool look_alike(const Target& left, const Target& right) {
          left.platform.python_version() == right.platform.python_version();
 }
 
-/// A marked group yields to the marked ones before it, and an unmarked one to all that are marked.
+/// uv wants markers that never overlap. So a group with a `marker` excludes the machines of earlier such
+/// groups, and one without excludes those of them all.
 Marker disjoint_marker(const std::vector<TargetGroup>& groups, std::size_t position) {
   const Target& target = first_target(groups[position]);
   Marker marker = target.platform.marker() && target.marker;

@@ -1,3 +1,6 @@
+// Runs `uv lock` after gpustack has written its entries, and steers it with pins until uv.lock agrees with
+// gpu-stack.lock.
+
 #include "uv/run_lock.h"
 
 #include "base/quoting.h"
@@ -184,8 +187,8 @@ void run_uv_lock(const Project& project, const Lock& lock, const std::optional<s
   report_undone_changes(project, disagreements, reporter);
   reporter.status("Updating uv.lock");
   UvLockRunner runner(project, lock, python, reporter);
-  // A pin makes uv forget that package's version on other platforms too, so at first only the wrong ones get
-  // one.
+  // A pin makes uv forget that package's version on other platforms too, so at first only the packages that
+  // disagree are pinned.
   std::set<std::string> names;
   for (const Disagreement& disagreement : disagreements) {
     if (disagreement.package != nullptr) names.insert(disagreement.package->name);

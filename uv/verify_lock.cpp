@@ -1,3 +1,6 @@
+// Checks that plain uv would install the locked builds on each target, by evaluating uv.lock's markers. It
+// runs no uv, so `lock --check` and every `sync` can afford it.
+
 #include "uv/verify_lock.h"
 
 #include "base/text.h"

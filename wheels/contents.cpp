@@ -1,3 +1,6 @@
+// Turns what was read from a wheel's libraries into the wheel's facts: which library decides, which are
+// alternatives for other CUDA releases, and which files the package owns.
+
 #include "wheels/contents.h"
 
 #include <algorithm>

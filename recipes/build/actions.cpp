@@ -1,3 +1,6 @@
+// Carries out one step of a build plan: a program to run, or a download, an unpacking, a copy or an edit
+// that gpustack does itself.
+
 #include "recipes/build/actions.h"
 
 #include <csignal>

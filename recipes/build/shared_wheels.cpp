@@ -1,3 +1,6 @@
+// Moves builds between machines: takes in a wheel that was built elsewhere, and gathers a build's source
+// and tools for a machine with no network.
+
 #include "recipes/build/shared_wheels.h"
 
 #include "base/text.h"

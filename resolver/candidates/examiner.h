@@ -34,9 +34,9 @@ class Examiner {
   Answer<Metadata> ask_metadata(const Package& package, const Candidate& candidate, const Build& build) const;
   void adopt_metadata(const Package& package, const Candidate& candidate, const Metadata& metadata,
                       Build& build) const;
-  /// Sets the costly step going, where it can run beside others.
+  /// Starts an sdist's backend, so that several can run at once.
   void start_inspecting(const Candidate& candidate, const Build& build) const;
-  /// Takes the costly step that an incomplete build lacks.
+  /// The costly last step: reads the wheel, or runs the sdist's backend.
   void inspect(const Package& package, const Candidate& candidate, Build& build) const;
 
  private:

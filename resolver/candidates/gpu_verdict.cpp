@@ -122,7 +122,7 @@ void GpuJudge::read_and_judge(const Package& package, const Candidate& candidate
 std::optional<Rejection> GpuJudge::check_listing(const Package& package, const Candidate& candidate) const {
   const Listing* listing = candidate.listing;
   if (listing == nullptr) return std::nullopt;
-  // A stable release beside a nightly torch would pass for one that belongs with it.
+  // A stable release's requirements may admit a nightly torch that its binaries cannot load.
   if (target_.nightly && package.per_cuda_minor && !listing->is_nightly &&
       (package.name == torch_name() || has_nightlies(package))) {
     return Rejection{Rejection::Kind::not_nightly, "is not a nightly"};

@@ -1,3 +1,6 @@
+// Finds the index pages that a package's candidates come from: the user's indexes in uv's order, the
+// vendors', and one page for each CUDA variant of PyTorch's index.
+
 #include "resolver/candidates/listings.h"
 
 #include "base/text.h"
@@ -106,7 +109,7 @@ class ListingFinder {
   PageFailure& failure_;
 };
 
-/// The distributions that can serve as a package, each as an Listing that lacks its page.
+/// The distributions that can serve as a package, each as a Listing that lacks its page.
 std::vector<Listing> projects_of(const Package& package) {
   std::vector<Listing> projects;
   std::vector<std::string> twins;

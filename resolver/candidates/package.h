@@ -1,3 +1,6 @@
+// The resolver's own types. A Package has Candidates, one for each release on each index. A candidate gets a
+// Build once its file is chosen, and each of its Needs becomes a Condition on another package.
+
 #pragma once
 
 #include <deque>
@@ -16,7 +19,7 @@ namespace gpustack {
 
 struct Package;
 
-/// One page that candidates come from.
+/// One index's page for one distribution, from which a package gets candidates.
 struct Listing {
   Index index;
   /// The distribution, which need not be the package's name.
@@ -102,7 +105,7 @@ struct Dependency {
   const Condition* condition = nullptr;
 };
 
-/// What has been learnt of a candidate by looking at it.
+/// What has been learnt of a candidate: its file, then its metadata, then what the wheel holds.
 struct Build {
   PublishedFile file;
   /// For an sdist, a wheel of the same release for some other machine. As in uv, its metadata serves.
@@ -110,7 +113,7 @@ struct Build {
   std::optional<Rejection> rejection;
   std::optional<WheelFacts> facts;
   DeclaredRelease declared;
-  /// Null until it is revealed.
+  /// Null until it is loaded.
   const Metadata* metadata = nullptr;
   /// Holds a recipe's metadata, which no index has.
   std::unique_ptr<Metadata> recipe_metadata;
@@ -129,7 +132,7 @@ struct Candidate {
   const Listing* listing = nullptr;
   /// Its place on the listing's page, or among the recipe's releases.
   std::size_t release = 0;
-  /// Null until it is looked at. Most candidates never are.
+  /// Null until its file is chosen, which for most candidates is never.
   std::unique_ptr<Build> build;
 
   bool is_rejected() const { return build && build->rejection; }

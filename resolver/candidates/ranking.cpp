@@ -80,7 +80,8 @@ class CudaMatcher {
       const auto library = cuda_library_package(package_.name, candidate.version);
       if (library && library->cuda_major)
         tier.majors_behind = std::abs(target_.cuda.major - *library->cuda_major);
-      // However far behind: a compiler or runtime newer than the driver is a risk that buys nothing.
+      // For NVIDIA's libraries the minor counts however old the release is, as one newer than the driver may
+      // not run.
       if (library && library->toolkit) tier.minor = match_minor(*library->toolkit);
       return;
     }

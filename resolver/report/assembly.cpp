@@ -1,3 +1,6 @@
+// Turns the search's picks into the packages of a lock: where each comes from, what it requires, what
+// gpustack added to that, and its GPU facts.
+
 #include "resolver/report/assembly.h"
 
 #include <unordered_map>

@@ -1,3 +1,6 @@
+// The `hint:` lines under a refusal. Each names a change to the manifest or the machine that would get past
+// one dead end of the explanation.
+
 #include "resolver/report/hints.h"
 
 #include "base/quoting.h"
@@ -58,7 +61,7 @@ void suggest_nearest(const Explanation::Stop& stop, Universe& universe, std::vec
   std::size_t boundary = 0;
   while (boundary < stop.package->candidates.size() && !is_admitted(stop, boundary)) ++boundary;
   const bool admits_none = boundary == stop.package->candidates.size();
-  // Requirements that exclude each other have no side to be near to.
+  // When the requirements exclude each other, no release is nearer to them than another.
   if (admits_none && stop.edges.size() > 1) return;
   if (admits_none) boundary = 0;
   const std::optional<Choice> nearest =

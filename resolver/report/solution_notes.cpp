@@ -1,3 +1,6 @@
+// The notes and warnings that come with a solution: a release that is not the newest, a build from source,
+// libraries that the system must provide, and compilers that do not know the GPU.
+
 #include "resolver/report/solution_notes.h"
 
 #include "base/quoting.h"

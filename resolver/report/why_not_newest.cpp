@@ -1,3 +1,6 @@
+// Compares a chosen release with the newest one that plain uv could have taken (its rival), and finds what
+// keeps the rival out. `lock` says so in a note, and `why` on request.
+
 #include "resolver/report/why_not_newest.h"
 
 #include "base/text.h"
@@ -141,7 +144,7 @@ std::optional<WhyNotNewest> why_not_newest_by_gpu_rules(const Pick& pick, Univer
   for (int tried = 0; tried < most_rivals && (rival = newest_rival(pick, rival, universe)); ++tried) {
     WhyNotNewest why = compare_with(pick, *rival, universe);
     if (why.by_gpu_rules) return why;
-    // What the solver does not rule out was given up for another package, and older rivals along with it.
+    // Nothing rules this release out: it lost to another package's wish, and so did the older ones.
     if (why.cause == WhyNotNewest::Cause::preference) break;
   }
   return std::nullopt;

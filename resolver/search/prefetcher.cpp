@@ -5,7 +5,7 @@
 namespace gpustack {
 namespace {
 
-/// More would be following a search, which is the solver's work.
+/// For each package. Guessing further would download releases that the solver may never propose.
 constexpr std::size_t most_guesses = 2;
 
 }  // namespace

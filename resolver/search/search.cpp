@@ -1,3 +1,24 @@
+// Finds a solution while downloading as little as it can. libsolv needs every requirement up front, but a
+// requirement is known only once that release's metadata has been fetched. So two steps take turns:
+//
+// 1. A walk goes breadth first from the user's requirements, picks a candidate for each package, and loads
+//    its metadata. That tells which packages are needed, and in what order to decide them.
+// 2. libsolv solves with all that is known so far (solver.cpp). Its answer is the proposal that the next
+//    walk follows. A candidate with no metadata counts as requiring nothing, so "no solution" is final.
+//
+// Example: the user wants a and b. The first walk takes a 2, which requires c>=2, and b 1, which requires
+// c<2. libsolv sees the conflict and proposes a 1. Its metadata is loaded, and says c>=1. The next walk
+// follows the proposal to a 1, b 1 and c 1, and libsolv confirms it. A walk that follows the proposal
+// throughout and learns nothing new is the solution.
+//
+// The search ends because each round does one of three things, and none can go on for ever:
+// - It learns something: a page, a file, metadata or a wheel's facts. These are finite, and none is
+// forgotten.
+// - It makes one package wait for another (let_go_first). A pair is recorded once, and never reversed.
+// - With neither, the walk agrees with the proposal on at least one more package than in the last round.
+//   libsolv's choice for a package depends only on those before it in the order, and the walk's next package
+//   only on the choices before it.
+
 #include "resolver/search/search.h"
 
 #include <deque>
@@ -15,12 +36,12 @@ constexpr std::size_t most_versions_lost = 5;
 constexpr std::size_t batch_growth = 4;
 constexpr std::size_t largest_batch = 256;
 
-/// The last round's candidate for each package that had a job.
+/// libsolv's last answer: a candidate for each package of the last walk.
 using Proposal = std::unordered_map<const Package*, std::size_t>;
-/// The packages that each one lets go first.
+/// For each package, those that must be decided before it.
 using Precedence = std::unordered_map<const Package*, std::vector<const Package*>>;
 
-/// Of a revealed build. Before it is read, the names of the libraries that it requires tell.
+/// For a build with metadata. Until its wheel is read, the names of the CUDA libraries that it requires tell.
 std::optional<int> likely_cuda_major(const Candidate& candidate) {
   if (const auto major = candidate.cuda_major()) return major;
   const auto dependencies = candidate.build->dependencies.find("");
@@ -33,8 +54,8 @@ std::optional<int> likely_cuda_major(const Candidate& candidate) {
   return std::nullopt;
 }
 
-/// One pass from the roots. It follows the proposal where that holds and is greedy elsewhere, and reveals all
-/// that it meets.
+/// One pass from the user's requirements. It takes the proposed candidate where that still fits, and else the
+/// best one that does. It loads the metadata of each.
 class Walk {
  public:
   Walk(Universe& universe, const Proposal& proposal, Precedence& precedence)
@@ -133,7 +154,7 @@ class Walk {
 
   std::optional<std::size_t> choose(Package& package, const Visit& visit,
                                     std::optional<std::size_t> proposed) {
-    // Only what the solver proposes is worth a costly step: a greedy guess may be an sdist that is never
+    // Only what the solver proposes is worth inspecting: a greedy guess may be an sdist that is never
     // needed.
     if (proposed) {
       const Choice choice{&package, *proposed};
@@ -153,8 +174,8 @@ class Walk {
 
   static bool is_named(const Visit& visit) { return visit.pick.required_by.front().first == nullptr; }
 
-  /// When a package would fall behind, those that rule out its best candidate wait for it from now on. True
-  /// when that is new.
+  /// When the proposal costs a package too many versions, or its only CUDA major, the packages in its way are
+  /// decided after it from now on. True when that changes the order.
   bool let_go_first(const Choice& proposed, const Visit& fallen) {
     const Package& package = *proposed.package;
     std::vector<const Candidate*> lost;
@@ -281,7 +302,7 @@ std::variant<std::vector<Pick>, Conflict> search(Universe& universe) {
       to_load.insert(to_load.end(), batch.begin(), batch.end());
     }
     load_metadata_together(universe, to_load);
-    // The next walk would take these costly steps one after another.
+    // The next walk would run these build backends one after another.
     for (Package* package : solved_order) {
       if (proposal.contains(package)) universe.start_inspecting({package, proposal.at(package)});
     }

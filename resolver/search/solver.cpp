@@ -1,3 +1,23 @@
+// States what the search knows as a problem for libsolv, and reads the answer back. libsolv's version order
+// is not PEP 440's, so it never sees a version or a specifier, only ranks and explicit sets of candidates.
+//
+// - Each candidate that stands for its package (a member) is a solvable. At most one member is installed.
+// - Each distinct requirement is a helper solvable (a proxy), which requires one of the members that it
+// admits.
+// - Each package has one more solvable, `absent`, which stands for not installing it.
+// - Each package gets a job "install one of these", with the best member first and `absent` last. libsolv
+//   takes jobs in the order given, so this fixes the order of decisions as well as the preferences.
+//
+// Example: c has the members 3, 2 and 1, and b 1 requires c<3. Then b 1 requires the proxy for "c<3", which
+// requires c 2 or c 1, and conflicts with c 3. The job for c tries c 3, c 2, c 1 and `absent`, and gets c 2.
+//
+// "At most one" takes libsolv a clause for each pair of members, too many for a package with hundreds. Those
+// get a ladder: helpers (rungs) of which rung i means "the chosen member is number i or later", and requires
+// rung i-1. Member i requires rung i and conflicts with rung i+1, so choosing it excludes all others.
+//
+// A round is one finite satisfiability problem, so it always ends. When it has no solution, the rules that
+// libsolv blames are traced back to requirements, and become the Conflict that report/ explains.
+
 #include "resolver/search/solver.h"
 
 // A member of its Solvable is otherwise named `requires`.
@@ -16,8 +36,8 @@
 namespace gpustack {
 namespace {
 
-/// Up to this many members, libsolv's own rule that two versions of a name exclude each other is the
-/// quickest. It takes a clause for each pair, so more get a ladder of helpers.
+/// Up to this many members, libsolv's own rule that two versions of a name exclude each other is quicker than
+/// a ladder.
 constexpr std::size_t most_without_ladder = 6;
 
 /// libsolv picks by a repository's priority first, which costs far less than its comparison of versions. So
@@ -60,7 +80,7 @@ std::vector<std::size_t> members_of(const Package& package) {
   return members;
 }
 
-/// Names that no two packages may share.
+/// The files and groups of files that a candidate installs. No two packages may claim the same one.
 std::vector<std::string> claims_of(const Package& package, const Candidate& candidate) {
   std::vector<std::string> claims;
   if (package.is_cuda_library) {
@@ -77,8 +97,7 @@ std::vector<std::string> claims_of(const Package& package, const Candidate& cand
   return claims;
 }
 
-/// A libsolv pool for one round. libsolv's version order is not PEP 440's, so it sees only ranks and explicit
-/// sets of candidates.
+/// A libsolv pool for one round.
 class Round {
  public:
   explicit Round(const std::vector<Package*>& in_play) : pool_(pool_create(), pool_free) {
@@ -135,7 +154,7 @@ class Round {
     /// Places among the candidates, ascending, and their solvables.
     std::vector<std::size_t> indexes;
     std::vector<Id> solvables;
-    /// The worst option of the package's job: to leave it out.
+    /// The solvable that is installed when the package is not. Its job tries this one last.
     Id absent = 0;
     /// rungs[i] holds when the member chosen is i or a later one.
     std::vector<Helper> rungs;
@@ -242,7 +261,7 @@ class Round {
     for (const Id solvable : claimants) {
       std::vector<Id> rivals = claimants;
       std::erase_if(rivals, [&](Id rival) { return at(rival).name == at(solvable).name; });
-      // Then one package makes all the claims.
+      // With no rival, all the claimants are members of one package, and exclude each other already.
       if (rivals.empty()) return;
       const Id name = name_set(std::move(rivals));
       append(solvable, &Solvable::dep_conflicts, name);
@@ -263,7 +282,8 @@ class Round {
       link(members->second.extras.at(extra).wanted);
   }
 
-  /// Stands for "the condition holds". Through the ladder it rules out at once all members outside its range.
+  /// The helper that stands for "this requirement is met". It also excludes the members that the requirement
+  /// does not admit.
   Helper proxy_for(const Condition& condition, const Members& members) {
     const auto [entry, is_new] = proxies_.try_emplace(&condition);
     if (!is_new) return entry->second;

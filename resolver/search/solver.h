@@ -20,11 +20,11 @@ struct Conflict {
   std::vector<std::pair<Choice, Choice>> overlaps;
 };
 
-/// One round of libsolv, on what is known so far. A candidate that is not revealed counts as needing nothing,
-/// so a Conflict is final, while an answer holds only once all of it is revealed.
+/// One round of libsolv, on what is known so far. A Conflict is final, while an answer holds only once all
+/// its candidates have their metadata.
 ///
 /// In `order`, each package gets its best candidate that still allows a solution. The answer has that
-/// candidate for each, or nothing for one that can be left out only.
+/// candidate for each, or nothing where the package can only be left out.
 std::variant<std::vector<std::optional<std::size_t>>, Conflict> solve_round(
     const std::vector<Package*>& in_play, const std::vector<Dependency>& roots,
     const std::vector<Package*>& order);

@@ -37,13 +37,13 @@ class Universe {
   void bring_into_play(Package& package);
   /// False when it was rejected, or when what was learnt changed the package's ranking.
   bool choose_file(const Choice& choice);
-  /// Starts the download for a build that was looked at, which load_metadata() waits for.
+  /// Starts the download that load_metadata() waits for. The file must have been chosen.
   void request_metadata(const Choice& choice) const;
   void load_metadata(const Choice& choice, bool may_fail = false);
   void start_inspecting(const Choice& choice) const;
-  /// As choose_file(), for the costly step.
+  /// Reads the wheel, or runs the sdist's backend, if that is needed. The result is as for choose_file().
   bool inspect(const Choice& choice);
-  /// Of a revealed build.
+  /// The build must have its metadata.
   const std::vector<Dependency>& dependencies(const Choice& choice, const std::string& extra);
 
  private:

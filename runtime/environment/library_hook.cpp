@@ -1,3 +1,6 @@
+// Installs _gpu_stack_libraries.py into an environment. It loads the CUDA libraries of NVIDIA's wheels for
+// the packages that would not find them alone.
+
 #include "runtime/environment/library_hook.h"
 
 #include <set>

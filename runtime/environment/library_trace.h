@@ -14,7 +14,7 @@ struct TracedLibrary {
   std::string name;
   /// Nothing when it would not be found.
   std::optional<FoundLibrary> found;
-  /// The copy in NVIDIA's wheels, which points into the survey, or null.
+  /// The copy in NVIDIA's wheels, which points into InstalledGpuPackages, or null.
   const WheelLibrary* wheel = nullptr;
   /// Another library opens it, and only for some work.
   bool is_companion = false;

@@ -1,3 +1,6 @@
+// uv reads the metadata of one wheel for all platforms, and runs setup.py where there is none. This finds the
+// GPU packages for which that would go wrong, and what uv must be told about them instead.
+
 #include "uv/survey/published.h"
 
 #include <map>

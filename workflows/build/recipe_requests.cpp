@@ -1,3 +1,6 @@
+// Gathers all that the builder needs for one locked recipe: its source, the GPU code to make, the locked
+// torch to build against, and the indexes for its tools.
+
 #include "workflows/build/recipe_requests.h"
 
 #include "base/text.h"

@@ -1,3 +1,6 @@
+// Completes the resolver's request for a group of targets. Most of it decides which versions to keep from
+// the old gpu-stack.lock and from uv.lock.
+
 #include "workflows/lock/requests.h"
 
 #include "base/text.h"
@@ -76,7 +79,7 @@ std::map<std::string, Preference> old_versions(const Project& project, const Tar
   }
   const LockedTarget* old = find_predecessor(project, group);
   const bool keeps_gpu_pins = old != nullptr && has_same_machines(project, *old, group);
-  // What uv.lock says of GPU packages is only an echo of the old lock, or a guess made for no target.
+  // uv.lock's GPU packages came from the old lock or were chosen for no target, so they are no preference.
   for (const LockedTarget& locked : project.lock->targets) {
     for (const LockedPackage& package : locked.packages) {
       if (!package.is_pinned) continue;
@@ -107,7 +110,7 @@ void apply_upgrades(const std::vector<Requirement>& upgrades, Request& request) 
   };
   if (upgrades.empty()) return;
   std::erase_if(request.preferences, [&](const auto& entry) { return is_upgraded(entry.first); });
-  // Decided first, it moves the locked packages that are in its way rather than the other way round.
+  // An upgraded package is decided first, so that locked packages give way to it.
   std::stable_partition(request.requirements.begin(), request.requirements.end(),
                         [&](const Requirement& requirement) { return is_upgraded(requirement.name); });
   for (const Requirement& upgrade : upgrades) {

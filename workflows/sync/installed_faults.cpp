@@ -1,3 +1,6 @@
+// Compares an environment with the lock after uv has synced it. uv goes by names and versions, so it misses
+// a CPU build of the right version, and files that another package has overwritten.
+
 #include "workflows/sync/installed_faults.h"
 
 #include <sys/stat.h>
