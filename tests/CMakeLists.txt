@@ -1,9 +1,11 @@
+add_subdirectory(fuzz)
+
 # Optimising the tests themselves would double the time to build them.
 add_compile_options(-O0)
 
 # One test program for each source folder that has C++ tests: tests/specs/ becomes specs_test.
 add_custom_target(unit_tests)
-foreach(folder base system specs platforms resolver wheels indexes recipes runtime project workflows)
+foreach(folder base system specs platforms resolver wheels indexes recipes runtime project uv workflows)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
   if(sources)
     add_executable(${folder}_test ${sources})

@@ -133,7 +133,7 @@ def test_a_command_keeps_its_stdout(project, fake_driver):
 
 def test_every_probe_has_its_script_and_its_line_in_the_manual():
     names = {row["name"] for row in tomllib.loads((ROOT / "runtime/probes.toml").read_text())["probes"]}
-    scripts = (ROOT / "runtime/probes").glob("*_probe.py")
+    scripts = (ROOT / "runtime/probes/python").glob("*_probe.py")
     assert {path.name.removesuffix("_probe.py").replace("_", "-") for path in scripts} == names
     assert names <= set(re.findall(r"^\| `([\w-]+)`", (ROOT / "docs/check.md").read_text(), re.MULTILINE))
 

@@ -14,7 +14,7 @@ STACKS = (
     [line.split("\t") for line in TABLE.read_text().splitlines() if line[0] != "#"] if TABLE.exists() else []
 )
 EXAMPLES = sorted(path.parent for path in (ROOT / "examples").glob("*/gpu-stack.toml"))
-# These need PyTorch's index. tests/e2e/test_lock.py has them against a stand-in.
+# These need PyTorch's index. tests/resolver/test_lock.py has them against a stand-in.
 VENDOR_EXAMPLES = {"gh200-cuda12", "nightly", "older-torch", "gb10-cuda12", "spark-and-cluster"}
 
 

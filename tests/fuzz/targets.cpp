@@ -152,7 +152,7 @@ FuzzTarget chosen_target() {
   for (const auto& [name, target] : targets) {
     if (wanted != nullptr && name == wanted) return target;
   }
-  std::fputs("error: GPU_STACK_FUZZ_TARGET must name a target in fuzz/targets.cpp\n", stderr);
+  std::fputs("error: GPU_STACK_FUZZ_TARGET must name a target in tests/fuzz/targets.cpp\n", stderr);
   std::_Exit(2);
 }
 
