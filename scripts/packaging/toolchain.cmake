@@ -13,6 +13,8 @@ set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
 set(CMAKE_FIND_ROOT_PATH_MODE_PACKAGE ONLY)
 set(ENV{PKG_CONFIG_LIBDIR} /nonexistent)
 
+set(GPU_STACK_ARCHIVE_NEEDS "bz2=libbz2-dev;lzma=liblzma-dev;zstd=libzstd-dev" CACHE STRING "")
+
 # Debian keeps OpenSSL's configuration header in a folder for each CPU.
 set(flags "-isystem $ENV{RELEASE_PREFIX}/usr/include/${triplet} -ffunction-sections -fdata-sections")
 string(APPEND flags " -fstack-protector-strong -D_FORTIFY_SOURCE=2")
