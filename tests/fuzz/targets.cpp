@@ -1,17 +1,32 @@
-// One libFuzzer target for each parser. GPU_STACK_FUZZ_TARGET picks one, and scripts/fuzz runs them.
-// An Error is a proper answer to bad input. Any other exception, or a broken promise, is a fault.
+// libFuzzer targets for the parsers of files and network data. GPU_STACK_FUZZ_TARGET picks one, and
+// scripts/fuzz runs them. An Error is a proper answer to bad input. Any other exception, or a broken promise,
+// is a fault.
 
 #include <array>
 #include <cstdio>
 #include <cstdlib>
 
+#include "base/dates.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "base/toml/editor.h"
+#include "base/url.h"
 #include "indexes/pages/simple_page.h"
+#include "project/project.h"
+#include "project/pyproject/owned_entries.h"
+#include "project/python_choice.h"
+#include "project/settings/exclude_newer.h"
+#include "recipes/format/recipe.h"
+#include "runtime/environment/loader.h"
+#include "runtime/report/node_report.h"
 #include "specs/file_name.h"
 #include "specs/metadata.h"
 #include "specs/version_parts.h"
+#include "system/http/credentials.h"
+#include "system/http/file_url.h"
+#include "system/process/git.h"
+#include "uv/lock_file.h"
+#include "wheels/contents.h"
 #include "wheels/elf.h"
 #include "wheels/fatbin.h"
 
@@ -135,6 +150,59 @@ void fuzz_toml_editor(std::string_view input) {
   }
 }
 
+/// pyproject.toml: what it declares, and the record of gpustack's entries.
+void fuzz_pyproject(std::string_view input) {
+  parse_local_project(users_pyproject(input, parse_toml(input, "a"), "a"), "a", "/a");
+  original_pyproject(input, "a");
+}
+
+void fuzz_manifest(std::string_view input) { parse_manifest(input, "a"); }
+
+void fuzz_lock(std::string_view input) { format_lock(parse_lock(input, "a")); }
+
+void fuzz_uv_lock(std::string_view input) {
+  const Descriptor file = Descriptor::in_memory(input);
+  UvLock("/proc/self/fd/" + std::to_string(file.number())).selection({{"sys_platform", "linux"}});
+}
+
+void fuzz_recipe(std::string_view input) { parse_recipe(input, "a.toml"); }
+
+void fuzz_date(std::string_view input) {
+  parse_http_date(input);
+  if (const auto date = parse_iso_date(input);
+      date && date->moment >= 0 && date->moment < std::int64_t{1} << 37)
+    promise(parse_iso_date(format_timestamp(date->moment)).value().moment == date->moment);
+  parse_exclude_newer(input, TimeZone::utc, 0);
+}
+
+/// Labels, and the versions of CUDA, drivers and Python as people type them.
+void fuzz_label(std::string_view input) {
+  cuda_of_version_label(input);
+  mentions_cuda_major(input);
+  cuda_of_driver(input);
+  parse_cuda(input);
+  parse_python(input);
+  Architecture::parse(input);
+}
+
+/// The first line is a URL, and the rest a netrc file.
+void fuzz_url(std::string_view input) {
+  const std::string url(input.substr(0, input.find('\n')));
+  promise(percent_decode(percent_encode(url)) == url);
+  url_file_name(resolve_url("https://host.example/a/b", url));
+  path_of_file_url(url);
+  hide_credentials(input);
+  Credentials({url}, input.substr(url.size())).login_for(url, "https://host.example/");
+  if (url.starts_with("git+")) GitSource::parse(url);
+}
+
+/// A node's report, ld.so.cache, and a package's version.py.
+void fuzz_report(std::string_view input) {
+  parse_loader_cache(input);
+  parse_version_file(input, {"cuda"});
+  parse_node_reports(input, "a");
+}
+
 using FuzzTarget = void (*)(std::string_view);
 
 FuzzTarget chosen_target() {
@@ -147,7 +215,16 @@ FuzzTarget chosen_target() {
       {"zip", fuzz_zip},
       {"elf", fuzz_elf},
       {"fatbin", fuzz_fatbin},
-      {"toml_editor", fuzz_toml_editor}};
+      {"toml_editor", fuzz_toml_editor},
+      {"pyproject", fuzz_pyproject},
+      {"manifest", fuzz_manifest},
+      {"lock", fuzz_lock},
+      {"uv_lock", fuzz_uv_lock},
+      {"recipe", fuzz_recipe},
+      {"date", fuzz_date},
+      {"label", fuzz_label},
+      {"url", fuzz_url},
+      {"report", fuzz_report}};
   const char* wanted = std::getenv("GPU_STACK_FUZZ_TARGET");
   for (const auto& [name, target] : targets) {
     if (wanted != nullptr && name == wanted) return target;
