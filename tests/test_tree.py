@@ -1,5 +1,6 @@
 """Rules about the source tree itself."""
 
+import graphlib
 import os
 import re
 import subprocess
@@ -8,7 +9,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-ROOT = Path(__file__).resolve().parents[1]
+from support.paths import ROOT
 
 # What each folder may include, besides what those may. docs/architecture.md says why.
 USES = {
@@ -40,17 +41,67 @@ def committed():
     return {name: (ROOT / name).read_text(errors="replace") for name in names if (ROOT / name).is_file()}
 
 
+def sources_in(folder):
+    return [path for path in (ROOT / folder).rglob("*") if path.suffix in {".c", ".cpp", ".h"}]
+
+
+def includes_of(path):
+    return re.findall(r'^#include "(.+)"', path.read_text(), re.MULTILINE)
+
+
+def code_folders():
+    """Such as "resolver" and "resolver/search"."""
+    return {str(path.parent.relative_to(ROOT)) for folder in USES for path in sources_in(folder)}
+
+
 @pytest.mark.parametrize("folder", USES)
 def test_includes_point_one_way(folder):
-    sources = [path for path in (ROOT / folder).rglob("*") if path.suffix in {".c", ".cpp", ".h"}]
-    assert sources
+    assert sources_in(folder)
     wrong = [
         f"{path.relative_to(ROOT)} includes {header}"
-        for path in sources
-        for header in re.findall(r'^#include "(.+)"', path.read_text(), re.MULTILINE)
-        if header.split("/")[0] not in reachable(folder) and header not in os.listdir(path.parent)
+        for path in sources_in(folder)
+        for header in includes_of(path)
+        if header.split("/")[0] not in reachable(folder)
     ]
     assert wrong == []
+
+
+@pytest.mark.parametrize("folder", USES)
+def test_subfolders_do_not_include_each_other_in_a_circle(folder):
+    """The files at a folder's top are left out: they are its vocabulary, and also what ties it together."""
+    uses = {}
+    for path in sources_in(folder):
+        own = path.parent.relative_to(ROOT)
+        included = {Path(header).parent for header in includes_of(path)}
+        uses.setdefault(own, set()).update(included - {own, Path(folder)})
+    assert list(graphlib.TopologicalSorter(uses).static_order())
+
+
+def test_no_folder_is_crowded():
+    counts = {folder: len(list((ROOT / folder).glob("*.cpp"))) for folder in code_folders() - {"cli"}}
+    assert {folder: count for folder, count in counts.items() if count > 16} == {}
+
+
+def test_the_architecture_page_matches_the_tree():
+    page = (ROOT / "docs/architecture.md").read_text()
+    rows = re.findall(r"^\| `([a-z/]+)/` \|.*\|(.*)\|$", page, re.MULTILINE)
+    assert {folder for folder, _ in rows} == code_folders() | set(USES)
+    assert {folder: re.findall(r"\w+", uses) for folder, uses in rows if folder in USES} == USES
+
+
+def test_the_manual_names_only_files_that_exist():
+    tops = "|".join([*USES, "tests", "scripts", "benchmarks", "examples"])
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        paths = re.findall(rf"`((?:{tops})/[a-z0-9_./-]*)[` ]", page.read_text())
+        assert [path for path in paths if not (ROOT / path).exists()] == [], page.name
+
+
+def test_a_locked_source_is_asked_and_not_compared():
+    """LockedPackage's questions are switches, which a new kind of source cannot slip past."""
+    sources = [path for folder in USES for path in sources_in(folder)]
+    assert [
+        path.name for path in sources if re.search(r"[=!]=\s+LockedPackage::Source", path.read_text())
+    ] == []
 
 
 def test_the_build_links_the_same_way():

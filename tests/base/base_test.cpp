@@ -227,7 +227,8 @@ void expect_true_offsets(const TomlValue& value, const std::string& text) {
 
 TEST(Toml, ReadsTheConformanceSuite) {
   const std::filesystem::path folder = SOURCE_ROOT "/../shared/data/toml-valid";
-  if (!std::filesystem::exists(folder)) GTEST_SKIP() << "the recorded data is absent";
+  if (!std::filesystem::exists(folder))
+    GTEST_SKIP() << "needs the recorded data in ../shared/data, which a clone lacks";
   for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
     if (entry.path().extension() != ".toml") continue;
     SCOPED_TRACE(entry.path().string());

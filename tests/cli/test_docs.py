@@ -5,7 +5,6 @@ import re
 from support.paths import ROOT
 
 COMMANDS = (ROOT / "docs/commands.md").read_text()
-SOURCES = [path for header in ROOT.glob("*/") if header.name not in ("tests", ".tools") and not header.name.startswith("build") for path in header.rglob("*.cpp")]
 SECTIONS = dict(re.findall(r"^## (.+)\n((?:(?!## ).*\n)*)", COMMANDS, re.MULTILINE))
 
 
@@ -28,7 +27,8 @@ def test_every_command_and_flag_is_described(project):
 
 
 def test_every_variable_is_described():
-    sources = "".join(path.read_text() for path in SOURCES)
+    folders = re.findall(r"add_folder\((\w+)", (ROOT / "CMakeLists.txt").read_text())
+    sources = "".join(path.read_text() for folder in folders for path in (ROOT / folder).rglob("*.cpp"))
     read = set(re.findall(r'environment_variable\("(GPU_STACK_\w+)"', sources))
     assert read == set(re.findall(r"GPU_STACK_\w+", SECTIONS["Variables"]))
 

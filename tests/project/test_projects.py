@@ -328,3 +328,36 @@ def test_bad_input_names_its_line_and_changes_nothing(project, more, message):
     before = project.snapshot()
     assert message in project.run("lock", status=2).stderr
     assert project.snapshot() == before
+
+
+def test_the_digest_of_a_released_lock_still_holds(project, index):
+    """The digest is that of format version 1. With another, every user's lock would be stale."""
+    index.wheel("app", "1.0")
+    project.write(
+        "gpu-stack.toml",
+        """
+        hardware = "gb10"
+        python = "3.12"
+        frameworks = ["app"]
+        allow-cpu = ["ort", "Paddle"]
+        assume-fit = ["pytorch"]
+        exclude-newer = 2026-12-01
+        """,
+    )
+    project.write(
+        "pyproject.toml",
+        r"""
+        [project]
+        name = "demo"
+        version = "1"
+        [[tool.uv.index]]
+        name = "other"
+        url = "https://host.example/é\t\u007f"
+        explicit = true
+        """,
+    )
+    project.run("lock", "--no-uv")
+    assert (
+        project.toml("gpu-stack.lock")["inputs"]
+        == "804cee0bce07545e5e23cbe94a7d44454be084c263133db6e44bfff05ae5c8af"
+    )

@@ -122,8 +122,9 @@ def test_cpu_twins_and_overwritten_files(project, venv, library):
     shared = {"onnxruntime/__init__.py": "", "onnxruntime/capi/state.so": library("state.so")}
     venv.install("onnxruntime", "1.30.0", shared)
     assert audit(project, status=1)["onnxruntime"]["detail"] == "onnxruntime 1.30.0 is a CPU build"
-    project.manifest(allow_cpu=["onnxruntime"])
-    audit(project, status=0)
+    for name in ("onnxruntime", "onnxruntime-gpu", "ort"):
+        project.manifest(allow_cpu=[name])
+        audit(project, status=0)
 
     provider = {"onnxruntime/capi/libonnxruntime_providers_cuda.so": library("provider.so", code=(90,))}
     venv.install("onnxruntime-gpu", "1.30.0", {**shared, **provider})

@@ -73,7 +73,7 @@ int main() {
   std::cin.tie(nullptr);
   for (std::string line; std::getline(std::cin, line);) {
     try {
-      std::cout << gpustack::answer(gpustack::split(line, '\t')).dump() << '\n';
+      std::cout << gpustack::json_line(gpustack::answer(gpustack::split(line, '\t'))) << '\n';
     } catch (const gpustack::Error&) {
       std::cout << "null\n";
     }
