@@ -13,7 +13,7 @@ namespace {
 bool is_ascii(char byte) { return (byte & 0x80) == 0; }
 
 bool is_plain(std::string_view text, std::string_view punctuation) {
-  return !text.empty() && std::all_of(text.begin(), text.end(), [&](char letter) {
+  return !text.empty() && std::ranges::all_of(text, [&](char letter) {
     return std::isalnum(static_cast<unsigned char>(letter)) != 0 || contains(punctuation, letter);
   });
 }
@@ -50,10 +50,7 @@ std::string double_quoted(std::string_view text) {
 }
 
 std::string toml_strings(const std::vector<std::string>& items) {
-  std::vector<std::string> literals;
-  literals.reserve(items.size());
-  for (const std::string& item : items) literals.push_back(double_quoted(item));
-  return "[" + join(literals, ", ") + "]";
+  return "[" + join(transformed(items, double_quoted), ", ") + "]";
 }
 
 std::string toml_key(std::string_view key) {
@@ -61,11 +58,9 @@ std::string toml_key(std::string_view key) {
 }
 
 std::string shell_words(const std::vector<std::string>& words) {
-  std::vector<std::string> safe;
-  safe.reserve(words.size());
-  for (const std::string& word : words) {
-    safe.push_back(is_plain(word, "-_./=:,+@%") ? word : "'" + replace_all(word, "'", "'\\''") + "'");
-  }
+  const auto safe = transformed(words, [](const std::string& word) {
+    return is_plain(word, "-_./=:,+@%") ? word : "'" + replace_all(word, "'", "'\\''") + "'";
+  });
   return join(safe, " ");
 }
 

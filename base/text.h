@@ -1,11 +1,12 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "base/lists.h"
 
 namespace gpustack {
 
@@ -36,16 +37,5 @@ std::string printable(std::string_view text);
 bool is_merge_conflict_marker(std::string_view line);
 /// Columns padded to a common width, one row a line.
 std::string aligned_table(const std::vector<std::vector<std::string>>& rows);
-
-template <class Range, class Value>
-bool contains(const Range& range, const Value& value) {
-  return std::find(std::begin(range), std::end(range), value) != std::end(range);
-}
-
-template <class Value>
-void sort_unique(std::vector<Value>& values) {
-  std::sort(values.begin(), values.end());
-  values.erase(std::unique(values.begin(), values.end()), values.end());
-}
 
 }  // namespace gpustack

@@ -72,11 +72,10 @@ Json build_step_json(const BuildStep& step, const std::vector<std::string>& line
 Json build_preview_json(const BuildPreview& preview) {
   const BuildRequest& request = preview.request;
 
-  std::vector<Json> prerequisites;
-  for (const Prerequisite& need : preview.setup.prerequisites) {
-    prerequisites.push_back(Json::object(
-        {{"name", need.name}, {"state", prerequisite_state_name(need.state)}, {"detail", need.detail}}));
-  }
+  const auto prerequisites = transformed(preview.setup.prerequisites, [](const Prerequisite& need) {
+    return Json::object(
+        {{"name", need.name}, {"state", prerequisite_state_name(need.state)}, {"detail", need.detail}});
+  });
   std::vector<Json> steps;
   const auto commands = describe_plan(preview.plan);
   for (const BuildStep& step : preview.plan.steps)

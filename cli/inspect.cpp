@@ -32,25 +32,22 @@ std::optional<std::string> built_cuda_text(const WheelFacts& facts) {
 }
 
 Json library_codes_json(const std::vector<LibraryCode>& libraries) {
-  std::vector<Json> items;
-  for (const LibraryCode& library : libraries) {
-    items.push_back(Json::object({{"path", library.path},
-                                  {"cuda", release_text(library.cuda)},
-                                  {"sass", architecture_names(library.code.sass)},
-                                  {"ptx", architecture_names(library.code.ptx)}}));
-  }
-  return items;
+  return transformed(libraries, [](const LibraryCode& library) {
+    return Json::object({{"path", library.path},
+                         {"cuda", release_text(library.cuda)},
+                         {"sass", architecture_names(library.code.sass)},
+                         {"ptx", architecture_names(library.code.ptx)}});
+  });
 }
 
 Json inspection_json(const Inspection& inspection) {
   const WheelFacts& facts = inspection.facts;
-  std::vector<Json> gpus;
-  for (const GpuSupport& support : inspection.gpus) {
-    gpus.push_back(Json::object({{"hardware", support.hardware},
-                                 {"compute_capability", support.capability.to_string()},
-                                 {"runs", support.runs},
-                                 {"how", text_or_null(support.how)}}));
-  }
+  const auto gpus = transformed(inspection.gpus, [](const GpuSupport& support) {
+    return Json::object({{"hardware", support.hardware},
+                         {"compute_capability", support.capability.to_string()},
+                         {"runs", support.runs},
+                         {"how", text_or_null(support.how)}});
+  });
   const Json gpu = Json::object({{"cuda", built_cuda_text(facts)},
                                  {"sass", architecture_names(facts.general.sass)},
                                  {"ptx", architecture_names(facts.general.ptx)},

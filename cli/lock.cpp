@@ -34,14 +34,12 @@ int check_lock(const LockFlags& flags, Terminal& terminal) {
 }
 
 Json changes_as_json(const std::vector<LockChange>& changes) {
-  std::vector<Json> rows;
-  rows.reserve(changes.size());
-  for (const LockChange& change : changes) {
-    rows.push_back(Json::object({{"target", change.target},
-                                 {"package", change.package},
-                                 {"before", change.before},
-                                 {"after", change.after}}));
-  }
+  const auto rows = transformed(changes, [](const LockChange& change) {
+    return Json::object({{"target", change.target},
+                         {"package", change.package},
+                         {"before", change.before},
+                         {"after", change.after}});
+  });
   return Json::object({{"changes", rows}});
 }
 

@@ -34,7 +34,7 @@ void fill_field(const CLI::App& app, const Option& option) {
 std::size_t command_line_start(const std::vector<std::string>& words, const std::vector<Option>& options) {
   std::size_t at = 0;
   while (at < words.size() && words[at].starts_with('-') && words[at] != "--") {
-    const bool has_value = std::any_of(options.begin(), options.end(), [&](const Option& option) {
+    const bool has_value = std::ranges::any_of(options, [&](const Option& option) {
       return takes_value(option) && contains(split(option.names, ','), words[at]);
     });
     at += has_value ? 2 : 1;

@@ -82,9 +82,7 @@ MajorMinor usual_cuda(int major) {
 }
 
 std::vector<MajorMinor> cuda_releases() {
-  std::vector<MajorMinor> releases;
-  for (const auto& release : cuda_table().releases) releases.push_back(release.cuda);
-  return releases;
+  return transformed(cuda_table().releases, [](const auto& release) { return release.cuda; });
 }
 
 MajorMinor default_cuda() { return cuda_table().fallback; }

@@ -40,7 +40,7 @@ std::optional<int> cuda_major_in_name(std::string_view name) {
 
 bool mentions_cuda_major(std::string_view name) {
   const std::vector<std::string_view> words = split(name, '-');
-  return std::any_of(words.begin(), words.end(), [](std::string_view word) {
+  return std::ranges::any_of(words, [](std::string_view word) {
     const auto label = parse_cuda_label(word);
     return label && !label->has_minor;
   });

@@ -59,7 +59,7 @@ LibraryRow find_library_row(Predicate matches) {
 
 bool lists_library(const std::string& names, std::string_view name) {
   const auto words = split(names, ' ');
-  return !name.empty() && std::any_of(words.begin(), words.end(), [&](std::string_view word) {
+  return !name.empty() && std::ranges::any_of(words, [&](std::string_view word) {
     return word.ends_with('*') ? name.starts_with(word.substr(0, word.size() - 1)) : name == word;
   });
 }

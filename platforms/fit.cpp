@@ -21,8 +21,8 @@ std::optional<Misfit> find_code_misfit(const GpuCode& code, std::optional<MajorM
   const MajorMinor gpu = target.hardware.capability;
   const auto runs = [&](const Architecture& one) { return machine_code_runs(one, gpu); };
   const auto compiles = [&](const Architecture& one) { return ptx_compiles(one, gpu); };
-  if (std::any_of(code.sass.begin(), code.sass.end(), runs)) return std::nullopt;
-  if (std::none_of(code.ptx.begin(), code.ptx.end(), compiles)) {
+  if (std::ranges::any_of(code.sass, runs)) return std::nullopt;
+  if (std::ranges::none_of(code.ptx, compiles)) {
     return Misfit{Misfit::Kind::no_code, fmt::format("has no code for {}, only {}",
                                                      gpu_in_words(target.hardware), code.to_string())};
   }
@@ -77,8 +77,8 @@ std::optional<Misfit> find_misfit(const WheelFacts& facts, const Target& target)
   if (!facts.alternatives.empty()) {
     const LibraryCode* library = chosen_alternative(facts, target.cuda);
     if (library != nullptr) return find_code_misfit(library->code, library->cuda, target);
-    const auto oldest = std::min_element(facts.alternatives.begin(), facts.alternatives.end(),
-                                         [](const auto& a, const auto& b) { return a.cuda < b.cuda; });
+    const auto oldest = std::ranges::min_element(
+        facts.alternatives, [](const auto& a, const auto& b) { return a.cuda < b.cuda; });
     return newer_cuda_misfit(oldest->cuda.value_or(target.cuda).major, target);
   }
   if (facts.cuda && facts.cuda->major > target.cuda.major)

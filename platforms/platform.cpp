@@ -170,8 +170,8 @@ bool WheelTags::may_suit(std::string_view file_name) const {
 
 WheelTags::Mismatch WheelTags::mismatch(const WheelName& wheel) const {
   const auto suits_with = [&](int glibc_minor) {
-    return std::any_of(wheel.platform_tags.begin(), wheel.platform_tags.end(),
-                       [&](const std::string& tag) { return platform_rank(tag, glibc_minor) > 0; });
+    return std::ranges::any_of(wheel.platform_tags,
+                               [&](const std::string& tag) { return platform_rank(tag, glibc_minor) > 0; });
   };
   if (!suits_with(rank_step)) return Mismatch::platform;
   return interpreter_rank(wheel) == 0 || suits_with(glibc_minor_) ? Mismatch::python : Mismatch::glibc;

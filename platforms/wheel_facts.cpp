@@ -22,10 +22,7 @@ std::string Architecture::to_string() const {
 }
 
 std::vector<std::string> architecture_names(const std::vector<Architecture>& architectures) {
-  std::vector<std::string> names;
-  names.reserve(architectures.size());
-  for (const Architecture& architecture : architectures) names.push_back(architecture.to_string());
-  return names;
+  return transformed(architectures, &Architecture::to_string);
 }
 
 std::string GpuCode::to_string() const {

@@ -80,8 +80,7 @@ std::vector<SectionName> chosen_sections(const Workspace& workspace, const Secti
   for (const Section& section : root.sections) {
     const auto is_it = [&](const std::string& name) { return normalize_name(name) == section.name; };
     const bool is_group = section.kind == Section::Kind::group;
-    if (is_group && std::any_of(choice.excluded_groups.begin(), choice.excluded_groups.end(), is_it))
-      continue;
+    if (is_group && std::ranges::any_of(choice.excluded_groups, is_it)) continue;
     if (is_group ? choice.all_groups || groups.contains(section.name)
                  : choice.all_extras || extras.contains(section.name)) {
       names.push_back({root.name, section.kind, section.name});
@@ -93,9 +92,8 @@ std::vector<SectionName> chosen_sections(const Workspace& workspace, const Secti
 void require_locked_selection(const Workspace& workspace, const DependencyClosure& chosen,
                               const LockedTarget& target) {
   const std::set<SectionName> locked = installable_selections(workspace).front();
-  const bool varies =
-      std::any_of(target.packages.begin(), target.packages.end(),
-                  [&](const LockedPackage& package) { return package.varies && chosen.has(package); });
+  const bool varies = std::ranges::any_of(
+      target.packages, [&](const LockedPackage& package) { return package.varies && chosen.has(package); });
   for (const SectionName& name : chosen.sections()) {
     if (!varies || locked.contains(name)) continue;
     throw Error(fmt::format("`{}` conflicts with other groups or extras, and {} holds their versions",

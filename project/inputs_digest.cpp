@@ -16,10 +16,9 @@ namespace {
 /// The value without its layout or credentials, and with the keys of tables in order.
 std::string digestible_toml(const TomlValue& value) {
   if (value.children.empty()) return double_quoted(hide_credentials(value.text));
-  std::vector<std::string> parts;
-  parts.reserve(value.children.size());
-  for (const TomlValue& child : value.children)
-    parts.push_back(toml_key(child.key) + "=" + digestible_toml(child));
+  auto parts = transformed(value.children, [](const TomlValue& child) {
+    return toml_key(child.key) + "=" + digestible_toml(child);
+  });
   if (value.kind == TomlValue::Kind::table) std::sort(parts.begin(), parts.end());
   return "[" + join(parts, ",") + "]";
 }

@@ -124,7 +124,7 @@ std::vector<ManifestTarget> read_short_form(const TomlValue& document) {
   for (const TomlValue* name : names) {
     ManifestTarget next = read_manifest_target(name, keys);
     const auto is_same = [&](const ManifestTarget& other) { return other.target.name == next.target.name; };
-    if (std::none_of(targets.begin(), targets.end(), is_same)) targets.push_back(std::move(next));
+    if (std::ranges::none_of(targets, is_same)) targets.push_back(std::move(next));
   }
   return targets;
 }

@@ -59,8 +59,7 @@ const PackageSource* SourceRouter::find_source(const std::string& package, const
                                                const Section& section) const {
   const auto names_it = [&](const PackageSource& source) { return source.package == package; };
   const LocalProject* member = workspace_.find_member(owner.name);
-  const bool inherits =
-      member == &owner && std::none_of(owner.sources.begin(), owner.sources.end(), names_it);
+  const bool inherits = member == &owner && std::ranges::none_of(owner.sources, names_it);
   for (const PackageSource& source : (inherits ? workspace_.root() : owner).sources) {
     if (!names_it(source) || !source.marker.evaluate(environment_)) continue;
     const std::string& scope = section.kind == Section::Kind::extra ? source.extra : source.group;
@@ -163,8 +162,8 @@ void SourceRouter::add_unread(const std::string& name, const std::string& url, c
 
 bool SourceRouter::is_direct(const std::string& name) const {
   return group_.request.direct.contains(name) ||
-         std::any_of(group_.unread_sources.begin(), group_.unread_sources.end(),
-                     [&](const UnreadSource& source) { return source.name == name; });
+         std::ranges::any_of(group_.unread_sources,
+                             [&](const UnreadSource& source) { return source.name == name; });
 }
 
 std::string SourceRouter::location_of(const std::filesystem::path& path) const {

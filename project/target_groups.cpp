@@ -86,7 +86,7 @@ Metadata read_declared_metadata(const TomlValue& entry) {
 std::vector<TargetGroup> group_targets(const Manifest& manifest) {
   std::vector<TargetGroup> groups;
   for (const ManifestTarget& entry : manifest.targets) {
-    auto group = std::find_if(groups.begin(), groups.end(), [&](const TargetGroup& known) {
+    auto group = std::ranges::find_if(groups, [&](const TargetGroup& known) {
       return look_alike(first_target(known), entry.target) &&
              first_target(known).marker == entry.target.marker;
     });

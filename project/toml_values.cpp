@@ -15,10 +15,7 @@ std::string scalar_text(const TomlValue& value) {
 std::vector<const TomlValue*> items_of(const TomlValue* value) {
   if (value == nullptr) return {};
   if (value->kind != TomlValue::Kind::array) return {value};
-  std::vector<const TomlValue*> items;
-  items.reserve(value->children.size());
-  for (const TomlValue& item : value->children) items.push_back(&item);
-  return items;
+  return transformed(value->children, [](const TomlValue& item) { return &item; });
 }
 
 Requirement read_requirement(const TomlValue& value) {
@@ -29,9 +26,7 @@ Requirement read_requirement(const TomlValue& value) {
 }
 
 std::vector<Requirement> read_requirements(const TomlValue* list) {
-  std::vector<Requirement> requirements;
-  for (const TomlValue* item : items_of(list)) requirements.push_back(read_requirement(*item));
-  return requirements;
+  return transformed(items_of(list), [](const TomlValue* item) { return read_requirement(*item); });
 }
 
 std::string read_package_name(const TomlValue& value) {

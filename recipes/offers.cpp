@@ -14,9 +14,8 @@ std::optional<std::vector<Requirement>> offered_requirements(const Recipe& recip
                                                              std::optional<std::vector<Requirement>> listed) {
   if (!listed || !recipe.links_torch) return listed;
   const std::string& torch = torch_name();
-  const bool has_torch = std::any_of(listed->begin(), listed->end(), [&](const Requirement& requirement) {
-    return requirement.name == torch;
-  });
+  const bool has_torch =
+      std::ranges::any_of(*listed, [&](const Requirement& requirement) { return requirement.name == torch; });
   if (!has_torch) listed->push_back({.name = torch});
   return listed;
 }

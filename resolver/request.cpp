@@ -30,10 +30,10 @@ bool Request::bans_wheels(const std::string& project) const {
 bool Request::wants_lowest(const std::string& family) const {
   if (resolution != Resolution::lowest_direct) return resolution == Resolution::lowest;
   const auto names_it = [&](const std::vector<Requirement>& list) {
-    return std::any_of(list.begin(), list.end(),
-                       [&](const Requirement& requirement) { return family_of(requirement.name) == family; });
+    return std::ranges::any_of(
+        list, [&](const Requirement& requirement) { return family_of(requirement.name) == family; });
   };
-  return names_it(requirements) || std::any_of(direct.begin(), direct.end(), [&](const auto& entry) {
+  return names_it(requirements) || std::ranges::any_of(direct, [&](const auto& entry) {
            return entry.second.is_member && names_it(entry.second.metadata.requirements);
          });
 }

@@ -28,9 +28,9 @@ Attempt attempt(Universe& universe) {
   const auto found = search(universe);
   if (const Conflict* conflict = std::get_if<Conflict>(&found)) {
     const Explanation explanation = explain(*conflict, universe);
-    const bool wants_vendor = std::any_of(
-        conflict->edges.begin(), conflict->edges.end(),
-        [](const Conflict::Edge& edge) { return has_vendor_builds(*edge.dependency.condition->package); });
+    const bool wants_vendor = std::ranges::any_of(conflict->edges, [](const Conflict::Edge& edge) {
+      return has_vendor_builds(*edge.dependency.condition->package);
+    });
     return {
         Refusal{fmt::format("no stack fits {}{}", describe_targets(universe), indented(explanation.lines)),
                 find_hints(explanation, universe)},
@@ -42,7 +42,7 @@ Attempt attempt(Universe& universe) {
   if (Refusal* refusal = std::get_if<Refusal>(&notes))
     return {.outcome = std::move(*refusal), .wants_vendor = true};
   solution.notes = std::get<0>(std::move(notes));
-  return {std::move(solution), std::any_of(picks.begin(), picks.end(), [](const Pick& pick) {
+  return {std::move(solution), std::ranges::any_of(picks, [](const Pick& pick) {
             return has_vendor_builds(*pick.choice.package) &&
                    pick.choice.candidate().form == Candidate::Form::recipe;
           })};
@@ -93,9 +93,8 @@ std::vector<std::string> describe_other_builds(const Choice& picked, Universe& u
 /// For a pick with no rival: any newer release is ruled out by the user, or has no file for the target.
 void explain_ceiling(const Pick& pick, Universe& universe, Alternatives& alternatives) {
   const std::vector<Candidate>& candidates = pick.choice.package->candidates;
-  const auto newest = std::find_if(candidates.begin(), candidates.end(), [](const Candidate& candidate) {
-    return !candidate.version.is_prerelease();
-  });
+  const auto newest = std::ranges::find_if(
+      candidates, [](const Candidate& candidate) { return !candidate.version.is_prerelease(); });
   if (newest == candidates.end() || newest->version.without_local() <= pick.choice.candidate().version)
     return;
   const Choice choice{pick.choice.package, static_cast<std::size_t>(newest - candidates.begin())};

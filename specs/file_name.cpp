@@ -22,8 +22,7 @@ std::vector<std::string> expand_tags(std::string_view field) {
 }
 
 bool is_build_tag(std::string_view field) {
-  return !field.empty() && is_ascii_digit(field.front()) &&
-         std::all_of(field.begin(), field.end(), is_name_letter);
+  return !field.empty() && is_ascii_digit(field.front()) && std::ranges::all_of(field, is_name_letter);
 }
 
 }  // namespace

@@ -21,11 +21,9 @@ std::string node_text(const MarkerNode& node) {
     return fmt::format("{} {} {}", operand_text(node.left),
                        marker_sign_names[static_cast<std::size_t>(node.sign)], operand_text(node.right));
   }
-  std::vector<std::string> pieces;
-  pieces.reserve(node.children.size());
-  for (const MarkerNode& child : node.children) {
-    pieces.push_back(child.kind == NodeKind::any ? fmt::format("({})", node_text(child)) : node_text(child));
-  }
+  const auto pieces = transformed(node.children, [&](const MarkerNode& child) {
+    return child.kind == NodeKind::any ? fmt::format("({})", node_text(child)) : node_text(child);
+  });
   return join(pieces, node.kind == NodeKind::all ? " and " : " or ");
 }
 

@@ -20,7 +20,7 @@ std::string normalize_name(std::string_view name) {
 
 bool is_valid_name(std::string_view name) {
   return !name.empty() && is_ascii_alphanumeric(name.front()) && is_ascii_alphanumeric(name.back()) &&
-         std::all_of(name.begin(), name.end(), is_name_letter);
+         std::ranges::all_of(name, is_name_letter);
 }
 
 }  // namespace gpustack

@@ -65,8 +65,8 @@ std::optional<Specifiers::Clause> Specifiers::Clause::parse(std::string_view cla
                                                                            {"==", Relation::equal},
                                                                            {"!=", Relation::not_equal},
                                                                            {"~=", Relation::compatible}}};
-  const auto* const sign = std::find_if(signs.begin(), signs.end(),
-                                        [&](const auto& row) { return clause.starts_with(row.first); });
+  const auto* const sign =
+      std::ranges::find_if(signs, [&](const auto& row) { return clause.starts_with(row.first); });
   if (sign == signs.end()) return fail("it must start with one of ==, !=, >=, <=, >, <, ~= and ===");
   clause.remove_prefix(sign->first.size());
   skip_blanks(clause);
@@ -74,7 +74,7 @@ std::optional<Specifiers::Clause> Specifiers::Clause::parse(std::string_view cla
 
   const Relation relation = sign->second;
   if (relation == Relation::identical) {
-    if (!std::all_of(clause.begin(), clause.end(), is_arbitrary_letter)) return fail("that is not a version");
+    if (!std::ranges::all_of(clause, is_arbitrary_letter)) return fail("that is not a version");
     return Clause{.relation = relation, .text = std::string(clause)};
   }
   const bool is_equality = relation == Relation::equal || relation == Relation::not_equal;

@@ -69,9 +69,7 @@ void take_suffixes(std::string_view& text, VersionParts& parts) {
   parts.development = take_suffix(text, {"dev"});
 }
 
-bool is_numeric_segment(std::string_view segment) {
-  return std::all_of(segment.begin(), segment.end(), is_ascii_digit);
-}
+bool is_numeric_segment(std::string_view segment) { return std::ranges::all_of(segment, is_ascii_digit); }
 
 /// Empty when `text` is not a local version label.
 std::string normal_local(std::string_view text) {

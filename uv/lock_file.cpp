@@ -112,8 +112,8 @@ class MarkerVerdicts {
     }
     std::vector<std::string> extras = marker.extras();
     extras.emplace_back();
-    return std::any_of(extras.begin(), extras.end(),
-                       [&](const std::string& extra) { return marker.evaluate(environment_, extra); });
+    return std::ranges::any_of(
+        extras, [&](const std::string& extra) { return marker.evaluate(environment_, extra); });
   }
 
   const MarkerEnvironment& environment_;
@@ -129,8 +129,8 @@ bool is_meant(const UvPackage::Dependency& dependency, const UvPackage& package,
            text_between(source, "\"") == package.location;
   }
   return package.resolution_markers.empty() ||
-         std::any_of(package.resolution_markers.begin(), package.resolution_markers.end(),
-                     [&](std::string_view marker) { return markers.holds(marker); });
+         std::ranges::any_of(package.resolution_markers,
+                             [&](std::string_view marker) { return markers.holds(marker); });
 }
 
 std::vector<std::string_view> sections_asked_by(const UvPackage::Dependency& dependency) {

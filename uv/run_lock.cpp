@@ -96,9 +96,8 @@ class UvLockRunner {
     const std::vector<Metadata>& declared = request.declared_metadata;
     const TomlValue* sources = project_.workspace.root().uv_setting("sources");
     return request.direct.contains(name) || (sources != nullptr && sources->find(name) != nullptr) ||
-           std::any_of(declared.begin(), declared.end(),
-                       [&](const Metadata& entry) { return entry.name == name; }) ||
-           std::any_of(lock_.targets.begin(), lock_.targets.end(), [&](const LockedTarget& locked) {
+           std::ranges::any_of(declared, [&](const Metadata& entry) { return entry.name == name; }) ||
+           std::ranges::any_of(lock_.targets, [&](const LockedTarget& locked) {
              const LockedPackage* package = locked.find(name);
              return package != nullptr && !package->is_index_wheel();
            });

@@ -26,9 +26,9 @@ std::vector<UvStack> uv_stacks(const Project& project, const Lock& lock, const s
                                const std::vector<Solution>& solutions) {
   std::vector<UvStack> stacks;
   for (std::size_t at = 0; at < project.groups.size(); ++at) {
-    const auto locked = std::find_if(
-        lock.targets.begin(), lock.targets.end(),
-        [&](const LockedTarget& entry) { return entry.target.name == requests.at(at).targets.front().name; });
+    const auto locked = std::ranges::find_if(lock.targets, [&](const LockedTarget& entry) {
+      return entry.target.name == requests.at(at).targets.front().name;
+    });
     stacks.push_back({project.groups[at], requests[at], solutions.at(at), *locked});
   }
   return stacks;
@@ -59,17 +59,16 @@ std::vector<Requirement> with_additions(const UvStack& stack, const LockedPackag
 bool is_a_dependency(const Project& project, const Requirement& framework,
                      const MarkerEnvironment& environment) {
   const std::vector<Requirement>& dependencies = project.workspace.root().sections.front().requirements;
-  return std::any_of(dependencies.begin(), dependencies.end(), [&](const Requirement& dependency) {
+  return std::ranges::any_of(dependencies, [&](const Requirement& dependency) {
     return dependency.name == framework.name && dependency.marker.evaluate(environment) &&
-           std::all_of(framework.extras.begin(), framework.extras.end(),
-                       [&](const std::string& extra) { return contains(dependency.extras, extra); });
+           std::ranges::all_of(framework.extras,
+                               [&](const std::string& extra) { return contains(dependency.extras, extra); });
   });
 }
 
 bool holds_on_a_target(const Marker& marker, const std::vector<UvStack>& stacks) {
-  return std::any_of(stacks.begin(), stacks.end(), [&](const UvStack& stack) {
-    return marker.evaluate(marker_environment_of(stack.locked));
-  });
+  return std::ranges::any_of(
+      stacks, [&](const UvStack& stack) { return marker.evaluate(marker_environment_of(stack.locked)); });
 }
 
 Marker marker_of_the_rest(const std::vector<UvStack>& stacks) {

@@ -77,7 +77,7 @@ bool was_made_with(const UvLock& uv_lock, const TomlValue& pyproject) {
   const auto pins = owned_items(pyproject, {"tool", "uv", "constraint-dependencies"});
   return uv_lock.environment_count() >= owned_items(pyproject, environments).size() &&
          uv_lock.environment_count() <= items_of(find_at(pyproject, environments)).size() &&
-         std::all_of(pins.begin(), pins.end(), [&](const TomlValue* pin) {
+         std::ranges::all_of(pins, [&](const TomlValue* pin) {
            return uv_lock.has_constraint_on(pin->text.substr(0, pin->text.find_first_of("= @")));
          });
 }

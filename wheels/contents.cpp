@@ -67,13 +67,13 @@ const Library* choose_main(const Libraries& with_code, const PackageRules& rules
     return std::tuple(rank.has_value(), -static_cast<int>(rank.value_or(0)),
                       !rules.vendored.matches(library->path), breadth(library->code), library->size);
   };
-  const auto best = std::max_element(with_code.begin(), with_code.end(),
-                                     [&](const Library* a, const Library* b) { return merit(a) < merit(b); });
+  const auto best = std::ranges::max_element(
+      with_code, [&](const Library* a, const Library* b) { return merit(a) < merit(b); });
   return best == with_code.end() ? nullptr : *best;
 }
 
 bool links_where(const Library& library, bool (*is_wanted)(const std::string&)) {
-  return std::any_of(library.elf.needed.begin(), library.elf.needed.end(), is_wanted);
+  return std::ranges::any_of(library.elf.needed, is_wanted);
 }
 
 bool is_cuda_or_driver(const std::string& name) {
@@ -109,8 +109,8 @@ void set_cuda(WheelFacts& facts, const Libraries& libraries, const PackageConten
   std::vector<std::optional<MajorMinor>> releases{contents.declared.cuda};
   for (const Library* library : libraries) releases.push_back(library->cuda);
   releases.push_back(contents.labelled_cuda);
-  const auto exact = std::find_if(releases.begin(), releases.end(),
-                                  [&](const auto& release) { return release && release->major == major; });
+  const auto exact =
+      std::ranges::find_if(releases, [&](const auto& release) { return release && release->major == major; });
   facts.cuda_minor_is_unknown = exact == releases.end();
   facts.cuda = exact == releases.end() ? MajorMinor{*major, 0} : *exact;
 }
@@ -144,8 +144,8 @@ std::vector<LibraryCode> describe_narrower(Libraries libraries, const GpuCode& g
 
 void describe_files(WheelFacts& facts, const std::vector<std::string>& paths, const PackageRules& rules) {
   const auto is_identifier = [](std::string_view name) {
-    return !name.empty() && std::all_of(name.begin(), name.end(),
-                                        [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; });
+    return !name.empty() &&
+           std::ranges::all_of(name, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; });
   };
   for (const std::string_view path : paths) {
     const std::string_view file = path.substr(path.rfind('/') + 1);
@@ -164,7 +164,7 @@ void describe_files(WheelFacts& facts, const std::vector<std::string>& paths, co
 /// A package without compiled kernels may still make them at run time, or call NVIDIA's.
 bool uses_gpu(const Libraries& required, const PackageContents& contents, const PackageRules& rules) {
   if (contents.declared.cuda || !contents.assemblers.empty() || rules.is_cuda_library_package) return true;
-  return std::any_of(required.begin(), required.end(), [&](const Library* library) {
+  return std::ranges::any_of(required, [&](const Library* library) {
     // A vendored FFmpeg can drive a GPU, and says nothing of the package around it.
     const bool speaks_for_package = rules.main.patterns.empty() && !rules.vendored.matches(library->path);
     return links_where(*library, is_cuda_or_driver) || (library->launches_kernels && speaks_for_package);
@@ -175,8 +175,7 @@ bool links_foreign_torch(const Libraries& libraries, const std::vector<std::stri
                          const PackageRules& rules) {
   const auto links = [](const Library* library) { return links_where(*library, is_torch_library); };
   const auto is_torch = [&](const std::string& path) { return rules.torch_itself.matches(path); };
-  return std::any_of(libraries.begin(), libraries.end(), links) &&
-         std::none_of(paths.begin(), paths.end(), is_torch);
+  return std::ranges::any_of(libraries, links) && std::ranges::none_of(paths, is_torch);
 }
 
 }  // namespace

@@ -83,8 +83,8 @@ std::uint64_t offset_of_address(const ElfLayout& layout, std::uint64_t address) 
 using DynamicEntries = std::map<std::uint64_t, std::vector<std::uint64_t>>;
 
 DynamicEntries read_dynamic_entries(ByteSource& bytes, const ElfLayout& layout) {
-  const auto dynamic = std::find_if(layout.begin(), layout.end(),
-                                    [](const Segment& segment) { return segment.type == PT_DYNAMIC; });
+  const auto dynamic =
+      std::ranges::find_if(layout, [](const Segment& segment) { return segment.type == PT_DYNAMIC; });
   if (dynamic == layout.end()) return {};
   const std::string table =
       bytes.read(dynamic->range.offset, std::min(dynamic->range.size, dynamic_table_limit));

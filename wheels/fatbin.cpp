@@ -66,7 +66,7 @@ std::optional<MajorMinor> cuda_of_cubin(ByteSource& bytes, ByteRange payload) {
 }
 
 bool has_portable_code(const GpuCode& code) {
-  return std::any_of(code.sass.begin(), code.sass.end(), [](const auto& one) { return one.suffix == 0; });
+  return std::ranges::any_of(code.sass, [](const auto& one) { return one.suffix == 0; });
 }
 
 struct ListUse {
@@ -142,14 +142,13 @@ GpuCode general_code(const std::vector<FatBinary>& containers) {
   };
   std::stable_sort(uses.begin(), uses.end(),
                    [&](const auto& a, const auto& b) { return weight(a) > weight(b); });
-  const auto wider = std::find_if(uses.begin(), uses.end(),
-                                  [&](const ListUse& use) { return outranks_commonest(use, uses.front()); });
+  const auto wider =
+      std::ranges::find_if(uses, [&](const ListUse& use) { return outranks_commonest(use, uses.front()); });
   return *(wider == uses.end() ? uses.front() : *wider).code;
 }
 
 std::size_t breadth(const GpuCode& code) {
-  std::vector<MajorMinor> capabilities;
-  for (const Architecture& architecture : code.sass) capabilities.push_back(architecture.capability);
+  auto capabilities = transformed(code.sass, &Architecture::capability);
   sort_unique(capabilities);
   return capabilities.size();
 }

@@ -125,7 +125,7 @@ Scan scan_library(ByteSource& bytes, std::uint64_t end, bool stops_early) {
 void keep_section(Scan& scan, ByteRange section) {
   const auto is_inside = [&](std::uint64_t offset) { return offset - section.offset < section.size; };
   std::erase_if(scan.containers, [&](const FatBinary& one) { return !is_inside(one.range.offset); });
-  if (scan.containers.empty() || std::any_of(scan.false_starts.begin(), scan.false_starts.end(), is_inside)) {
+  if (scan.containers.empty() || std::ranges::any_of(scan.false_starts, is_inside)) {
     throw damaged_gpu_code();
   }
 }
@@ -192,8 +192,8 @@ std::optional<Library> read_library(ByteSource& bytes, LibraryRead how) {
     // The run that was cut short, however large the kernels kept as data before it.
     keep_section(scan, scan.runs.back());
   } else if (!scan.runs.empty()) {
-    keep_section(scan, *std::max_element(scan.runs.begin(), scan.runs.end(),
-                                         [](const auto& a, const auto& b) { return a.size < b.size; }));
+    keep_section(scan, *std::ranges::max_element(
+                           scan.runs, [](const auto& a, const auto& b) { return a.size < b.size; }));
   }
   describe_scan(scan, library);
   if (how == LibraryRead::first_code && library.has_gpu_code) {

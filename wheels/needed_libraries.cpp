@@ -46,7 +46,7 @@ std::vector<std::string> needed_cuda_libraries(const std::vector<const Library*>
     }
   }
   if (const auto listed = rules.opens.find(cuda_major); listed != rules.opens.end()) {
-    std::for_each(listed->second.begin(), listed->second.end(), note_opened);
+    std::ranges::for_each(listed->second, note_opened);
   }
   for (const std::string& name : sonames) opened.erase(without_version(name));
   for (const std::string& name : facts.provides) opened.erase(without_version(name));

@@ -87,9 +87,7 @@ std::vector<const PackageFile*> reading_order(const PackageFiles& files, const P
     throw Error(fmt::format("it has more than {} libraries, which is the limit", library_limit));
   }
   std::sort(ranked.begin(), ranked.end());
-  std::vector<const PackageFile*> order;
-  for (const auto& entry : ranked) order.push_back(entry.second);
-  return order;
+  return transformed(ranked, [](const auto& entry) { return entry.second; });
 }
 
 void read_libraries(const PackageFiles& files, const PackageRules& rules, LibraryRead how,

@@ -68,7 +68,7 @@ void RemoteBytes::download() {
 
 std::string_view RemoteBytes::piece_at(std::uint64_t offset, std::uint64_t count) {
   const auto holds = [&](const Block& block) { return offset - block.offset < block.bytes.size(); };
-  if (!downloaded_ && std::none_of(recent_.begin(), recent_.end(), holds)) {
+  if (!downloaded_ && std::ranges::none_of(recent_, holds)) {
     const bool goes_on = offset == recent_.back().offset + recent_.back().bytes.size();
     if (!goes_on) run_ = 0;
     // At most a fifth of a run is fetched in vain.
@@ -80,7 +80,7 @@ std::string_view RemoteBytes::piece_at(std::uint64_t offset, std::uint64_t count
   if (downloaded_) {
     recent_ = {Block{offset, downloaded_->read(offset, std::min(count, largest_fetch))}};
   }
-  const auto block = std::find_if(recent_.begin(), recent_.end(), holds);
+  const auto block = std::ranges::find_if(recent_, holds);
   if (block == recent_.end()) {
     throw Error(fmt::format("{} answered with another range than was asked for", hide_credentials(url_)));
   }

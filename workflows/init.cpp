@@ -70,10 +70,9 @@ std::vector<Requirement> project_requirements(const std::filesystem::path& folde
 
 std::vector<std::string> framework_lines(const std::filesystem::path& folder,
                                          std::vector<std::string> lines) {
-  std::vector<std::string> families;
-  families.reserve(lines.size());
-  for (const std::string& line : lines)
-    families.push_back(family_of(expand_short_name(Requirement::parse(line).name)));
+  auto families = transformed(lines, [](const std::string& line) {
+    return family_of(expand_short_name(Requirement::parse(line).name));
+  });
   for (const Requirement& requirement : project_requirements(folder)) {
     const bool is_framework =
         find_framework(requirement.name) != nullptr || gpu_twin(requirement.name, default_cuda().major);

@@ -102,9 +102,7 @@ std::string lock_tables(const Lock& lock) {
 Json lock_json(const Lock& lock) {
   std::vector<Json> targets;
   for (const LockedTarget& locked : lock.targets) {
-    std::vector<Json> packages;
-    packages.reserve(locked.packages.size());
-    for (const LockedPackage& package : locked.packages) packages.push_back(shown_package(package));
+    const auto packages = transformed(locked.packages, shown_package);
     targets.push_back(Json::object({{"name", locked.target.name},
                                     {"hardware", locked.target.hardware.name},
                                     {"cuda", locked.target.cuda.to_string()},

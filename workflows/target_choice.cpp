@@ -41,10 +41,7 @@ std::string target_in_words(const LockedTarget& locked) {
 }
 
 std::string targets_in_words(const Lock& lock) {
-  std::vector<std::string> words;
-  words.reserve(lock.targets.size());
-  for (const LockedTarget& locked : lock.targets) words.push_back(target_in_words(locked));
-  return list_in_words(words);
+  return list_in_words(transformed(lock.targets, target_in_words));
 }
 
 Refusal marker_disagrees(const Lock& lock, const LockedTarget& by_gpu, const Machine& machine) {

@@ -19,11 +19,9 @@ std::string toml_literal(const TomlValue& value, bool sorts_keys) {
   if (value.kind == TomlValue::Kind::string) return double_quoted(value.text);
   const bool is_table = value.kind == TomlValue::Kind::table;
   if (!is_table && value.kind != TomlValue::Kind::array) return value.text;
-  std::vector<std::string> members;
-  members.reserve(value.children.size());
-  for (const TomlValue& child : value.children) {
-    members.push_back((is_table ? toml_key(child.key) + " = " : "") + toml_literal(child, sorts_keys));
-  }
+  auto members = transformed(value.children, [&](const TomlValue& child) {
+    return (is_table ? toml_key(child.key) + " = " : "") + toml_literal(child, sorts_keys);
+  });
   if (!is_table) return "[" + join(members, ", ") + "]";
   if (sorts_keys) std::sort(members.begin(), members.end());
   return members.empty() ? "{}" : "{ " + join(members, ", ") + " }";
@@ -32,8 +30,7 @@ std::string toml_literal(const TomlValue& value, bool sorts_keys) {
 std::string table_section(const TomlPath& path, const TomlValue& table) {
   std::string lines = "[[" + dotted_key(path) + "]]";
   for (const TomlValue& child : table.children) {
-    std::vector<std::string> items;
-    for (const TomlValue& item : child.children) items.push_back(inline_toml(item));
+    const auto items = transformed(child.children, inline_toml);
     lines += fmt::format("\n{} = {}", toml_key(child.key),
                          child.kind == TomlValue::Kind::array ? array_literal(items) : inline_toml(child));
   }
@@ -215,10 +212,8 @@ void TomlEditor::add_items(const TomlPath& path, const std::vector<std::string>&
   if (array != nullptr && array->is_inline) {
     addition = insert_members(text_, *array, literals);
   } else {
-    std::vector<std::string> sections;
-    sections.reserve(literals.size());
-    for (const std::string& literal : literals)
-      sections.push_back(table_section(path, parse_literal(literal)));
+    const auto sections = transformed(
+        literals, [&](const std::string& literal) { return table_section(path, parse_literal(literal)); });
     addition = insert_section(text_, join(sections, "\n\n"));
   }
   set_text(spliced(text_, {addition}), {{path, array_literal(literals), TomlEntry::Kind::value}}, {});

@@ -52,8 +52,7 @@ class RemovalPlanner {
 
   std::vector<Splice> plan(const TomlValue& root) {
     visit(root, /*parent_goes=*/false);
-    std::sort(cuts_.begin(), cuts_.end(),
-              [](const Splice& left, const Splice& right) { return left.begin < right.begin; });
+    std::ranges::sort(cuts_, {}, &Splice::begin);
     std::vector<Splice> merged;
     for (const Splice& next : cuts_) {
       if (merged.empty() || next.begin > merged.back().end) merged.push_back(next);
@@ -166,7 +165,7 @@ bool is_literal(const TomlValue& value) {
 bool has_header(std::string_view text, const TomlValue& table) {
   if (table.kind != TomlValue::Kind::table || !text.substr(table.begin).starts_with('[')) return false;
   // `[a.b]` also makes `a`, which then has the same position as `b`.
-  return std::none_of(table.children.begin(), table.children.end(), [&](const TomlValue& child) {
+  return std::ranges::none_of(table.children, [&](const TomlValue& child) {
     return child.key_begin > table.begin && child.key_begin < table.end;
   });
 }
@@ -181,8 +180,7 @@ std::vector<const TomlValue*> statements_of(std::string_view text, const TomlVal
       statements.insert(statements.end(), dotted.begin(), dotted.end());
     }
   }
-  std::sort(statements.begin(), statements.end(),
-            [](const TomlValue* left, const TomlValue* right) { return left->begin < right->begin; });
+  std::ranges::sort(statements, {}, &TomlValue::begin);
   return statements;
 }
 

@@ -38,7 +38,7 @@ class TreeCopier {
       : text_(text), file_(std::make_shared<const std::string>(file)) {
     lines_ = split(text.substr(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0), '\n');
     for (const std::string_view line : lines_) {
-      ascii_.push_back(std::none_of(line.begin(), line.end(), [](char byte) { return (byte & 0x80) != 0; }));
+      ascii_.push_back(std::ranges::none_of(line, [](char byte) { return (byte & 0x80) != 0; }));
     }
   }
 
@@ -55,9 +55,7 @@ class TreeCopier {
         value.children.push_back(copy(child, name.str()));
         value.children.back().key_begin = offset(name.source().begin);
       }
-      std::sort(
-          value.children.begin(), value.children.end(),
-          [](const TomlValue& left, const TomlValue& right) { return left.key_begin < right.key_begin; });
+      std::ranges::sort(value.children, {}, &TomlValue::key_begin);
     } else if (const toml::array* array = node.as_array()) {
       value.kind = TomlValue::Kind::array;
       value.is_inline = !array->is_array_of_tables() || array->front().as_table()->is_inline();
@@ -138,8 +136,8 @@ void limit_dotted_keys(std::string_view text, std::string_view file) {
 std::vector<std::string> hints_for_line(std::string_view line) {
   constexpr std::size_t longest_shown = 100;
   const std::string_view shown = trim(line).substr(0, longest_shown);
-  if (std::any_of(shown.begin(), shown.end(),
-                  [](unsigned char byte) { return byte > '~' || (byte < ' ' && byte != '\t'); })) {
+  if (std::ranges::any_of(shown,
+                          [](unsigned char byte) { return byte > '~' || (byte < ' ' && byte != '\t'); })) {
     return {fmt::format(
         "the line reads {}; TOML is UTF-8 text, and takes only plain ASCII quotes, spaces and line ends",
         Json(shown).dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace))};

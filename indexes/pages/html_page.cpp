@@ -90,9 +90,8 @@ std::vector<PublishedFile> parse_html_page(const PageText& page) {
     if (auto file = file_of_anchor(*tag, page, base ? *base : page.url)) files.push_back(std::move(*file));
     require_moderate_listing(files.size(), base ? *base : page.url);
   }
-  const bool lists_project = std::any_of(files.begin(), files.end(), [&](const PublishedFile& file) {
-    return normalize_name(file.name).starts_with(page.project);
-  });
+  const bool lists_project = std::ranges::any_of(
+      files, [&](const PublishedFile& file) { return normalize_name(file.name).starts_with(page.project); });
   if (signs.is_cut(page, scanner.rest())) throw Error("it is cut short");
   if (!lists_project && !signs.is_empty_listing(page, scanner.rest())) {
     throw Error("it is some other web page, such as a login form or a proxy's notice",

@@ -27,11 +27,9 @@ Choice locked_choice(const TomlValue& value, std::initializer_list<Choice> choic
 }
 
 std::vector<Architecture> locked_architectures(const TomlValue& table, std::string_view key) {
-  std::vector<Architecture> architectures;
-  for (const TomlValue& item : table.children_at(key)) {
-    architectures.push_back(expect_locked(Architecture::parse(item.as_string()), item));
-  }
-  return architectures;
+  return transformed(table.children_at(key), [](const TomlValue& item) {
+    return expect_locked(Architecture::parse(item.as_string()), item);
+  });
 }
 
 WheelFacts read_locked_facts(const TomlValue& table) {

@@ -54,7 +54,7 @@ std::map<std::string, IndexUse> take_sources(const TomlValue& uv, const SkippedV
   std::map<std::string, IndexUse> uses;
   const auto may_be_torch_index = [&](const std::string& name) {
     const std::vector<TomlValue>& indexes = uv.children_at("index");
-    return std::any_of(indexes.begin(), indexes.end(), [&](const TomlValue& index) {
+    return std::ranges::any_of(indexes, [&](const TomlValue& index) {
       const std::string url = index.string_or("url");
       return index.string_or("name") == name && (names_a_variant(url) || is_torch_address(url));
     });

@@ -24,9 +24,8 @@ void expand_dependency_group(const TomlValue& groups, const TomlValue& group, st
           fmt::format("dependency groups include each other: {} -> {}", join(trail, " -> "), name));
     }
     if (contains(section.included_groups, name)) continue;
-    const auto included =
-        std::find_if(groups.children.begin(), groups.children.end(),
-                     [&](const TomlValue& other) { return normalize_name(other.key) == name; });
+    const auto included = std::ranges::find_if(
+        groups.children, [&](const TomlValue& other) { return normalize_name(other.key) == name; });
     if (included == groups.children.end())
       throw item.error(fmt::format("there is no group `{}` to include", name));
     section.included_groups.push_back(name);
@@ -43,8 +42,7 @@ std::vector<Section> read_dependency_groups(const LocalProject& project) {
     }
   }
   if (const TomlValue* older = project.uv_setting("dev-dependencies")) {
-    auto dev = std::find_if(sections.begin(), sections.end(),
-                            [](const Section& group) { return group.name == "dev"; });
+    auto dev = std::ranges::find_if(sections, [](const Section& group) { return group.name == "dev"; });
     if (dev == sections.end()) dev = sections.insert(dev, {.kind = Section::Kind::group, .name = "dev"});
     for (const Requirement& requirement : read_requirements(older)) dev->requirements.push_back(requirement);
   }

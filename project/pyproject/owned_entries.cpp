@@ -45,7 +45,7 @@ FoundEntries find_owned(const TomlValue& root, const TomlValue& record) {
       if (wanted.extract(fingerprint(candidate))) found.values.insert(&candidate);
     };
     if (value != nullptr && value->kind == TomlValue::Kind::array) {
-      std::for_each(value->children.begin(), value->children.end(), claim);
+      std::ranges::for_each(value->children, claim);
     } else if (value != nullptr) {
       claim(*value);
     }
@@ -67,14 +67,13 @@ Removal owned_removal(std::string_view text, const TomlValue& root, const TomlVa
     if (made->kind == TomlValue::Kind::table) {
       tables.push_back(made);
     } else if (made->kind == TomlValue::Kind::array &&
-               std::all_of(made->children.begin(), made->children.end(),
-                           [&](const TomlValue& item) { return goes(&item); })) {
+               std::ranges::all_of(made->children, [&](const TomlValue& item) { return goes(&item); })) {
       removal.values.insert(made);
     }
   }
   for (const TomlValue* table : tables) {
     const std::vector<const TomlValue*> statements = statements_of(text, *table);
-    if (std::all_of(statements.begin(), statements.end(), goes)) removal.headers.insert(table);
+    if (std::ranges::all_of(statements, goes)) removal.headers.insert(table);
   }
   return removal;
 }
@@ -88,12 +87,10 @@ TomlEntry replaced_entry(const TomlValue& row) {
 }
 
 std::string replaced_row(const TomlEntry& entry, const std::vector<Excerpt>& excerpts) {
-  std::vector<std::string> cuts;
-  cuts.reserve(excerpts.size());
-  for (const Excerpt& excerpt : excerpts) {
-    cuts.push_back(fmt::format("{{ after = {}, text = {} }}", double_quoted(excerpt.after),
-                               double_quoted(excerpt.text)));
-  }
+  const auto cuts = transformed(excerpts, [](const Excerpt& excerpt) {
+    return fmt::format("{{ after = {}, text = {} }}", double_quoted(excerpt.after),
+                       double_quoted(excerpt.text));
+  });
   return fmt::format("{{ key = {}, {} = {}, cuts = [{}] }}", toml_strings(entry.path),
                      entry.kind == TomlEntry::Kind::value ? "value" : "item", entry.literal,
                      join(cuts, ", "));
@@ -106,8 +103,8 @@ bool is_superseded(const TomlValue& root, const TomlEntry& entry) {
   if (entry.kind == TomlEntry::Kind::value || now->kind != TomlValue::Kind::array) return true;
   const std::string name = parse_literal(entry.literal).string_or("name");
   return entry.path.back() == "index" && !name.empty() &&
-         std::any_of(now->children.begin(), now->children.end(),
-                     [&](const TomlValue& index) { return index.string_or("name") == name; });
+         std::ranges::any_of(now->children,
+                             [&](const TomlValue& index) { return index.string_or("name") == name; });
 }
 
 std::string restored_text(std::string_view text, std::string_view file, const TomlValue& root) {
@@ -221,8 +218,7 @@ EditedPyproject with_owned_entries(std::string_view text, std::string_view file,
     return edited;
   }
 
-  std::vector<std::string> created;
-  for (const TomlPath& path : editor.created()) created.push_back(join(path, "."));
+  const auto created = transformed(editor.created(), [](const TomlPath& path) { return join(path, "."); });
   std::vector<std::pair<std::string, std::string>> fields = {
       {"about",
        double_quoted("The entries that `gpustack lock` wrote. `gpustack remove-config` takes them out.")},

@@ -113,11 +113,9 @@ void add_unless_conflicting(const Workspace& workspace, const SectionName& name,
   std::set<SectionName> wider = selection;
   add_with_implied_sections(workspace, name, wider);
   const auto is_broken = [&](const std::vector<SectionName>& conflict) {
-    return std::count_if(conflict.begin(), conflict.end(),
-                         [&](const SectionName& side) { return wider.contains(side); }) > 1;
+    return std::ranges::count_if(conflict, [&](const SectionName& side) { return wider.contains(side); }) > 1;
   };
-  if (std::none_of(workspace.conflicts.begin(), workspace.conflicts.end(), is_broken))
-    selection = std::move(wider);
+  if (std::ranges::none_of(workspace.conflicts, is_broken)) selection = std::move(wider);
 }
 
 }  // namespace
@@ -179,7 +177,7 @@ std::vector<std::set<SectionName>> installable_selections(const Workspace& works
   std::vector<std::set<SectionName>> selections;
   for (const SectionName& seed : all) {
     const auto has_seed = [&](const std::set<SectionName>& selection) { return selection.contains(seed); };
-    if (std::any_of(selections.begin(), selections.end(), has_seed)) continue;
+    if (std::ranges::any_of(selections, has_seed)) continue;
     std::set<SectionName> selection;
     add_unless_conflicting(workspace, seed, selection);
     if (selection.empty()) continue;

@@ -6,10 +6,7 @@
 namespace gpustack {
 
 std::vector<std::string> tool_requirements(const BuildRequest& request) {
-  std::vector<std::string> lines;
-  lines.reserve(request.recipe.tools.size());
-  for (const Requirement& tool : request.recipe.tools) lines.push_back(tool.to_string());
-  return lines;
+  return transformed(request.recipe.tools, &Requirement::to_string);
 }
 
 std::vector<std::string> nvidia_requirements(const BuildRequest& request, bool with_compiler) {

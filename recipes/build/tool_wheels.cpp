@@ -72,11 +72,8 @@ std::vector<std::filesystem::path> download_build_tools(const std::string& subje
                                                         HttpClient& http) {
   const WheelTags tags(platform);
   const TomlValue resolved = resolve_build_tools(subject, requirements, indexes, platform);
-  std::vector<std::filesystem::path> files;
-  for (const TomlValue& package : resolved.children_at("packages")) {
-    files.push_back(gather_tool(package, tags, folder, http));
-  }
-  return files;
+  return transformed(resolved.children_at("packages"),
+                     [&](const TomlValue& package) { return gather_tool(package, tags, folder, http); });
 }
 
 }  // namespace gpustack

@@ -29,15 +29,12 @@ void copy_whole_file(const std::filesystem::path& from, const std::filesystem::p
 }  // namespace
 
 std::string BuildIdentity::text() const {
-  std::vector<std::string> capabilities;
-  capabilities.reserve(gpus.size());
-  for (const MajorMinor gpu : gpus) capabilities.push_back(gpu.to_string());
   return record_lines({{"package", package},
                        {"version", version.to_string()},
                        {"recipe", recipe_digest},
                        {"source", source},
                        {"cuda", cuda.to_string()},
-                       {"gpus", join(capabilities, " ")},
+                       {"gpus", join(transformed(gpus, &MajorMinor::to_string), " ")},
                        {"cpu", cpu},
                        {"python", python.to_string()},
                        {"torch", torch}});

@@ -204,8 +204,8 @@ Recipe parse_recipe(std::string_view text, std::string_view file) {
   // Only an sdist has metadata that a lock can read without building.
   if (!recipe.releases.empty() && !recipe.requirements) recipe.requirements.emplace();
 
-  std::vector<std::string> libraries;
-  for (const auto& library : known_toolchain().libraries) libraries.push_back(library.first);
+  auto libraries =
+      transformed(known_toolchain().libraries, [](const auto& library) { return library.first; });
   if (const TomlValue* listed = root.find("libraries")) {
     for (const TomlValue& row : listed->as_array()) recipe.libraries.push_back(recipe_choice(row, libraries));
   }

@@ -145,10 +145,9 @@ bool FileChooser::admits_yanked(const Package& package, const Candidate& candida
     return requirement.name == package.project_of(candidate) && requirement.specifiers.pinned() &&
            requirement.specifiers.contains(candidate.version);
   };
-  return is_preferred(package, candidate) ||
-         std::any_of(request_.requirements.begin(), request_.requirements.end(), pins_it) ||
-         std::any_of(request_.constraints.begin(), request_.constraints.end(), pins_it) ||
-         std::any_of(request_.overrides.begin(), request_.overrides.end(), pins_it);
+  return is_preferred(package, candidate) || std::ranges::any_of(request_.requirements, pins_it) ||
+         std::ranges::any_of(request_.constraints, pins_it) ||
+         std::ranges::any_of(request_.overrides, pins_it);
 }
 
 Rejection FileChooser::explain_mismatch(const std::vector<PublishedFile>& files) const {

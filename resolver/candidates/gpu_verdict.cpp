@@ -13,17 +13,16 @@ bool is_platform_wheel(const PublishedFile& file) {
 
 /// Extras count, as that is where many GPU packages name their libraries.
 bool names_cuda_library(const Metadata& metadata) {
-  return std::any_of(
-      metadata.requirements.begin(), metadata.requirements.end(),
-      [](const Requirement& requirement) { return is_cuda_library_package(requirement.name); });
+  return std::ranges::any_of(metadata.requirements, [](const Requirement& requirement) {
+    return is_cuda_library_package(requirement.name);
+  });
 }
 
 /// Extras do not count, as many CPU packages can be used with torch.
 bool requires_torch(const Metadata& metadata) {
-  return std::any_of(metadata.requirements.begin(), metadata.requirements.end(),
-                     [](const Requirement& requirement) {
-                       return requirement.name == torch_name() && requirement.marker.extras().empty();
-                     });
+  return std::ranges::any_of(metadata.requirements, [](const Requirement& requirement) {
+    return requirement.name == torch_name() && requirement.marker.extras().empty();
+  });
 }
 
 /// For a wheel with no binary to read: what its place and its requirements say.
@@ -48,7 +47,7 @@ std::optional<WheelFacts> facts_from_metadata(const Candidate& candidate, const 
 }
 
 bool has_nightlies(const Package& package) {
-  return std::any_of(package.listings.begin(), package.listings.end(), [](const Listing& listing) {
+  return std::ranges::any_of(package.listings, [](const Listing& listing) {
     return listing.is_nightly && listing.page->versions().front().is_development();
   });
 }

@@ -21,9 +21,9 @@ bool names_a_nightly(const Request& request) {
     const Framework* framework = pin && pin->is_development() ? find_framework(requirement.name) : nullptr;
     return framework != nullptr && !framework->vendor.empty();
   };
-  return std::any_of(request.requirements.begin(), request.requirements.end(), is_nightly) ||
-         std::any_of(request.constraints.begin(), request.constraints.end(), is_nightly) ||
-         std::any_of(request.overrides.begin(), request.overrides.end(), is_nightly);
+  return std::ranges::any_of(request.requirements, is_nightly) ||
+         std::ranges::any_of(request.constraints, is_nightly) ||
+         std::ranges::any_of(request.overrides, is_nightly);
 }
 
 /// The target's variant first, then the others of its CUDA major and of the one before, newest first.

@@ -32,9 +32,8 @@ bool links_torch(const Candidate& candidate, const Build& build, const std::vect
   const Framework* framework = candidate.listing != nullptr ? candidate.listing->framework : nullptr;
   if (build.facts->links_torch || (framework != nullptr && framework->links_torch)) return true;
   // A quick read does not reach the list of linked libraries.
-  return !build.facts->needed_libraries && std::any_of(needs.begin(), needs.end(), [](const Need& need) {
-    return need.requirement.name == torch_name();
-  });
+  return !build.facts->needed_libraries &&
+         std::ranges::any_of(needs, [](const Need& need) { return need.requirement.name == torch_name(); });
 }
 
 /// All the rules for a release in one. Those for its very version replace those for every version.
@@ -105,7 +104,7 @@ void NeedFinder::add_published(const Metadata& metadata, const std::string& extr
     std::erase_if(kept, is_replaced);
     // It goes where the requirement that it replaces was, and is added if there was none.
     bool applies = extra.empty() && !rule.excluded.contains(replacement.name) &&
-                   std::none_of(declared.begin(), declared.end(), [&](const Requirement& old) {
+                   std::ranges::none_of(declared, [&](const Requirement& old) {
                      return is_replaced(old) && !old.marker.extras().empty();
                    });
     for (const Requirement& old : declared)

@@ -146,7 +146,7 @@ bool is_preferred(const Package& package, const Candidate& candidate) {
   if (candidate.form == Candidate::Form::recipe) return preference->is_recipe || package.recipe->builds_sdist;
   // The same version may be published for several CUDA releases. A mirror's address does not matter.
   if (candidate.listing == nullptr || candidate.listing->vendor.empty()) {
-    return std::none_of(package.listings.begin(), package.listings.end(), [&](const Listing& listing) {
+    return std::ranges::none_of(package.listings, [&](const Listing& listing) {
       return !listing.vendor.empty() && listing.index.url == preference->index;
     });
   }

@@ -45,14 +45,13 @@ class Explainer {
 
  private:
   static bool admits(const Explanation::Stop& stop, std::size_t index) {
-    return std::all_of(stop.edges.begin(), stop.edges.end(),
-                       [&](const Conflict::Edge& edge) { return edge.dependency.condition->admits(index); });
+    return std::ranges::all_of(
+        stop.edges, [&](const Conflict::Edge& edge) { return edge.dependency.condition->admits(index); });
   }
 
   void arrive(const Conflict::Edge& edge) {
     Package* package = edge.dependency.condition->package;
-    auto stop = std::find_if(result_.stops.begin(), result_.stops.end(),
-                             [&](const Explanation::Stop& known) { return known.package == package; });
+    auto stop = std::ranges::find(result_.stops, package, &Explanation::Stop::package);
     if (stop == result_.stops.end()) stop = result_.stops.insert(stop, {package});
     stop->edges.push_back(edge);
     const Need& need = edge.dependency.need;
@@ -68,8 +67,8 @@ class Explainer {
         failing.insert(edge.from->index);
       }
     }
-    const auto best = std::find_if(package->ranking.begin(), package->ranking.end(),
-                                   [&](std::size_t index) { return failing.contains(index); });
+    const auto best =
+        std::ranges::find_if(package->ranking, [&](std::size_t index) { return failing.contains(index); });
     if (best == package->ranking.end()) return;
     const Choice choice{package, *best};
     std::vector<std::string> needs;
@@ -106,7 +105,7 @@ class Explainer {
       return !package.candidates[index].build->rejection->is_gpu_rule();
     };
     if (!stop.is_dead_end) std::erase_if(stop.rejected, is_ordinary);
-    result_.involves_gpu_rules |= !std::all_of(stop.rejected.begin(), stop.rejected.end(), is_ordinary);
+    result_.involves_gpu_rules |= !std::ranges::all_of(stop.rejected, is_ordinary);
     // A twin's own wheels would have done for plain uv.
     const std::string& required = stop.edges.front().dependency.need.requirement.name;
     result_.involves_gpu_rules |=
@@ -127,9 +126,8 @@ class Explainer {
       return fmt::format("no release of {} meets {}", package.name,
                          stop.edges.size() == 2 ? "both" : "all of these");
     }
-    const auto newest =
-        std::find_if(package.candidates.begin(), package.candidates.end(),
-                     [](const Candidate& candidate) { return !candidate.version.is_prerelease(); });
+    const auto newest = std::ranges::find_if(
+        package.candidates, [](const Candidate& candidate) { return !candidate.version.is_prerelease(); });
     return fmt::format(
         "{} has no such release; its newest is {}", package.name,
         (newest != package.candidates.end() ? *newest : package.candidates.front()).version.to_string());
@@ -156,10 +154,9 @@ std::string describe(const Choice& choice) {
 }
 
 std::string describe_targets(const Universe& universe) {
-  std::vector<std::string> names;
-  for (const Target& target : universe.request().targets) names.push_back(target.name);
-  return fmt::format("{} (CUDA {}, Python {})", list_in_words(names), universe.target().cuda.to_string(),
-                     universe.target().platform.python.to_string());
+  return fmt::format("{} (CUDA {}, Python {})",
+                     list_in_words(transformed(universe.request().targets, &Target::name)),
+                     universe.target().cuda.to_string(), universe.target().platform.python.to_string());
 }
 
 std::vector<std::string> describe_rejections(Package& package, const std::vector<std::size_t>& rejected) {
@@ -171,7 +168,7 @@ std::vector<std::string> describe_rejections(Package& package, const std::vector
   std::vector<std::vector<std::size_t>> groups;
   for (const std::size_t index : newest_first) {
     if (rejection(index).kind == Rejection::Kind::stray) continue;
-    auto group = std::find_if(groups.begin(), groups.end(), [&](const std::vector<std::size_t>& known) {
+    auto group = std::ranges::find_if(groups, [&](const std::vector<std::size_t>& known) {
       return rejection(known.front()).reason == rejection(index).reason;
     });
     if (group == groups.end()) group = groups.emplace(group);
@@ -184,9 +181,8 @@ std::vector<std::string> describe_rejections(Package& package, const std::vector
 
   std::vector<std::string> lines;
   for (const std::vector<std::size_t>& group : groups) {
-    const auto stable = std::find_if(group.begin(), group.end(), [&](std::size_t index) {
-      return !package.candidates[index].version.is_prerelease();
-    });
+    const auto stable = std::ranges::find_if(
+        group, [&](std::size_t index) { return !package.candidates[index].version.is_prerelease(); });
     const std::size_t shown = stable != group.end() ? *stable : group.front();
     lines.push_back(fmt::format("{} {}", describe({&package, shown}), rejection(shown).reason));
     if (group.size() > 1) {

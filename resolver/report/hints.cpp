@@ -13,13 +13,13 @@ namespace {
 constexpr int most_builds_tried = 6;
 
 bool any_rejected(const Explanation::Stop& stop, Rejection::Kind kind) {
-  return std::any_of(stop.rejected.begin(), stop.rejected.end(), [&](std::size_t index) {
+  return std::ranges::any_of(stop.rejected, [&](std::size_t index) {
     return stop.package->candidates[index].build->rejection->kind == kind;
   });
 }
 
 bool is_admitted(const Explanation::Stop& stop, std::size_t index) {
-  return std::all_of(stop.edges.begin(), stop.edges.end(), [&](const Conflict::Edge& edge) {
+  return std::ranges::all_of(stop.edges, [&](const Conflict::Edge& edge) {
     return edge.dependency.condition->admits_version[index];
   });
 }
@@ -31,7 +31,7 @@ std::vector<std::size_t> neighbours_of(const Explanation::Stop& stop, std::size_
   std::vector<std::size_t> nearest_first;
   for (std::size_t step = 0; step < candidates.size(); ++step) {
     const std::size_t index = step < boundary ? boundary - 1 - step : step;
-    const bool passes = std::all_of(stop.edges.begin(), stop.edges.end(), [&](const Conflict::Edge& edge) {
+    const bool passes = std::ranges::all_of(stop.edges, [&](const Conflict::Edge& edge) {
       return stop.package->passes(candidates[index], edge.dependency.need.filter);
     });
     if (passes && !is_admitted(stop, index) && !candidates[index].version.is_prerelease())
@@ -164,8 +164,8 @@ void suggest_for(const Explanation::Stop& stop, Universe& universe, std::vector<
                                 package.name, toml_strings({package.name})));
   }
   const auto& vendors = universe.request().vendors;
-  const bool has_variants = std::any_of(vendors.begin(), vendors.end(),
-                                        [](const VendorIndex& vendor) { return vendor.has_variants; });
+  const bool has_variants =
+      std::ranges::any_of(vendors, [](const VendorIndex& vendor) { return vendor.has_variants; });
   if (package.per_cuda_minor && !has_variants && !stop.rejected.empty()) {
     hints.emplace_back("PyTorch's index has more builds, and is turned off; see `pytorch` under [indexes]");
   }

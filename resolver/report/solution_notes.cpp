@@ -124,8 +124,7 @@ class NoteWriter {
       return edge.second->need.source == Need::Source::widened;
     };
     const auto library = cuda_library_package(choice.package->name, choice.candidate().version);
-    if (std::any_of(pick.required_by.begin(), pick.required_by.end(), is_widened) &&
-        !library->corrected_release) {
+    if (std::ranges::any_of(pick.required_by, is_widened) && !library->corrected_release) {
       notes_.push_back({Note::Level::note, describe(choice) +
                                                " replaces the pinned release of the same library, whose "
                                                "wrong inner tag makes uv reinstall it on every run"});
@@ -152,9 +151,8 @@ class NoteWriter {
     if (is_preferred(package, pick.choice.candidate())) return;
     std::vector<std::size_t> rejected;
     for (std::size_t index = 0; index < package.candidates.size(); ++index) {
-      const bool is_admitted =
-          std::all_of(pick.required_by.begin(), pick.required_by.end(),
-                      [&](const auto& edge) { return edge.second->condition->admits(index); });
+      const bool is_admitted = std::ranges::all_of(
+          pick.required_by, [&](const auto& edge) { return edge.second->condition->admits(index); });
       const Candidate& candidate = package.candidates[index];
       if (is_admitted && candidate.is_rejected() &&
           candidate.build->rejection->kind != Rejection::Kind::unusable) {

@@ -25,9 +25,9 @@ std::optional<Choice> newest_rival(const Pick& pick, const std::optional<Choice>
     const Version release = candidate.version.without_local();
     if (release <= picked || (rival && release < rival->candidate().version.without_local())) break;
     if (above && release >= above->candidate().version.without_local()) continue;
-    const bool is_admitted = std::all_of(
-        pick.required_by.begin(), pick.required_by.end(),
-        [&](const auto& edge) { return edge.first != nullptr || edge.second->condition->admits(index); });
+    const bool is_admitted = std::ranges::all_of(pick.required_by, [&](const auto& edge) {
+      return edge.first != nullptr || edge.second->condition->admits(index);
+    });
     if (!is_admitted || release.is_prerelease() ||
         (candidate.listing != nullptr && candidate.listing->is_nightly))
       continue;

@@ -59,7 +59,7 @@ Prefetcher::Guess* Prefetcher::guess_for(const Package& package, const Need& nee
   for (const std::size_t index : package.ranking) {
     const Candidate& candidate = package.candidates[index];
     const auto admits = [&](const Specifiers& specifiers) { return specifiers.contains(candidate.version); };
-    if (!suits(index) || !std::all_of(trail.seen.begin(), trail.seen.end(), admits)) continue;
+    if (!suits(index) || !std::ranges::all_of(trail.seen, admits)) continue;
     auto build = examiner_.choose_file(package, candidate);
     if (build->rejection) continue;
     trail.guesses.push_back({index, std::move(build)});

@@ -105,14 +105,13 @@ class Walk {
   Package* next_package() {
     const auto is_free = [&](const Package* package) {
       const auto earlier = precedence_.find(package);
-      return earlier == precedence_.end() ||
-             std::all_of(earlier->second.begin(), earlier->second.end(), [&](const Package* other) {
+      return earlier == precedence_.end() || std::ranges::all_of(earlier->second, [&](const Package* other) {
                const auto visit = visits_.find(other);
                return visit != visits_.end() && visit->second.is_decided;
              });
     };
 
-    auto next = std::find_if(queue_.begin(), queue_.end(), is_free);
+    auto next = std::ranges::find_if(queue_, is_free);
     if (next == queue_.end()) next = queue_.begin();
     Package* package = *next;
     queue_.erase(next);
@@ -141,8 +140,8 @@ class Walk {
 
   static bool is_open_to(const Visit& visit, const Package& package, std::size_t index) {
     return !package.candidates[index].is_rejected() &&
-           std::all_of(visit.pick.required_by.begin(), visit.pick.required_by.end(),
-                       [&](const auto& edge) { return edge.second->condition->admits(index); });
+           std::ranges::all_of(visit.pick.required_by,
+                               [&](const auto& edge) { return edge.second->condition->admits(index); });
   }
 
   /// False when what it learns calls for choosing again.

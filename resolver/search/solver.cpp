@@ -66,8 +66,7 @@ std::vector<std::size_t> members_of(const Package& package) {
   std::vector<bool> represented(package.class_count);
   const bool differs_beyond_version =
       package.listings.size() > 1 ||
-      std::any_of(package.conditions.begin(), package.conditions.end(),
-                  [](const auto& entry) { return !entry.second.filter.empty(); });
+      std::ranges::any_of(package.conditions, [](const auto& entry) { return !entry.second.filter.empty(); });
   for (const std::size_t index : package.ranking) {
     const Candidate& candidate = package.candidates[index];
     if (candidate.is_rejected()) continue;

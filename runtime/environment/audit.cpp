@@ -13,10 +13,9 @@ namespace {
 
 bool lacks_plugin(const InstalledPackage& package, const InstalledGpuPackages& gpu_packages) {
   if (package.probe == nullptr || package.probe->plugin.empty()) return false;
-  return std::none_of(gpu_packages.packages.begin(), gpu_packages.packages.end(),
-                      [&](const InstalledPackage& other) {
-                        return matches_package(package.probe->plugin, other.distribution.name);
-                      });
+  return std::ranges::none_of(gpu_packages.packages, [&](const InstalledPackage& other) {
+    return matches_package(package.probe->plugin, other.distribution.name);
+  });
 }
 
 bool is_cpu_build(const InstalledPackage& package, const InstalledGpuPackages& gpu_packages) {
@@ -65,7 +64,7 @@ void judge_fit(const InstalledPackage& package, const InstalledGpuPackages& gpu_
     return !compiler.cuda || *compiler.cuda >= target.hardware.first_cuda;
   };
   const std::vector<LibraryCode>& compilers = package.facts.compilers;
-  if (!compilers.empty() && std::none_of(compilers.begin(), compilers.end(), knows_the_gpu)) {
+  if (!compilers.empty() && std::ranges::none_of(compilers, knows_the_gpu)) {
     row.notes.push_back(
         fmt::format("its ptxas does not know {}; `gpustack run` looks for one of CUDA {} or later",
                     target.hardware.name, target.hardware.first_cuda.to_string()));
@@ -104,8 +103,7 @@ std::string build_in_words(const InstalledPackage& package, const std::vector<Tr
     if (judged.empty() && facts.general != GpuCode{})
       parts.push_back(facts.general.to_string() + ", not judged for a GPU");
   }
-  const auto count =
-      std::count_if(traced.begin(), traced.end(), [](const auto& one) { return !one.is_companion; });
+  const auto count = std::ranges::count_if(traced, [](const auto& one) { return !one.is_companion; });
   if (count > 0)
     parts.push_back(count == 1 ? "finds its CUDA library"
                                : fmt::format("finds its {} CUDA libraries", count));

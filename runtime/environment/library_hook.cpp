@@ -47,7 +47,7 @@ std::vector<std::string> libraries_to_load(const InstalledPackage& package,
   const auto is_unreached = [](const TracedLibrary& library) {
     return library.wheel != nullptr && !library.is_companion && !library.is_the_wheels();
   };
-  if (std::none_of(traced.begin(), traced.end(), is_unreached)) return {};
+  if (std::ranges::none_of(traced, is_unreached)) return {};
   std::set<std::string> seen;
   std::vector<std::filesystem::path> order;
   for (const TracedLibrary& library : traced) {

@@ -29,7 +29,7 @@ std::vector<Requester> requesters_of(const InstalledPackage& package, const Pyth
   std::error_code ignored;
   const auto python = Requester::read(std::filesystem::canonical(environment.python, ignored));
   for (Requester& requester : requesters) {
-    const auto parent = std::find_if(requesters.begin(), requesters.end(), [&](const Requester& other) {
+    const auto parent = std::ranges::find_if(requesters, [&](const Requester& other) {
       return contains(other.elf.needed, requester.path.filename().string());
     });
     if (parent != requesters.end()) requester.inherited = parent->rpath();
@@ -47,8 +47,8 @@ std::deque<Wanted> direct_needs(const InstalledPackage& package, const PythonEnv
   const std::vector<Requester> requesters = requesters_of(package, environment);
   if (requesters.empty()) return wanted;
   for (const std::string& name : *package.facts.needed_libraries) {
-    const auto linking = std::find_if(requesters.begin(), requesters.end(),
-                                      [&](const Requester& one) { return contains(one.elf.needed, name); });
+    const auto linking = std::ranges::find_if(
+        requesters, [&](const Requester& one) { return contains(one.elf.needed, name); });
     wanted.push_back({name, linking != requesters.end() ? *linking : requesters.front()});
   }
   return wanted;

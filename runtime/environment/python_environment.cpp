@@ -103,7 +103,7 @@ std::vector<fs::path> distinct_folders(const std::vector<fs::path>& folders) {
   std::error_code ignored;
   for (const fs::path& folder : folders) {
     const auto is_same = [&](const fs::path& other) { return fs::equivalent(folder, other, ignored); };
-    if (fs::is_directory(folder, ignored) && std::none_of(kept.begin(), kept.end(), is_same)) {
+    if (fs::is_directory(folder, ignored) && std::ranges::none_of(kept, is_same)) {
       kept.push_back((fs::absolute(folder) / "").lexically_normal().parent_path());
     }
   }
@@ -144,9 +144,7 @@ std::vector<RecordedFile> recorded_files(const Distribution& distribution) {
 }
 
 const Distribution* PythonEnvironment::find(std::string_view name) const {
-  const auto found =
-      std::find_if(distributions.begin(), distributions.end(),
-                   [&](const Distribution& distribution) { return distribution.name == name; });
+  const auto found = std::ranges::find(distributions, name, &Distribution::name);
   return found != distributions.end() ? &*found : nullptr;
 }
 
@@ -156,9 +154,7 @@ PythonEnvironment read_environment(const fs::path& python_or_folder) {
   environment.site_folders = distinct_folders(environment.site_folders);
   for (const fs::path& folder : environment.site_folders)
     add_distributions(folder, environment.distributions);
-  std::stable_sort(
-      environment.distributions.begin(), environment.distributions.end(),
-      [](const Distribution& left, const Distribution& right) { return left.name < right.name; });
+  std::ranges::stable_sort(environment.distributions, {}, &Distribution::name);
   return environment;
 }
 

@@ -49,15 +49,13 @@ void add_lines(const CheckRow& row, std::vector<std::vector<std::string>>& table
 
 Json version_json(std::optional<MajorMinor> version) { return version ? Json(version->to_string()) : Json(); }
 Json machine_json(const Machine& machine) {
-  std::vector<Json> gpus;
-  gpus.reserve(machine.gpus.size());
-  for (const Gpu& gpu : machine.gpus) {
-    gpus.push_back(Json::object({{"name", gpu.name},
-                                 {"compute_capability", gpu.capability.to_string()},
-                                 {"memory", gpu.memory},
-                                 {"unified_memory", gpu.unified_memory},
-                                 {"launched", gpu.launched}}));
-  }
+  const auto gpus = transformed(machine.gpus, [](const Gpu& gpu) {
+    return Json::object({{"name", gpu.name},
+                         {"compute_capability", gpu.capability.to_string()},
+                         {"memory", gpu.memory},
+                         {"unified_memory", gpu.unified_memory},
+                         {"launched", gpu.launched}});
+  });
   return Json::object({{"cpu", machine.cpu},
                        {"tegra", machine.is_tegra},
                        {"kernel", machine.kernel_release},
@@ -94,7 +92,7 @@ void CheckRow::fail(const Refusal& fault) {
 }
 
 bool CheckReport::passed() const {
-  return std::none_of(rows.begin(), rows.end(), [](const CheckRow& row) {
+  return std::ranges::none_of(rows, [](const CheckRow& row) {
     return row.status == CheckStatus::failed || (row.status == CheckStatus::not_tested && row.is_required);
   });
 }
@@ -128,18 +126,16 @@ std::string report_text(const CheckReport& report) {
 Json report_json(const CheckReport& report) {
   Json packages = Json::object();
   for (const auto& [name, version] : report.packages) packages[name] = version;
-  std::vector<Json> rows;
-  rows.reserve(report.rows.size());
-  for (const CheckRow& row : report.rows) {
-    rows.push_back(Json::object({{"layer", layer_name(row.layer)},
-                                 {"name", row.name},
-                                 {"result", to_string(row.status)},
-                                 {"detail", row.detail},
-                                 {"cures", row.cures},
-                                 {"notes", row.notes},
-                                 {"launches", row.launches},
-                                 {"required", row.is_required}}));
-  }
+  const auto rows = transformed(report.rows, [](const CheckRow& row) {
+    return Json::object({{"layer", layer_name(row.layer)},
+                         {"name", row.name},
+                         {"result", to_string(row.status)},
+                         {"detail", row.detail},
+                         {"cures", row.cures},
+                         {"notes", row.notes},
+                         {"launches", row.launches},
+                         {"required", row.is_required}});
+  });
   return Json::object({{"host", report.machine.host},
                        {"passed", report.passed()},
                        {"verdict", report.verdict()},

@@ -50,7 +50,7 @@ struct HttpClient::Transfers {
   void cancel(std::uint64_t number) {
     const auto is_it = [&](const Job& job) { return job.number == number; };
     std::erase_if(queued, is_it);
-    const auto job = std::find_if(active.begin(), active.end(), is_it);
+    const auto job = std::ranges::find_if(active, is_it);
     if (job == active.end()) return;
     if (job->transfer->handle() != nullptr) libcurl().multi_remove_handle(multi, job->transfer->handle());
     active.erase(job);
@@ -124,9 +124,8 @@ struct HttpClient::Transfers {
     int count = 0;
     check(libcurl().multi_perform(multi, &count));
     while (const CURLMsg* message = libcurl().multi_info_read(multi, &count)) {
-      const auto job = std::find_if(active.begin(), active.end(), [&](const Job& candidate) {
-        return candidate.transfer->handle() == message->easy_handle;
-      });
+      const auto job = std::ranges::find_if(
+          active, [&](const Job& candidate) { return candidate.transfer->handle() == message->easy_handle; });
       if (message->msg == CURLMSG_DONE && job != active.end()) end_attempt(job, message->data.result);
     }
   }

@@ -45,7 +45,7 @@ void add_certificates(const std::filesystem::path& path, std::vector<std::string
 /// An entry is a host, a host and port, or a URL.
 bool is_listed_host(const std::vector<std::string>& entries, const std::string& url) {
   const std::string origin = url_origin(url);
-  return std::any_of(entries.begin(), entries.end(), [&](const std::string& entry) {
+  return std::ranges::any_of(entries, [&](const std::string& entry) {
     const std::string listed = entry.find("://") == std::string::npos ? "https://" + entry : entry;
     return entry == "*" || url_origin(listed) == origin || url_origin(listed) == "https://" + url_host(url);
   });

@@ -36,8 +36,8 @@ class FrameworkLines {
  public:
   void add(const Requirement& requirement, const Marker& where) {
     const std::string text = requirement.to_string();
-    auto line = std::find_if(lines_.begin(), lines_.end(),
-                             [&](const Line& known) { return known.requirement.to_string() == text; });
+    auto line = std::ranges::find_if(
+        lines_, [&](const Line& known) { return known.requirement.to_string() == text; });
     if (line == lines_.end()) {
       lines_.push_back({requirement, where, 1});
     } else {

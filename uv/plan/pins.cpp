@@ -113,9 +113,9 @@ class PinPlanner {
         return name;
       name = "gpu-stack-" + package.vendor;
     }
-    const bool is_flat = std::any_of(
-        stack.request.vendors.begin(), stack.request.vendors.end(),
-        [&](const VendorIndex& vendor) { return vendor.index.url == package.index && vendor.index.is_flat; });
+    const bool is_flat = std::ranges::any_of(stack.request.vendors, [&](const VendorIndex& vendor) {
+      return vendor.index.url == package.index && vendor.index.is_flat;
+    });
     plan_.owned.entries.push_back(
         {{"tool", "uv", "index"},
          fmt::format("{{ name = {}, url = {}, explicit = true{} }}", double_quoted(name),

@@ -21,10 +21,7 @@ void set_uv_value(UvPlan& plan, TomlPath path, const std::string& literal) {
 }
 
 std::string metadata_literal(const Metadata& metadata) {
-  std::vector<std::string> requirements;
-  requirements.reserve(metadata.requirements.size());
-  for (const Requirement& requirement : metadata.requirements)
-    requirements.push_back(requirement.to_string());
+  const auto requirements = transformed(metadata.requirements, &Requirement::to_string);
   std::string fields =
       fmt::format("name = \"{}\", version = \"{}\"", metadata.name, metadata.version.to_string());
   if (!metadata.requires_python.empty())
@@ -55,10 +52,9 @@ void plan_additions_without_metadata(UvPlan& plan, const UvStack& stack, const L
   const MarkerEnvironment environment = marker_environment_of(stack.locked);
   for (const std::string& line : package.added) {
     Requirement added = Requirement::parse(line);
-    const auto published = std::find_if(
-        metadata->requirements.begin(), metadata->requirements.end(), [&](const Requirement& requirement) {
-          return requirement.name == added.name && requirement.marker.evaluate(environment);
-        });
+    const auto published = std::ranges::find_if(metadata->requirements, [&](const Requirement& requirement) {
+      return requirement.name == added.name && requirement.marker.evaluate(environment);
+    });
     const bool corrects = published != metadata->requirements.end();
     added.marker = corrects ? published->marker : stack.marker();
     if (corrects) {
@@ -88,9 +84,8 @@ void plan_requirements(UvPlan& plan, const Project& project, const std::vector<U
 
 void plan_default_groups(UvPlan& plan) {
   const TomlValue* users = plan.users_setting("default-groups");
-  const bool has_group =
-      std::any_of(plan.owned.entries.begin(), plan.owned.entries.end(),
-                  [](const TomlEntry& entry) { return entry.path.back() == frameworks_group; });
+  const bool has_group = std::ranges::any_of(
+      plan.owned.entries, [](const TomlEntry& entry) { return entry.path.back() == frameworks_group; });
   if (!has_group || (users != nullptr && users->kind != TomlValue::Kind::array)) return;
   if (users == nullptr) {
     // `dev` stops being a default once the setting is written, and must exist once it is listed.

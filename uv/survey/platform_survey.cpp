@@ -34,7 +34,7 @@ std::vector<OtherPlatform> other_platforms(const Lock& lock) {
                                              other.platform.system, other.platform.cpu));
   }
   std::erase_if(others, [&](const OtherPlatform& other) {
-    return std::any_of(lock.targets.begin(), lock.targets.end(), [&](const LockedTarget& locked) {
+    return std::ranges::any_of(lock.targets, [&](const LockedTarget& locked) {
       return other.marker.evaluate(locked.target.platform.marker_environment());
     });
   });

@@ -37,9 +37,8 @@ std::optional<PublishedFile> wheel_that_uv_reads(const std::vector<PublishedFile
     return std::tuple(!file.is_wheel(), file.name.find(python_tag) == std::string::npos,
                       std::string_view(file.name));
   };
-  const auto first = std::min_element(
-      files.begin(), files.end(),
-      [&](const PublishedFile& left, const PublishedFile& right) { return rank(left) < rank(right); });
+  const auto first = std::ranges::min_element(
+      files, [&](const PublishedFile& left, const PublishedFile& right) { return rank(left) < rank(right); });
   return first != files.end() && first->is_wheel() ? std::optional(*first) : std::nullopt;
 }
 
@@ -68,9 +67,8 @@ MetadataUse start_reading(const UvStack& stack, const LockedPackage& package, co
 const std::vector<Requirement>& requirements_of(const std::optional<PublishedFile>& wheel,
                                                 const MetadataUse& use, Catalog& catalog) {
   const std::vector<Metadata>& declared = use.stack->request.declared_metadata;
-  const bool is_declared = std::any_of(declared.begin(), declared.end(), [&](const Metadata& entry) {
-    return entry.name == use.package->name;
-  });
+  const bool is_declared =
+      std::ranges::any_of(declared, [&](const Metadata& entry) { return entry.name == use.package->name; });
   if (!wheel || is_declared) return use.metadata->requirements;
   return await_answer(catalog, [&] { return catalog.metadata(*wheel); }).requirements;
 }
@@ -158,7 +156,7 @@ bool needs_url_pin(const UvStack& stack, const LockedPackage& package, Catalog& 
   }
   const std::vector<PublishedFile> files =
       files_of_release(ordinary_page(stack, package.name, catalog), package.version);
-  return !files.empty() && std::none_of(files.begin(), files.end(), [&](const PublishedFile& file) {
+  return !files.empty() && std::ranges::none_of(files, [&](const PublishedFile& file) {
     return file.sha256 == package.sha256;
   });
 }
@@ -168,7 +166,7 @@ bool is_published_as_source_only(const UvStack& stack, const LockedPackage& pack
   const std::vector<PublishedFile> files =
       files_of_release(ordinary_page(stack, package.name, catalog), package.version);
   return !files.empty() &&
-         std::none_of(files.begin(), files.end(), [](const PublishedFile& file) { return file.is_wheel(); });
+         std::ranges::none_of(files, [](const PublishedFile& file) { return file.is_wheel(); });
 }
 
 std::vector<Metadata> metadata_for_uv(const std::vector<UvStack>& stacks, Catalog& catalog) {
@@ -185,8 +183,7 @@ std::vector<Metadata> metadata_for_uv(const std::vector<UvStack>& stacks, Catalo
   for (const Metadata& declared : stacks.front().request.declared_metadata) described.insert(declared.name);
   std::set<std::pair<std::string, Version>> needed;
   for (const auto& [release, uses] : releases) {
-    if (std::none_of(uses.begin(), uses.end(),
-                     [&](const MetadataUse& use) { return needs_entry(use, catalog); }))
+    if (std::ranges::none_of(uses, [&](const MetadataUse& use) { return needs_entry(use, catalog); }))
       continue;
     needed.insert(release);
     described.insert(release.first);
@@ -196,7 +193,7 @@ std::vector<Metadata> metadata_for_uv(const std::vector<UvStack>& stacks, Catalo
   for (const auto& [release, uses] : releases) {
     // uv applies a name's only entry to a source tree of that name, whatever their versions.
     if (needed.contains(release) ||
-        (described.contains(release.first) && std::any_of(uses.begin(), uses.end(), is_recipe))) {
+        (described.contains(release.first) && std::ranges::any_of(uses, is_recipe))) {
       entries.push_back(entry_for_release(uses, catalog));
     }
   }

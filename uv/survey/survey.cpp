@@ -18,8 +18,8 @@ struct ListedPlatform {
 
 const Marker* marker_that_holds(const std::vector<Marker>& markers, const OtherPlatform& other) {
   const MarkerEnvironment environment = other.platform.marker_environment();
-  const auto found = std::find_if(markers.begin(), markers.end(),
-                                  [&](const Marker& marker) { return marker.evaluate(environment); });
+  const auto found =
+      std::ranges::find_if(markers, [&](const Marker& marker) { return marker.evaluate(environment); });
   return found != markers.end() ? &*found : nullptr;
 }
 
@@ -76,8 +76,8 @@ Requirement ordinary_form(Requirement requirement) {
   if (framework == nullptr) return requirement;
   std::erase_if(requirement.extras, [&](const std::string& extra) {
     return contains(framework->extras, extra) ||
-           std::any_of(framework->cuda_extras.begin(), framework->cuda_extras.end(),
-                       [&](const auto& cuda_extra) { return extra.starts_with(cuda_extra.second); });
+           std::ranges::any_of(framework->cuda_extras,
+                               [&](const auto& cuda_extra) { return extra.starts_with(cuda_extra.second); });
   });
   for (const std::string& twin : framework->twins) {
     if (contains(framework->short_names, twin)) requirement.name = twin;

@@ -12,9 +12,8 @@ namespace {
 constexpr int most_minutes_without_asking = 3;
 
 std::string names_of_builds(const std::vector<BuildRequest>& requests) {
-  std::vector<std::string> names;
-  names.reserve(requests.size());
-  for (const BuildRequest& request : requests) names.push_back(request.identity.name());
+  const auto names =
+      transformed(requests, [](const BuildRequest& request) { return request.identity.name(); });
   return list_in_words(names);
 }
 

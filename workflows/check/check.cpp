@@ -40,7 +40,7 @@ void add_uninstalled(const std::vector<std::string>& names, const InstalledGpuPa
     const auto is_named = [&](const InstalledPackage& package) {
       return is_selected(package.distribution.name, {name});
     };
-    if (std::any_of(gpu_packages.packages.begin(), gpu_packages.packages.end(), is_named)) continue;
+    if (std::ranges::any_of(gpu_packages.packages, is_named)) continue;
     if (!contains(known, name) && find_probe(name) == nullptr &&
         find_framework(expand_short_name(name)) == nullptr) {
       const auto nearest = nearest_spelling(name, known);
@@ -66,7 +66,7 @@ std::vector<Target> targets_to_judge(const PythonEnvironment& environment, const
   std::vector<Target> targets;
   for (const Gpu& gpu : machine.gpus) {
     const auto is_alike = [&](const Target& other) { return other.hardware.capability == gpu.capability; };
-    if (std::any_of(targets.begin(), targets.end(), is_alike)) continue;
+    if (std::ranges::any_of(targets, is_alike)) continue;
     Target target = make_target(hardware_of(machine, gpu), environment.python_version);
     target.platform.glibc = machine.glibc.value_or(target.platform.glibc);
     target.driver_cuda = machine.driver_cuda.value_or(target.driver_cuda);

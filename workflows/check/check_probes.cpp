@@ -31,10 +31,7 @@ std::vector<PlannedProbe> plan_probes(const InstalledGpuPackages& gpu_packages,
     entry.is_allowed_on_cpu &= is_allowed_on_cpu(package, gpu_packages, expectations) ||
                                (base != nullptr && is_allowed_on_cpu(*base, gpu_packages, expectations));
   }
-  std::vector<PlannedProbe> probes;
-  probes.reserve(planned.size());
-  for (const auto& entry : planned) probes.push_back(entry.second);
-  return probes;
+  return transformed(planned, [](const auto& entry) { return entry.second; });
 }
 
 /// Each probe holds a CUDA context of up to a gigabyte, and must leave room for a job that is running.
@@ -51,7 +48,7 @@ std::size_t probes_at_once(const Gpu& gpu) {
 
 bool is_selected(const std::string& package, const std::vector<std::string>& only) {
   const Probe* probe = find_probe(package);
-  return only.empty() || std::any_of(only.begin(), only.end(), [&](const std::string& name) {
+  return only.empty() || std::ranges::any_of(only, [&](const std::string& name) {
            return name == package || expand_short_name(name) == package ||
                   (probe != nullptr && (name == probe->name || find_probe(name) == probe));
          });
@@ -62,9 +59,7 @@ std::vector<CheckRow> check_probes(const PythonEnvironment& environment,
                                    const Machine& machine, const CheckOptions& options, Reporter& reporter) {
   const std::vector<PlannedProbe> planned = plan_probes(gpu_packages, expectations, options);
   const bool has_gpu = !machine.gpus.empty() && machine.gpus.front().launched;
-  std::vector<std::string> names;
-  names.reserve(planned.size());
-  for (const PlannedProbe& entry : planned) names.push_back(entry.probe->name);
+  const auto names = transformed(planned, [](const PlannedProbe& entry) { return entry.probe->name; });
   reporter.status("Running " + list_in_words(names) + " on the GPU");
 
   std::vector<ProbeRows> results(planned.size());

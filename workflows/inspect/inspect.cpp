@@ -72,8 +72,8 @@ Platform platform_for_wheel(const std::string& file_name, const std::vector<Plat
     const WheelTags tags(platform);
     return tags.priority(*name) ? 3 : static_cast<int>(tags.mismatch(*name));
   };
-  return *std::max_element(platforms.begin(), platforms.end(),
-                           [&](const Platform& a, const Platform& b) { return nearness(a) < nearness(b); });
+  return *std::ranges::max_element(
+      platforms, [&](const Platform& a, const Platform& b) { return nearness(a) < nearness(b); });
 }
 
 WheelAddress address_of_wheel_url(const std::string& url) {
@@ -105,7 +105,7 @@ void note_inner_tag(ByteSource& bytes, Inspection& inspection) {
   const auto agrees = [&](const std::string& tag) {
     return cpu_of(tag) == cpu_of(name->platform_tags.front());
   };
-  if (std::any_of(tags.begin(), tags.end(), agrees)) return;
+  if (std::ranges::any_of(tags, agrees)) return;
   std::string note = fmt::format("its WHEEL file says {}, so uv reinstalls it on every sync", tags.front());
   const auto package = cuda_library_package(name->name, name->version);
   if (package && package->corrected_release) {

@@ -31,8 +31,7 @@ std::optional<std::size_t> newest_matching_release(const ProjectPage& page, cons
     const Version& version = page.versions()[release];
     if (!specifiers.contains(version)) continue;
     const std::vector<PublishedFile> files = page.files(release);
-    const bool is_yanked =
-        std::all_of(files.begin(), files.end(), [](const auto& file) { return file.yanked; });
+    const bool is_yanked = std::ranges::all_of(files, [](const auto& file) { return file.yanked; });
     if (!is_yanked && (!version.is_prerelease() || specifiers.mentions_prerelease())) return release;
     if (!fallback) fallback = release;
   }
@@ -76,8 +75,7 @@ std::variant<PublishedFile, Refusal> find_published_wheel(Catalog& catalog, cons
     // As in uv, the first index that has a name is the only one that supplies it.
     if (!release) break;
     if (auto wheel = nearest_wheel(page.files(*release), platforms)) return *wheel;
-    std::vector<std::string> cpus;
-    for (const Platform& platform : platforms) cpus.push_back(platform.cpu);
+    auto cpus = transformed(platforms, &Platform::cpu);
     sort_unique(cpus);
     return Refusal{fmt::format("{} {} has no wheel for Linux on {}", requirement.name,
                                page.versions()[*release].to_string(), list_in_words(cpus, "or"))};

@@ -123,8 +123,8 @@ void report_notes(const std::vector<Request>& requests, const std::vector<Soluti
   for (std::size_t group = 0; group < solutions.size(); ++group) {
     target_count += requests[group].targets.size();
     for (const Note& note : solutions[group].notes) {
-      auto same = std::find_if(merged.begin(), merged.end(),
-                               [&](const auto& known) { return known.first->text == note.text; });
+      auto same =
+          std::ranges::find_if(merged, [&](const auto& known) { return known.first->text == note.text; });
       if (same == merged.end()) same = merged.insert(same, {&note, {}});
       for (const Target& target : requests[group].targets) same->second.push_back(target.name);
     }
@@ -137,9 +137,7 @@ void report_notes(const std::vector<Request>& requests, const std::vector<Soluti
 }
 
 void report_shared_cuda(const std::vector<Target>& targets, Reporter& reporter) {
-  const auto [oldest, newest] =
-      std::minmax_element(targets.begin(), targets.end(),
-                          [](const Target& left, const Target& right) { return left.cuda < right.cuda; });
+  const auto [oldest, newest] = std::ranges::minmax_element(targets, {}, &Target::cuda);
   if (oldest->cuda == newest->cuda) return;
   reporter.note(fmt::format("{} gets the CUDA {} stack of {}, as no marker tells them apart", newest->name,
                             oldest->cuda.to_string(), oldest->name),
@@ -156,9 +154,7 @@ void report_idle_names(const Project& project, const Upgrades& upgrades, const L
   }
   const auto report = [&](std::string_view setting, const std::string& name) {
     const PackageList named(std::set{name});
-    if (std::any_of(known.begin(), known.end(),
-                    [&](const std::string& package) { return named.covers(package); }))
-      return;
+    if (std::ranges::any_of(known, [&](const std::string& package) { return named.covers(package); })) return;
     std::vector<std::string> hints;
     if (const auto nearest = nearest_spelling(name, known))
       hints.push_back(fmt::format("did you mean `{}`?", *nearest));

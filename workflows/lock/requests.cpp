@@ -56,11 +56,9 @@ void adapt_adopted_build(const Request& request, Version& version) {
     version = version.without_local();
     return;
   }
-  const Target& oldest =
-      *std::min_element(targets.begin(), targets.end(),
-                        [](const Target& left, const Target& right) { return left.cuda < right.cuda; });
+  const Target& oldest = *std::ranges::min_element(targets, {}, &Target::cuda);
   const bool is_unwanted =
-      cuda && std::any_of(targets.begin(), targets.end(), [&](const Target& target) {
+      cuda && std::ranges::any_of(targets, [&](const Target& target) {
         return *cuda < target.hardware.first_cuda || (oldest.cuda_is_explicit && *cuda != oldest.cuda);
       });
   if (is_unwanted)
@@ -104,9 +102,8 @@ std::map<std::string, Preference> old_versions(const Project& project, const Tar
 
 void apply_upgrades(const std::vector<Requirement>& upgrades, Request& request) {
   const auto is_upgraded = [&](const std::string& name) {
-    return std::any_of(upgrades.begin(), upgrades.end(), [&](const Requirement& upgrade) {
-      return family_of(upgrade.name) == family_of(name);
-    });
+    return std::ranges::any_of(
+        upgrades, [&](const Requirement& upgrade) { return family_of(upgrade.name) == family_of(name); });
   };
   if (upgrades.empty()) return;
   std::erase_if(request.preferences, [&](const auto& entry) { return is_upgraded(entry.first); });

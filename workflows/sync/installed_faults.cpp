@@ -36,9 +36,7 @@ std::string judge_build(const Distribution& installed, const std::vector<Recorde
       package.gpu && package.gpu->is_gpu_build && package.version.local().empty() && package.is_index_wheel();
   // uv itself tells a wheel that it took from a URL from any other.
   if (!may_be_confused || std::filesystem::exists(installed.info / "direct_url.json")) return {};
-  std::vector<std::string> paths;
-  paths.reserve(files.size());
-  for (const RecordedFile& file : files) paths.push_back(file.path);
+  const auto paths = transformed(files, &RecordedFile::path);
   const WheelFacts facts = read_installed_facts(installed.name, installed.info.parent_path(), paths);
   if (!facts.is_gpu_build) return "is a CPU build";
   if (facts.cuda && package.gpu->cuda && facts.cuda->major != package.gpu->cuda->major) {
@@ -58,7 +56,7 @@ bool has_the_locked_files(const std::vector<RecordedFile>& files, const LockedPa
     const std::uint64_t start = wheel.size() - std::min<std::uint64_t>(wheel.size(), zip_tail_size);
     const ByteRange range = locate_zip_directory(wheel.read(start, wheel.size() - start), wheel.size());
     const auto members = parse_zip_directory(wheel.read(range.offset, range.size), range.offset);
-    return std::all_of(members.begin(), members.end(), [&](const ZipMember& member) {
+    return std::ranges::all_of(members, [&](const ZipMember& member) {
       const bool is_moved_or_rewritten = member.name.ends_with('/') || member.name.ends_with("/RECORD") ||
                                          member.name.find(".data/") != std::string::npos;
       return is_moved_or_rewritten || sizes[member.name] == member.size;
