@@ -108,6 +108,12 @@ std::optional<std::string> nearest_spelling(std::string_view word, const std::ve
   return nearest;
 }
 
+std::string did_you_mean(std::string_view word, const std::vector<std::string>& choices,
+                         std::string otherwise) {
+  const auto nearest = nearest_spelling(word, choices);
+  return nearest ? fmt::format("did you mean `{}`?", *nearest) : std::move(otherwise);
+}
+
 std::string printable(std::string_view text) {
   std::string result;
   for (std::size_t at = 0; at < text.size(); ++at) {

@@ -30,6 +30,9 @@ std::string size_in_words(std::uint64_t bytes);
 /// The choice that `word` most likely misspells, if any is close.
 std::optional<std::string> nearest_spelling(std::string_view word, const std::vector<std::string>& choices);
 
+/// "did you mean `torch`?" when a choice is close, else `otherwise`.
+std::string did_you_mean(std::string_view word, const std::vector<std::string>& choices,
+                         std::string otherwise);
 /// Replaces control codes other than newline and tab, so that foreign text cannot steer a terminal.
 std::string printable(std::string_view text);
 

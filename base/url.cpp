@@ -131,6 +131,15 @@ std::string without_credentials(std::string_view url) {
 
 std::string_view without_fragment(std::string_view url) { return url.substr(0, url.find('#')); }
 
+std::string fragment_field(std::string_view url, std::string_view key) {
+  for (const std::string_view part :
+       split(url.substr(std::min(url.size(), without_fragment(url).size() + 1)), '&')) {
+    if (part.starts_with(key) && part.substr(key.size()).starts_with('='))
+      return percent_decode(part.substr(key.size() + 1));
+  }
+  return {};
+}
+
 std::string hide_credentials(std::string_view text) {
   std::string result;
   for (std::size_t at = text.find("://"); at != std::string_view::npos; at = text.find("://")) {

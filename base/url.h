@@ -21,6 +21,8 @@ std::string_view url_credentials(std::string_view url);
 std::string without_credentials(std::string_view url);
 std::string_view without_fragment(std::string_view url);
 
+/// The decoded value of `key=` among the parts of the fragment, or empty.
+std::string fragment_field(std::string_view url, std::string_view key);
 /// Takes the credentials out of every URL in a piece of text.
 std::string hide_credentials(std::string_view text);
 

@@ -104,9 +104,8 @@ int dispatch(std::vector<std::string> words, Terminal& terminal) {
     if (command.name == name) return run_command(command, std::move(words), terminal);
     names.push_back(command.name);
   }
-  const auto nearest = nearest_spelling(name, names);
   throw Error(fmt::format("unknown command `{}`", name),
-              {nearest ? fmt::format("did you mean `{}`?", *nearest) : "see `gpustack --help`"});
+              {did_you_mean(name, names, "see `gpustack --help`")});
 }
 
 }  // namespace

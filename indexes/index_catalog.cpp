@@ -233,10 +233,9 @@ Metadata IndexCatalog::source_metadata(const std::string& requirement, const Ver
   const bool is_path = named.url.find("://") == std::string::npos && !named.url.starts_with("file:");
   const std::string url = is_path ? file_url_of(named.url) : named.url;
 
-  const std::string_view address = without_fragment(url);
   const PublishedFile file = {.name = url_file_name(url),
-                              .url = std::string(address),
-                              .sha256 = named_digest(url.substr(std::min(address.size() + 1, url.size())))};
+                              .url = std::string(without_fragment(url)),
+                              .sha256 = digest_or_nothing(fragment_field(url, "sha256"))};
   if (!file.is_wheel()) return Metadata::parse(stores_->sources.read_direct(named.name, url, python));
   Answer<Metadata> answer = metadata(file);
   for (; answer.value == nullptr && answer.failure == nullptr; answer = metadata(file)) stores_->http.wait();

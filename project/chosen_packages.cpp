@@ -57,11 +57,9 @@ std::set<std::string> existing_sections(const LocalProject& root, Section::Kind 
   for (const std::string& name : typed) {
     names.insert(normalize_name(name));
     if (contains(known, normalize_name(name))) continue;
-    const auto nearest = nearest_spelling(name, known);
     throw Error(
         fmt::format("pyproject.toml has no {} `{}`", kind == Section::Kind::extra ? "extra" : "group", name),
-        {nearest ? fmt::format("did you mean `{}`?", *nearest)
-                 : "it has " + (known.empty() ? "none" : list_in_words(known))});
+        {did_you_mean(name, known, "it has " + (known.empty() ? "none" : list_in_words(known)))});
   }
   return names;
 }

@@ -70,10 +70,8 @@ bool read_is_nightly(const TomlValue* channel) {
   if (channel == nullptr) return false;
   const std::string name = lower(scalar_text(*channel));
   if (name == "stable" || name == "nightly") return name == "nightly";
-  const auto nearest = nearest_spelling(name, {"stable", "nightly"});
-  throw channel->error(
-      fmt::format("unknown channel `{}`", channel->text),
-      {nearest ? fmt::format("did you mean `{}`?", *nearest) : "write `stable` or `nightly`"});
+  throw channel->error(fmt::format("unknown channel `{}`", channel->text),
+                       {did_you_mean(name, {"stable", "nightly"}, "write `stable` or `nightly`")});
 }
 
 Target read_cuda_and_driver(const Hardware& hardware, const TargetKeys& keys) {
@@ -173,10 +171,10 @@ std::string read_index_url(const TomlValue& value) {
 
 VendorIndex read_vendor_index(const TomlValue& entry) {
   if (entry.kind != TomlValue::Kind::table || !is_valid_name(entry.key)) {
-    const auto nearest = nearest_spelling(entry.key, {"pypi", "pytorch"});
-    throw entry.error(fmt::format("unknown index `{}`", entry.key),
-                      {nearest ? fmt::format("did you mean `{}`?", *nearest)
-                               : R"(another index is written `NAME = { url = "...", packages = ["..."] }`)"});
+    throw entry.error(
+        fmt::format("unknown index `{}`", entry.key),
+        {did_you_mean(entry.key, {"pypi", "pytorch"},
+                      R"(another index is written `NAME = { url = "...", packages = ["..."] }`)")});
   }
   entry.allow_keys({"url", "packages"});
   const std::set<std::string> packages = read_package_names(&entry.at("packages"));

@@ -79,11 +79,9 @@ void SourceRouter::pin_index(const PackageSource& source, const LocalProject& ow
       return;
     }
   }
-  const auto nearest = nearest_spelling(source.value, names);
-  throw Error(
-      fmt::format("{}: `{}` is to come from index `{}`, which is not declared", source.declared_at,
-                  source.package, source.value),
-      {nearest ? fmt::format("did you mean `{}`?", *nearest) : "add a `[[tool.uv.index]]` with that name"});
+  throw Error(fmt::format("{}: `{}` is to come from index `{}`, which is not declared", source.declared_at,
+                          source.package, source.value),
+              {did_you_mean(source.value, names, "add a `[[tool.uv.index]]` with that name")});
 }
 
 void SourceRouter::add_folder_or_file(const PackageSource& source) {

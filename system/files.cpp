@@ -125,12 +125,10 @@ FileLock::FileLock(const std::filesystem::path& path) {
   std::error_code reported_by_open;
   const bool is_folder = std::filesystem::is_directory(path, reported_by_open);
   if (!is_folder) std::filesystem::create_directories(path.parent_path(), reported_by_open);
-  descriptor_ = ::open(path.c_str(), O_CLOEXEC | (is_folder ? O_RDONLY : O_RDWR | O_CREAT), 0666);
-  if (descriptor_ < 0) throw file_error("lock", path);
+  file_ = Descriptor(::open(path.c_str(), O_CLOEXEC | (is_folder ? O_RDONLY : O_RDWR | O_CREAT), 0666));
+  if (!file_) throw file_error("lock", path);
   // Any other failure means a file system without locks, as on some clusters. Writes are atomic regardless.
-  while (::flock(descriptor_, LOCK_EX) != 0 && errno == EINTR) continue;
+  while (::flock(file_.number(), LOCK_EX) != 0 && errno == EINTR) continue;
 }
-
-FileLock::~FileLock() { ::close(descriptor_); }
 
 }  // namespace gpustack

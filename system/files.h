@@ -56,12 +56,9 @@ class TemporaryFolder {
 class FileLock {
  public:
   explicit FileLock(const std::filesystem::path& path);
-  FileLock(const FileLock&) = delete;
-  FileLock& operator=(const FileLock&) = delete;
-  ~FileLock();
 
  private:
-  int descriptor_ = -1;
+  Descriptor file_;
 };
 
 }  // namespace gpustack

@@ -1,7 +1,6 @@
 #include "wheels/byte_source.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -28,24 +27,17 @@ std::string ByteSource::read_up_to(std::uint64_t offset, std::uint64_t count) {
 }
 
 FileBytes::FileBytes(const std::filesystem::path& path)
-    : descriptor_(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
-  struct stat status {};
-  const bool opened = descriptor_ >= 0 && ::fstat(descriptor_, &status) == 0;
-  if (!opened || !S_ISREG(status.st_mode)) {
-    const std::string cause = opened ? "it is not a file" : std::generic_category().message(errno);
-    if (descriptor_ >= 0) ::close(descriptor_);
-    throw Error(fmt::format("cannot read {}: {}", path.string(), cause));
-  }
-  size_ = static_cast<std::uint64_t>(status.st_size);
+    : file_(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+  if (!file_) throw file_error("read", path);
+  if (!is_regular_file(path)) throw Error(fmt::format("cannot read {}: it is not a file", path.string()));
+  size_ = file_.size();
 }
-
-FileBytes::~FileBytes() { ::close(descriptor_); }
 
 std::string_view FileBytes::piece_at(std::uint64_t offset, std::uint64_t count) {
   buffer_.resize(std::min<std::uint64_t>(count, 1U << 20U));
   ssize_t got = 0;
   do {
-    got = ::pread(descriptor_, buffer_.data(), buffer_.size(), static_cast<off_t>(offset));
+    got = ::pread(file_.number(), buffer_.data(), buffer_.size(), static_cast<off_t>(offset));
   } while (got < 0 && errno == EINTR);
   if (got <= 0)
     throw Error(got == 0 ? "it shrank while it was read" : std::generic_category().message(errno));

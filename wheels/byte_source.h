@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "system/descriptor.h"
+
 namespace gpustack {
 
 /// A file that may be too large to hold, or far away.
@@ -46,14 +48,13 @@ class MemoryBytes final : public ByteSource {
 class FileBytes final : public ByteSource {
  public:
   explicit FileBytes(const std::filesystem::path& path);
-  ~FileBytes() override;
 
   std::uint64_t size() const override { return size_; }
 
  private:
   std::string_view piece_at(std::uint64_t offset, std::uint64_t count) override;
 
-  int descriptor_ = -1;
+  Descriptor file_;
   std::uint64_t size_ = 0;
   std::string buffer_;
 };

@@ -123,10 +123,7 @@ WheelFacts read_package(PackageFiles files, const PackageRules& rules, LibraryRe
 }
 
 std::vector<ZipMember> read_wheel_members(ByteSource& wheel) {
-  const std::uint64_t tail = std::min<std::uint64_t>(wheel.size(), zip_tail_size);
-  const ByteRange directory = locate_zip_directory(wheel.read(wheel.size() - tail, tail), wheel.size());
-  std::vector<ZipMember> members =
-      parse_zip_directory(wheel.read(directory.offset, directory.size), directory.offset);
+  std::vector<ZipMember> members = read_zip_directory(wheel);
   const auto check = [](std::string_view what, std::uint64_t size, std::uint64_t compressed_size) {
     if (size <= unpacked_limit && (size <= free_expansion || size / expansion_limit <= compressed_size))
       return;

@@ -121,6 +121,12 @@ std::vector<ZipMember> parse_zip_directory(std::string_view directory, std::uint
   return members;
 }
 
+std::vector<ZipMember> read_zip_directory(ByteSource& zip) {
+  const std::uint64_t tail = std::min<std::uint64_t>(zip.size(), zip_tail_size);
+  const ByteRange directory = locate_zip_directory(zip.read(zip.size() - tail, tail), zip.size());
+  return parse_zip_directory(zip.read(directory.offset, directory.size), directory.offset);
+}
+
 const ZipMember* find_dist_info_member(const std::vector<ZipMember>& members, std::string_view package,
                                        std::string_view file) {
   const std::string ending = ".dist-info/" + std::string(file);

@@ -9,6 +9,8 @@
 // The zip format, zip64 included, as pure functions on bytes that the caller fetches. Each throws an Error
 // that says what is wrong, such as "it has no zip directory"; the caller adds which file it was.
 
+#include "wheels/byte_source.h"
+
 namespace gpustack {
 
 struct ByteRange {
@@ -40,6 +42,9 @@ ByteRange locate_zip_directory(std::string_view tail, std::uint64_t file_size);
 
 /// The members in the order of the file. `directory` is the range above, which starts at `offset`.
 std::vector<ZipMember> parse_zip_directory(std::string_view directory, std::uint64_t offset);
+
+/// Both of the above, for a file whose bytes can be waited for.
+std::vector<ZipMember> read_zip_directory(ByteSource& zip);
 
 /// A file such as "METADATA" in a top-level .dist-info folder, that of `package` if there are several.
 /// Null when there is none.

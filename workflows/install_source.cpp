@@ -10,20 +10,11 @@
 namespace gpustack {
 namespace {
 
-/// The value of `key=` among the parts of a URL's fragment.
-std::string fragment_field(std::string_view url, std::string_view key) {
-  for (const std::string_view part :
-       split(url.substr(std::min(url.size(), without_fragment(url).size() + 1)), '&')) {
-    if (part.starts_with(key)) return percent_decode(part.substr(key.size()));
-  }
-  return {};
-}
-
 InstallSource install_source_of(const LockedPackage& package, const UvPackage* in_uv,
                                 const std::filesystem::path& root) {
   InstallSource source{.url = std::string(without_fragment(package.url)),
                        .sha256 = package.sha256,
-                       .subdirectory = fragment_field(package.url, "subdirectory="),
+                       .subdirectory = fragment_field(package.url, "subdirectory"),
                        .is_direct_for_uv = in_uv != nullptr && in_uv->source != "registry"};
   const bool is_recipe = package.is_built_by_gpustack();
   const bool is_git = package.url.starts_with("git+");

@@ -11,11 +11,7 @@ constexpr const char* hidden_gpu_hint =
     "NAME`";
 
 bool marker_holds_here(const LockedTarget& locked, const Machine& machine) {
-  MarkerEnvironment environment = locked.target.platform.marker_environment();
-  environment["platform_machine"] = machine.cpu;
-  environment["platform_release"] = machine.kernel_release;
-  environment["platform_version"] = machine.kernel_version;
-  return locked.stack_marker.evaluate(environment);
+  return locked.stack_marker.evaluate(marker_environment_here(machine, locked.target.platform));
 }
 
 /// How well the machine's best GPU matches: 0 not at all, 1 by capability, 2 by name too.
@@ -90,9 +86,8 @@ const LockedTarget& named_target(const Lock& lock, const std::string& name) {
   for (const LockedTarget& locked : lock.targets) {
     if (hardware && locked.target.name == hardware->name) return locked;
   }
-  const auto nearest = nearest_spelling(name, names);
   throw Error(fmt::format("the lock has no target `{}`", name),
-              {nearest ? fmt::format("did you mean `{}`?", *nearest) : "it has " + list_in_words(names)});
+              {did_you_mean(name, names, "it has " + list_in_words(names))});
 }
 
 const LockedTarget& intended_target(const Lock& lock, const std::optional<std::string>& name) {

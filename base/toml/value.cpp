@@ -93,10 +93,8 @@ const std::vector<TomlValue>& TomlValue::children_at(std::string_view name) cons
 void TomlValue::allow_keys(const std::vector<std::string>& known) const {
   for (const TomlValue& child : as_table()) {
     if (contains(known, child.key)) continue;
-    const auto nearest = nearest_spelling(child.key, known);
     throw child.error(fmt::format("unknown key `{}`", child.key),
-                      {nearest ? fmt::format("did you mean `{}`?", *nearest)
-                               : "the keys here are " + list_in_words(known)});
+                      {did_you_mean(child.key, known, "the keys here are " + list_in_words(known))});
   }
 }
 

@@ -17,18 +17,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string_view fragment_of(std::string_view url) {
-  return url.substr(std::min(without_fragment(url).size() + 1, url.size()));
-}
-
-std::string subdirectory_in(std::string_view url) {
-  constexpr std::string_view key = "subdirectory=";
-  for (const std::string_view parameter : split(fragment_of(url), '&')) {
-    if (parameter.starts_with(key)) return percent_decode(parameter.substr(key.size()));
-  }
-  return {};
-}
-
 /// As for uv, a folder's metadata is stale once one of these files has changed.
 std::string modification_times(const fs::path& archive_or_folder, const std::string& subdirectory) {
   const fs::path root = archive_or_folder / subdirectory;
@@ -126,14 +114,14 @@ std::string SourceReader::read_git(LocalSource source, const std::string& url, c
 std::string SourceReader::read_direct(const std::string& name, const std::string& url,
                                       const Version& python) {
   LocalSource source = {
-      .subdirectory = subdirectory_in(url), .name = name, .label = without_credentials(url)};
+      .subdirectory = fragment_field(url, "subdirectory"), .name = name, .label = without_credentials(url)};
   if (url.starts_with("git+")) return read_git(source, url, python);
   if (const std::optional<fs::path> path = path_of_file_url(url)) {
     source.path = *path;
     source.is_always_built = fs::is_directory(*path);
     return read_local(source, python);
   }
-  const std::string digest = named_digest(fragment_of(url));
+  const std::string digest = digest_or_nothing(fragment_field(url, "sha256"));
   return remembered(fmt::format("{} {}", source.label, python.to_string()),
                     digest.empty() ? Changes::possibly : Changes::never, [&] {
                       const TemporaryFolder folder;

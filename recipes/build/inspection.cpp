@@ -22,14 +22,12 @@ class WheelInspection {
   WheelInspection(const std::filesystem::path& wheel, const BuildRequest& request)
       : request_(request), identity_(request.identity), file_name_(wheel.filename().string()), bytes_(wheel) {
     // A wheel is built for the machine that it is built on, whatever glibc the lock assumed.
-    const auto glibc = this_machine_cpu() == identity_.cpu ? this_machine_glibc() : std::nullopt;
+    const auto glibc = glibc_that_must_run(identity_);
     for (Target target : request.targets) {
       target.platform.glibc = glibc.value_or(target.platform.glibc);
       targets_.push_back(target);
     }
-    const std::uint64_t tail = std::min<std::uint64_t>(bytes_.size(), zip_tail_size);
-    const ByteRange directory = locate_zip_directory(bytes_.read(bytes_.size() - tail, tail), bytes_.size());
-    members_ = parse_zip_directory(bytes_.read(directory.offset, directory.size), directory.offset);
+    members_ = read_zip_directory(bytes_);
   }
 
   std::variant<WheelFacts, Refusal> verdict() {

@@ -1,12 +1,10 @@
 #include "recipes/build/prerequisites.h"
 
-#include <sys/utsname.h>
-#include <unistd.h>
-
 #include "base/text.h"
 #include "recipes/build/jobs.h"
 #include "recipes/format/toolchain.h"
 #include "system/files.h"
+#include "system/host.h"
 #include "system/process/uv.h"
 
 namespace gpustack {
@@ -21,14 +19,14 @@ PrerequisiteState state_of_presence(bool is_present) {
 class BuildSetupFinder {
  public:
   explicit BuildSetupFinder(const BuildRequest& request)
-      : request_(request), is_here_(this_machine_cpu() == request.identity.cpu) {}
+      : request_(request), is_here_(this_host().cpu == request.identity.cpu) {}
 
   BuildSetup run() {
     if (!is_here_) {
       setup_.prerequisites.push_back(
           {.name = fmt::format("an {} machine", request_.identity.cpu),
            .state = PrerequisiteState::missing,
-           .detail = "this one is " + this_machine_cpu(),
+           .detail = "this one is " + this_host().cpu,
            .cure = "build on the target, which needs no GPU for it; `build --out DIR` there and "
                    "`sync --find-links DIR` share the result"});
     }
@@ -170,16 +168,9 @@ class BuildSetupFinder {
 
 }  // namespace
 
-std::string this_machine_cpu() {
-  utsname system{};
-  uname(&system);
-  return system.machine;
-}
-
-std::optional<MajorMinor> this_machine_glibc() {
-  std::array<char, 64> text{};
-  confstr(_CS_GNU_LIBC_VERSION, text.data(), text.size());
-  return MajorMinor::parse(split(text.data(), ' ').back());
+std::optional<MajorMinor> glibc_that_must_run(const BuildIdentity& identity) {
+  const Host host = this_host();
+  return host.cpu == identity.cpu ? MajorMinor::parse(host.glibc) : std::nullopt;
 }
 
 BuildSetup find_build_setup(const BuildRequest& request) { return BuildSetupFinder(request).run(); }

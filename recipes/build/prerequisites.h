@@ -31,8 +31,8 @@ struct BuildSetup {
   std::vector<Prerequisite> prerequisites;
 };
 
-std::string this_machine_cpu();
-std::optional<MajorMinor> this_machine_glibc();
+/// This machine's, if the wheel is for its CPU.
+std::optional<MajorMinor> glibc_that_must_run(const BuildIdentity& identity);
 
 /// Changes nothing. On a machine of another CPU than the target's, it checks nothing else either.
 BuildSetup find_build_setup(const BuildRequest& request);

@@ -1,13 +1,13 @@
 #include "recipes/build/runner.h"
 
 #include <fnmatch.h>
-#include <sys/utsname.h>
 
 #include "base/text.h"
 #include "recipes/build/actions.h"
 #include "recipes/build/inspection.h"
 #include "recipes/format/toolchain.h"
 #include "system/files.h"
+#include "system/host.h"
 
 namespace gpustack {
 namespace {
@@ -140,14 +140,13 @@ class BuildRun {
 std::variant<std::filesystem::path, Refusal> build_wheel(const BuildRequest& request, bool starts_over,
                                                          HttpClient& http, Reporter& reporter) {
   const std::filesystem::path work = work_folder(request.identity);
-  utsname system{};
-  uname(&system);
+
   reporter.status("Waiting for another gpustack's build");
   // Two builds at once would each count on all the free memory.
-  const FileLock machine(work.parent_path() / fmt::format("host-{}.lock", system.nodename));
+  const FileLock machine(work.parent_path() / fmt::format("host-{}.lock", this_host().name));
   const FileLock same_build(work.string() + ".lock");
   if (!starts_over) {
-    if (auto built = find_built_wheel(request.identity, this_machine_glibc())) return *built;
+    if (auto built = find_built_wheel(request.identity, glibc_that_must_run(request.identity))) return *built;
   }
   return BuildRun(request, reporter).run(starts_over, http);
 }

@@ -1,7 +1,5 @@
 #include "runtime/machine/machine.h"
 
-#include <gnu/libc-version.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -10,6 +8,7 @@
 #include "runtime/machine/cuda_driver.h"
 #include "runtime/machine/isolated.h"
 #include "system/files.h"
+#include "system/host.h"
 
 namespace gpustack {
 namespace {
@@ -150,13 +149,12 @@ Refusal launch_fault(const DeviceAnswers& device, Ending ending) {
 }
 
 Machine describe_host() {
-  utsname system{};
-  uname(&system);
-  return {.host = environment_variable("SLURMD_NODENAME").value_or(system.nodename),
-          .cpu = system.machine,
-          .kernel_release = system.release,
-          .kernel_version = system.version,
-          .glibc = MajorMinor::parse(gnu_get_libc_version()),
+  const Host host = this_host();
+  return {.host = environment_variable("SLURMD_NODENAME").value_or(host.name),
+          .cpu = host.cpu,
+          .kernel_release = host.kernel_release,
+          .kernel_version = host.kernel_version,
+          .glibc = MajorMinor::parse(host.glibc),
           .page_size = static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE)),
           .is_tegra = is_present("/etc/nv_tegra_release")};
 }
@@ -204,6 +202,14 @@ Machine detect_machine(TestKernel kernel) {
                                                                : start_fault(answers.start, machine);
   }
   return machine;
+}
+
+MarkerEnvironment marker_environment_here(const Machine& machine, const Platform& platform) {
+  MarkerEnvironment environment = platform.marker_environment();
+  environment["platform_machine"] = machine.cpu;
+  environment["platform_release"] = machine.kernel_release;
+  environment["platform_version"] = machine.kernel_version;
+  return environment;
 }
 
 Hardware hardware_of(const Machine& machine, const Gpu& gpu) {

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "platforms/hardware.h"
+#include "platforms/platform.h"
 
 namespace gpustack {
 
@@ -59,6 +60,9 @@ enum class TestKernel { skipped, launched };
 
 /// Asks the driver from a child process, so a driver that hangs or crashes becomes a `driver_fault`.
 Machine detect_machine(TestKernel kernel = TestKernel::skipped);
+
+/// What Python would give markers on this machine's CPU and kernel, with the rest as on `platform`.
+MarkerEnvironment marker_environment_here(const Machine& machine, const Platform& platform);
 
 /// The GPU's row of the hardware table, with this machine's CPU, or an unlisted one.
 Hardware hardware_of(const Machine& machine, const Gpu& gpu);

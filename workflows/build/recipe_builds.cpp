@@ -50,10 +50,6 @@ std::optional<Refusal> ask_before_long_builds(const std::vector<BuildRequest>& r
                  {"pass --yes to build, or take built wheels with `gpustack sync --find-links DIR`"}};
 }
 
-std::optional<MajorMinor> glibc_that_must_run(const BuildIdentity& identity) {
-  return identity.cpu == this_machine_cpu() ? this_machine_glibc() : std::nullopt;
-}
-
 }  // namespace
 
 std::variant<std::vector<BuiltWheel>, Refusal> ensure_recipes_built(const Project& project, const Lock& lock,

@@ -43,10 +43,8 @@ void add_uninstalled(const std::vector<std::string>& names, const InstalledGpuPa
     if (std::ranges::any_of(gpu_packages.packages, is_named)) continue;
     if (!contains(known, name) && find_probe(name) == nullptr &&
         find_framework(expand_short_name(name)) == nullptr) {
-      const auto nearest = nearest_spelling(name, known);
       throw Error(fmt::format("`{}` is not a GPU package in {}", name, environment.python.string()),
-                  {nearest ? fmt::format("did you mean `{}`?", *nearest)
-                           : "--only takes " + list_in_words(known, "or")});
+                  {did_you_mean(name, known, "--only takes " + list_in_words(known, "or"))});
     }
     rows.push_back({.layer = Layer::environment, .name = name, .detail = "it is not installed"});
   }

@@ -1,7 +1,5 @@
 #include "workflows/inspect/inspect.h"
 
-#include <sys/utsname.h>
-
 #include <algorithm>
 
 #include "base/text.h"
@@ -9,6 +7,7 @@
 #include "indexes/index_catalog.h"
 #include "platforms/cuda_libraries.h"
 #include "project/python_choice.h"
+#include "system/host.h"
 #include "system/http/file_url.h"
 #include "wheels/facts_store.h"
 #include "wheels/read_facts.h"
@@ -38,8 +37,7 @@ std::vector<std::string> cpus_to_try(const InspectOptions& options) {
   if (contains(cpus, options.cpu)) return {options.cpu};
   if (!options.cpu.empty())
     throw Error(fmt::format("--cpu cannot be '{}'", options.cpu), {"it is aarch64 or x86_64"});
-  utsname host{};
-  if (::uname(&host) == 0 && host.machine == cpus.back()) std::reverse(cpus.begin(), cpus.end());
+  if (this_host().cpu == cpus.back()) std::reverse(cpus.begin(), cpus.end());
   return cpus;
 }
 
@@ -77,10 +75,7 @@ Platform platform_for_wheel(const std::string& file_name, const std::vector<Plat
 }
 
 WheelAddress address_of_wheel_url(const std::string& url) {
-  constexpr std::string_view hash_prefix = "#sha256=";
-  const std::size_t hash = url.find(hash_prefix);
-  return {std::string(without_fragment(url)), url_file_name(url),
-          hash == std::string::npos ? "" : lower(url.substr(hash + hash_prefix.size(), 64))};
+  return {std::string(without_fragment(url)), url_file_name(url), lower(fragment_field(url, "sha256"))};
 }
 
 std::variant<WheelAddress, Refusal> locate_wheel(const std::string& text,

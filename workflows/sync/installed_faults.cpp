@@ -53,10 +53,7 @@ bool has_the_locked_files(const std::vector<RecordedFile>& files, const LockedPa
   for (const RecordedFile& file : files) sizes[file.path] = file.size;
   try {
     RemoteBytes wheel(http, package.url, package.sha256);
-    const std::uint64_t start = wheel.size() - std::min<std::uint64_t>(wheel.size(), zip_tail_size);
-    const ByteRange range = locate_zip_directory(wheel.read(start, wheel.size() - start), wheel.size());
-    const auto members = parse_zip_directory(wheel.read(range.offset, range.size), range.offset);
-    return std::ranges::all_of(members, [&](const ZipMember& member) {
+    return std::ranges::all_of(read_zip_directory(wheel), [&](const ZipMember& member) {
       const bool is_moved_or_rewritten = member.name.ends_with('/') || member.name.ends_with("/RECORD") ||
                                          member.name.find(".data/") != std::string::npos;
       return is_moved_or_rewritten || sizes[member.name] == member.size;

@@ -10,22 +10,16 @@ namespace {
 constexpr const char* marker_query =
     "import platform as p; print(p.python_version(), p.machine(), p.release(), p.version(), sep='\\n')";
 
-MarkerEnvironment markers_with(const LockedTarget& locked, std::string_view cpu, std::string_view release,
-                               std::string_view version) {
-  MarkerEnvironment environment = locked.target.platform.marker_environment();
-  environment["platform_machine"] = cpu;
-  environment["platform_release"] = release;
-  environment["platform_version"] = version;
-  return environment;
-}
-
 MarkerEnvironment markers_of_interpreter(const std::string& python, const LockedTarget& locked) {
   const ProcessResult result = run_process({.arguments = {python, "-I", "-c", marker_query}});
   const std::vector<std::string_view> lines = split(result.output, '\n');
   const std::optional<MajorMinor> version = MajorMinor::parse(lines[0].substr(0, lines[0].rfind('.')));
   if (result.status != 0 || lines.size() < 4 || !version)
     throw Error(fmt::format("{} does not run: {}", python, trim(result.errors)));
-  MarkerEnvironment environment = markers_with(locked, lines[1], lines[2], lines[3]);
+  const Machine as_seen{.cpu = std::string(lines[1]),
+                        .kernel_release = std::string(lines[2]),
+                        .kernel_version = std::string(lines[3])};
+  MarkerEnvironment environment = marker_environment_here(as_seen, locked.target.platform);
   environment["python_version"] = version->to_string();
   return environment;
 }
@@ -54,8 +48,7 @@ std::variant<SyncPython, Refusal> choose_sync_python(const Project& project, con
   const Platform& platform = locked.target.platform;
   SyncPython python{wanted.value_or(platform.python.to_string())};
 
-  MarkerEnvironment markers =
-      markers_with(locked, machine.cpu, machine.kernel_release, machine.kernel_version);
+  MarkerEnvironment markers = marker_environment_here(machine, platform);
   if (!wanted && locked.stack_marker.evaluate(markers)) return python;
   markers = markers_of_request(project, locked, wanted).value_or(markers);
 
