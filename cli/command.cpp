@@ -1,8 +1,7 @@
 #include "cli/command.h"
 
-#include <cstdlib>
-
 #include "base/text.h"
+#include "system/files.h"
 
 namespace gpustack {
 
@@ -15,8 +14,7 @@ std::vector<Option> CommonFlags::options() {
 }
 
 std::filesystem::path CommonFlags::directory() const {
-  const char* inherited = std::getenv("UV_PROJECT");
-  const std::string chosen = project.value_or(inherited != nullptr ? inherited : "");
+  const std::string chosen = project.value_or(environment_variable("UV_PROJECT").value_or(""));
   if (chosen.empty()) return std::filesystem::current_path();
   if (!std::filesystem::is_directory(chosen)) {
     throw Error(fmt::format("the project folder {} does not exist", chosen));

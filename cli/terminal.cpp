@@ -4,11 +4,11 @@
 #include <unistd.h>
 
 #include <array>
-#include <cstdlib>
 
 #include "base/text.h"
 #include "base/url.h"
 #include "cli/command.h"
+#include "system/files.h"
 
 namespace gpustack {
 namespace {
@@ -16,11 +16,6 @@ namespace {
 constexpr int red = 31;
 constexpr int yellow = 33;
 constexpr int cyan = 36;
-
-std::string_view variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
 
 std::string safe(std::string_view text) { return printable(hide_credentials(text)); }
 
@@ -32,8 +27,8 @@ std::size_t terminal_width() {
 }  // namespace
 
 Terminal::Terminal()
-    : interactive_(isatty(STDERR_FILENO) != 0 && variable("TERM") != "dumb"),
-      colored_(variable("NO_COLOR").empty() && (interactive_ || !variable("FORCE_COLOR").empty())) {}
+    : interactive_(isatty(STDERR_FILENO) != 0 && environment_variable("TERM") != "dumb"),
+      colored_(!environment_variable("NO_COLOR") && (interactive_ || environment_variable("FORCE_COLOR"))) {}
 
 Terminal::~Terminal() {
   {

@@ -6,7 +6,6 @@
 #include "base/url.h"
 #include "indexes/metadata/file_digest.h"
 #include "indexes/metadata/source_metadata.h"
-#include "indexes/metadata/source_reader.h"
 #include "indexes/metadata/wheel_metadata.h"
 #include "indexes/pages/page_fields.h"
 #include "indexes/pages/page_loading.h"
@@ -225,22 +224,13 @@ std::string IndexCatalog::sha256_of(const PublishedFile& file) {
   return digest;
 }
 
-Metadata IndexCatalog::source_metadata(const std::string& requirement, const Version& python) {
-  const std::size_t at = requirement.find('@');
-  const bool is_named = at != std::string::npos && requirement.find_first_of(":/") > at;
-  const Requirement named =
-      is_named ? Requirement::parse(requirement) : Requirement{.url = std::string(trim(requirement))};
-  const bool is_path = named.url.find("://") == std::string::npos && !named.url.starts_with("file:");
-  const std::string url = is_path ? file_url_of(named.url) : named.url;
-
+Metadata IndexCatalog::source_metadata(const std::string& name, const std::string& url,
+                                       const Version& python) {
   const PublishedFile file = {.name = url_file_name(url),
                               .url = std::string(without_fragment(url)),
                               .sha256 = digest_or_nothing(fragment_field(url, "sha256"))};
-  if (!file.is_wheel()) return Metadata::parse(stores_->sources.read_direct(named.name, url, python));
-  Answer<Metadata> answer = metadata(file);
-  for (; answer.value == nullptr && answer.failure == nullptr; answer = metadata(file)) stores_->http.wait();
-  if (answer.failure != nullptr) throw *answer.failure;
-  return *answer.value;
+  if (!file.is_wheel()) return Metadata::parse(stores_->sources.read_direct(name, url, python));
+  return await_answer(*this, [&] { return metadata(file); });
 }
 
 }  // namespace gpustack

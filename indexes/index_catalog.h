@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "indexes/metadata/build_scope.h"
+#include "indexes/metadata/source_reader.h"
 #include "resolver/catalog.h"
 #include "system/http/client.h"
 
@@ -25,9 +25,9 @@ class IndexCatalog final : public Catalog {
   /// The page's hash, or where it gives none, the one computed from the whole file.
   std::string sha256_of(const PublishedFile& file);
 
-  /// The metadata of what no index lists. `requirement` is `name @ URL` (git, archive or file:), or a bare
-  /// URL or path. A wheel is read directly. Anything else is prepared by uv, which may run its build backend.
-  Metadata source_metadata(const std::string& requirement, const Version& python);
+  /// The metadata of what no index lists: a git address, an archive's URL or a file: URL. A wheel is read
+  /// directly. Anything else may take its build backend.
+  Metadata source_metadata(const std::string& name, const std::string& url, const Version& python);
 
  private:
   struct Stores;

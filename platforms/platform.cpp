@@ -1,6 +1,5 @@
 #include "platforms/platform.h"
 
-#include "base/error.h"
 #include "base/text.h"
 
 namespace gpustack {

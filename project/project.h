@@ -1,7 +1,6 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,12 +15,11 @@ namespace gpustack {
 /// A git, URL or path source whose metadata only uv, or a download, can give.
 struct UnreadSource {
   std::string name;
-  /// A requirement line that uv understands, with an absolute path where it is local.
-  std::string requirement;
+  /// A git address, an archive's URL, or a file: URL.
+  std::string url;
   /// As DirectPackage::location.
   std::string location;
-  /// Always the default: a group has only the sources that hold for its targets.
-  Marker marker;
+
   /// A workspace member with dynamic requirements. Those of all its extras count as the project's own.
   bool is_member = false;
 };

@@ -152,10 +152,7 @@ void SourceRouter::add_local_project(const LocalProject& project, bool is_member
 
 void SourceRouter::add_unread(const std::string& name, const std::string& url, const std::string& location,
                               bool is_member) {
-  group_.unread_sources.push_back({.name = name,
-                                   .requirement = fmt::format("{} @ {}", name, url),
-                                   .location = location,
-                                   .is_member = is_member});
+  group_.unread_sources.push_back({name, url, location, is_member});
 }
 
 bool SourceRouter::is_direct(const std::string& name) const {

@@ -11,16 +11,6 @@
 
 namespace gpustack {
 
-/// Calls `read`, and puts the value's file and line in front of any Error.
-template <class Read>
-auto located(const TomlValue& value, Read read) {
-  try {
-    return read();
-  } catch (const Error& fault) {
-    throw value.error(fault.what(), fault.hints());
-  }
-}
-
 /// A string, or a number or date as it was typed, without the spaces around it.
 std::string scalar_text(const TomlValue& value);
 /// The items of a list, or a single value standing for a list of one. None for null.

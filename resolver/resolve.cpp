@@ -1,7 +1,5 @@
 #include "resolver/resolve.h"
 
-#include "base/text.h"
-#include "resolver/candidates/ranking.h"
 #include "resolver/report/assembly.h"
 #include "resolver/report/hints.h"
 #include "resolver/report/solution_notes.h"

@@ -41,8 +41,7 @@ class TemporaryFolder {
   static constexpr std::string_view prefix = "gpu-stack-temporary-";
 
   explicit TemporaryFolder(const std::filesystem::path& parent = std::filesystem::temp_directory_path());
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+
   ~TemporaryFolder();
 
   const std::filesystem::path& path() const { return path_; }

@@ -1,7 +1,5 @@
 #include "uv/files.h"
 
-#include <cctype>
-
 #include "base/text.h"
 #include "base/url.h"
 #include "platforms/frameworks.h"

@@ -5,9 +5,7 @@
 namespace gpustack {
 
 const Metadata* UvStack::metadata(std::string_view name) const {
-  const auto found = std::lower_bound(
-      solution.packages.begin(), solution.packages.end(), name,
-      [](const LockedPackage& package, std::string_view wanted) { return package.name < wanted; });
+  const auto found = std::ranges::lower_bound(solution.packages, name, {}, &LockedPackage::name);
   if (found == solution.packages.end() || found->name != name) return nullptr;
   return &solution.metadata.at(static_cast<std::size_t>(found - solution.packages.begin()));
 }

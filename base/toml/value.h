@@ -60,6 +60,16 @@ struct TomlValue {
   Error error(std::string_view message, std::vector<std::string> hints = {}) const;
 };
 
+/// Calls `read`, and puts the value's file and line in front of any Error.
+template <class Read>
+auto located(const TomlValue& value, Read read) {
+  try {
+    return read();
+  } catch (const Error& fault) {
+    throw value.error(fault.what(), fault.hints());
+  }
+}
+
 /// Reads TOML 1.1 in UTF-8. A BOM is skipped, and counts in the offsets. `file` names it in errors.
 TomlValue parse_toml(std::string_view text, std::string_view file);
 

@@ -2,7 +2,6 @@
 
 #include <thread>
 
-#include "base/text.h"
 #include "base/url.h"
 #include "indexes/metadata/source_metadata.h"
 #include "indexes/pages/page_fields.h"

@@ -4,13 +4,20 @@
 #include <memory>
 #include <vector>
 
-#include "indexes/metadata/build_scope.h"
 #include "indexes/metadata/pep517_metadata.h"
 #include "resolver/project_page.h"
 #include "system/cache.h"
 #include "system/http/client.h"
 
 namespace gpustack {
+
+/// Where uv finds the packages that a build backend needs.
+struct BuildScope {
+  /// uv runs here, and so reads this project's settings. Empty for the current folder.
+  std::filesystem::path directory;
+  /// A default index that only gpu-stack.toml names, with its credentials. Empty to leave it to uv.
+  std::string default_index;
+};
 
 /// The metadata that may take a download, a checkout or a build backend to get, as the text of a METADATA
 /// file.
@@ -20,7 +27,7 @@ class SourceReader {
 
   /// Downloads it, and leaves its backend running beside the caller. `sdist.sha256` must be known.
   std::shared_future<std::string> prepare_sdist(const PublishedFile& sdist, const Version& python);
-  /// Of a git address, an archive's URL or a file: URL. `name` is empty when it is not known.
+  /// Of a git address, an archive's URL or a file: URL.
   std::string read_direct(const std::string& name, const std::string& url, const Version& python);
 
  private:

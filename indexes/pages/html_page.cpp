@@ -1,4 +1,3 @@
-#include <array>
 
 #include "base/error.h"
 #include "base/text.h"

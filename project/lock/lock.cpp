@@ -100,9 +100,7 @@ std::vector<const Value*> in_name_order(const std::vector<Value>& values, NameOf
 }  // namespace
 
 const LockedPackage* LockedTarget::find(std::string_view name) const {
-  const auto found =
-      std::lower_bound(packages.begin(), packages.end(), name,
-                       [](const LockedPackage& package, auto key) { return package.name < key; });
+  const auto found = std::ranges::lower_bound(packages, name, {}, &LockedPackage::name);
   return found != packages.end() && found->name == name ? &*found : nullptr;
 }
 

@@ -1,7 +1,5 @@
 #include "project/pyproject/owned_entries.h"
 
-#include <map>
-
 #include "base/quoting.h"
 #include "base/text.h"
 #include "base/toml/layout.h"
@@ -171,11 +169,6 @@ bool already_has(const TomlValue& root, const std::vector<std::string>& owns, co
   return !find_entry_drift(root, record->find("withdrawn") != nullptr ? stamp : record->string_or("stamp"));
 }
 
-std::vector<std::string> each_quoted(std::vector<std::string> texts) {
-  for (std::string& text : texts) text = double_quoted(text);
-  return texts;
-}
-
 }  // namespace
 
 std::string original_pyproject(std::string_view text, std::string_view file) {
@@ -223,8 +216,8 @@ EditedPyproject with_owned_entries(std::string_view text, std::string_view file,
       {"about",
        double_quoted("The entries that `gpustack lock` wrote. `gpustack remove-config` takes them out.")},
       {"stamp", double_quoted(owned.stamp)},
-      {"owns", array_literal(each_quoted(owns))},
-      {"created", array_literal(each_quoted(created))}};
+      {"owns", array_literal(transformed(owns, double_quoted))},
+      {"created", array_literal(transformed(created, double_quoted))}};
   if (!rows.empty()) fields.emplace_back("replaced", array_literal(rows));
   editor.add_table({"tool", "gpu-stack"}, fields);
   edited.text = editor.text();

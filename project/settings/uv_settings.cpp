@@ -1,6 +1,5 @@
 #include "project/settings/uv_settings.h"
 
-#include <cctype>
 #include <ctime>
 
 #include "base/text.h"

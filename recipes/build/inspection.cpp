@@ -7,7 +7,6 @@
 #include "platforms/fit.h"
 #include "platforms/frameworks.h"
 #include "recipes/build/prerequisites.h"
-#include "recipes/format/toolchain.h"
 #include "specs/metadata.h"
 #include "wheels/elf.h"
 #include "wheels/read_facts.h"

@@ -4,7 +4,6 @@
 #include "recipes/build/shared_wheels.h"
 
 #include "base/text.h"
-#include "base/url.h"
 #include "platforms/frameworks.h"
 #include "recipes/build/actions.h"
 #include "recipes/build/inspection.h"

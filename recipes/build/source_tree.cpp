@@ -5,7 +5,6 @@
 #include "base/embedded.h"
 #include "base/json.h"
 #include "base/quoting.h"
-#include "base/text.h"
 
 namespace gpustack {
 namespace {

@@ -18,15 +18,9 @@ Specifiers recipe_bounds(const TomlValue& table, std::string_view key) {
 std::optional<std::vector<Requirement>> recipe_requirements(const TomlValue& table, std::string_view key) {
   const TomlValue* value = table.find(key);
   if (value == nullptr) return std::nullopt;
-  std::vector<Requirement> requirements;
-  for (const std::string& text : value->as_strings()) {
-    try {
-      requirements.push_back(Requirement::parse(text));
-    } catch (const Error& fault) {
-      throw value->error(fault.what(), fault.hints());
-    }
-  }
-  return requirements;
+  return transformed(value->as_strings(), [&](const std::string& text) {
+    return located(*value, [&] { return Requirement::parse(text); });
+  });
 }
 
 BuildCondition recipe_condition(const TomlValue& table) {

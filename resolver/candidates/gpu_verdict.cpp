@@ -1,6 +1,5 @@
 #include "resolver/candidates/gpu_verdict.h"
 
-#include "base/text.h"
 #include "platforms/cuda_libraries.h"
 #include "platforms/fit.h"
 

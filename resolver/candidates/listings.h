@@ -1,8 +1,5 @@
 #pragma once
 
-#include <optional>
-#include <vector>
-
 #include "resolver/candidates/package.h"
 
 namespace gpustack {

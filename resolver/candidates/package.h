@@ -137,6 +137,8 @@ struct Candidate {
 
   bool is_rejected() const { return build && build->rejection; }
   bool has_metadata() const { return build && build->metadata != nullptr; }
+  bool is_from_vendor() const { return listing != nullptr && !listing->vendor.empty(); }
+  bool is_nightly() const { return listing != nullptr && listing->is_nightly; }
   bool is_cpu_build() const;
   /// What is known so far.
   std::optional<MajorMinor> cuda() const;

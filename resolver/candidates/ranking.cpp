@@ -3,8 +3,6 @@
 #include <numeric>
 #include <tuple>
 
-#include "base/text.h"
-#include "base/url.h"
 #include "platforms/cuda_libraries.h"
 
 namespace gpustack {
@@ -32,12 +30,11 @@ constexpr int cpu_build_distance = 100;
 Standing standing_of(const Package& package, const Candidate& candidate, const Request& request,
                      const Target& target) {
   if (is_preferred(package, candidate)) return Standing::locked;
-  if (candidate.listing != nullptr && candidate.listing->is_nightly) {
+  if (candidate.is_nightly()) {
     return target.nightly ? Standing::wanted_nightly : Standing::last_resort;
   }
   // A project that had the CPU build of a release keeps the release.
-  const bool has_label =
-      package.is_known_gpu_package && candidate.listing != nullptr && !candidate.listing->vendor.empty();
+  const bool has_label = package.is_known_gpu_package && candidate.is_from_vendor();
   if (has_label && package.preference != nullptr &&
       package.preference->version.without_local() == candidate.version.without_local()) {
     return Standing::locked_release;
@@ -134,7 +131,7 @@ std::tuple<int, bool> closeness(const Candidate& candidate, const Target& target
   const MajorMinor cuda = candidate.cuda().value_or(target.cuda);
   const int distance =
       cuda.major == target.cuda.major ? std::abs(cuda.minor - target.cuda.minor) : -cuda.minor;
-  return {distance, candidate.listing != nullptr && !candidate.listing->vendor.empty()};
+  return {distance, candidate.is_from_vendor()};
 }
 
 }  // namespace
@@ -145,7 +142,7 @@ bool is_preferred(const Package& package, const Candidate& candidate) {
   // The version of a CPU twin is no reason to build from source.
   if (candidate.form == Candidate::Form::recipe) return preference->is_recipe || package.recipe->builds_sdist;
   // The same version may be published for several CUDA releases. A mirror's address does not matter.
-  if (candidate.listing == nullptr || candidate.listing->vendor.empty()) {
+  if (!candidate.is_from_vendor()) {
     return std::ranges::none_of(package.listings, [&](const Listing& listing) {
       return !listing.vendor.empty() && listing.index.url == preference->index;
     });

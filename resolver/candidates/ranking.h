@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "resolver/candidates/package.h"
 
 namespace gpustack {

@@ -148,8 +148,7 @@ std::string describe(const Choice& choice) {
   const Candidate& candidate = choice.candidate();
   std::string text = fmt::format("{} {}", choice.project(), candidate.version.to_string());
   if (candidate.form == Candidate::Form::recipe) return "the recipe for " + text;
-  const bool is_unlabelled =
-      candidate.listing != nullptr && !candidate.listing->vendor.empty() && candidate.version.local().empty();
+  const bool is_unlabelled = candidate.is_from_vendor() && candidate.version.local().empty();
   return is_unlabelled ? fmt::format("{} from {}", text, candidate.listing->vendor) : text;
 }
 

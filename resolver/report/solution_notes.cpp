@@ -23,7 +23,7 @@ bool keeps_locked_release(const Choice& choice) {
   const Candidate& candidate = choice.candidate();
   const Preference* preference = choice.package->preference;
   return is_preferred(*choice.package, candidate) ||
-         (preference != nullptr && candidate.listing != nullptr && !candidate.listing->vendor.empty() &&
+         (preference != nullptr && candidate.is_from_vendor() &&
           preference->version.without_local() == candidate.version.without_local());
 }
 

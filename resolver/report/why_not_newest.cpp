@@ -28,9 +28,7 @@ std::optional<Choice> newest_rival(const Pick& pick, const std::optional<Choice>
     const bool is_admitted = std::ranges::all_of(pick.required_by, [&](const auto& edge) {
       return edge.first != nullptr || edge.second->condition->admits(index);
     });
-    if (!is_admitted || release.is_prerelease() ||
-        (candidate.listing != nullptr && candidate.listing->is_nightly))
-      continue;
+    if (!is_admitted || release.is_prerelease() || candidate.is_nightly()) continue;
     universe.choose_file(choice);
     const auto& rejection = choice.build().rejection;
     if (rejection && (!rejection->is_gpu_rule() || rejection->kind == Rejection::Kind::not_nightly)) continue;

@@ -22,7 +22,7 @@ class Universe {
 
   /// The package that answers to a name, which for a twin is its family.
   Package& package(const std::string& name);
-  std::size_t package_count() const { return packages_.size(); }
+
   const std::vector<Package*>& in_play() const { return in_play_; }
   const std::vector<Dependency>& roots() const { return roots_; }
   Dependency depend(Need need);

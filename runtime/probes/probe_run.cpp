@@ -1,7 +1,5 @@
 #include "runtime/probes/probe_run.h"
 
-#include <cstring>
-
 #include "base/embedded.h"
 #include "base/text.h"
 #include "runtime/probes/witness.h"

@@ -1,7 +1,5 @@
 #include "runtime/report/machine_rows.h"
 
-#include "base/text.h"
-
 namespace gpustack {
 namespace {
 

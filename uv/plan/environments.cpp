@@ -1,5 +1,4 @@
 // Which platforms uv locks for, and which of them get each framework.
-#include "base/quoting.h"
 #include "base/text.h"
 #include "project/toml_values.h"
 #include "uv/plan/builder.h"

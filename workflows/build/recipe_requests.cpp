@@ -8,7 +8,6 @@
 #include "platforms/frameworks.h"
 #include "recipes/format/architectures.h"
 #include "recipes/format/recipe_files.h"
-#include "recipes/format/toolchain.h"
 #include "system/http/credentials.h"
 
 namespace gpustack {

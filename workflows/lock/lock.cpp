@@ -53,9 +53,7 @@ Upgrades upgrades_of(const LockOptions& options) {
 void merge_selection(Solution other, Solution& solution) {
   for (std::size_t index = 0; index < other.packages.size(); ++index) {
     LockedPackage& package = other.packages[index];
-    const auto place = std::lower_bound(
-        solution.packages.begin(), solution.packages.end(), package.name,
-        [](const LockedPackage& known, const std::string& name) { return known.name < name; });
+    const auto place = std::ranges::lower_bound(solution.packages, package.name, {}, &LockedPackage::name);
     if (place != solution.packages.end() && place->name == package.name) {
       place->varies |= place->version != package.version;
       place->stands_in_for.insert(place->stands_in_for.end(), package.stands_in_for.begin(),

@@ -3,7 +3,6 @@
 #include <set>
 
 #include "base/text.h"
-#include "workflows/lock/requests.h"
 
 namespace gpustack {
 namespace {

@@ -118,18 +118,15 @@ void apply_upgrades(const std::vector<Requirement>& upgrades, Request& request) 
 void read_sources(const TargetGroup& group, IndexCatalog& catalog, Request& request) {
   for (const UnreadSource& source : group.unread_sources) {
     DirectPackage package{
-        .metadata = catalog.source_metadata(source.requirement, request.targets.front().platform.python),
+        .metadata = catalog.source_metadata(source.name, source.url, request.targets.front().platform.python),
         .location = source.location,
         .is_member = source.is_member};
-    const std::size_t at = source.requirement.find(" @ ");
-    const std::string url(
-        without_fragment(trim(source.requirement.substr(at == std::string::npos ? 0 : at + 3))));
+    const std::string url(without_fragment(source.url));
     if (url_file_name(url).ends_with(".whl"))
       package.wheel = PublishedFile{.name = url_file_name(url), .url = url};
     if (source.is_member)
       request.requirements.push_back({.name = package.metadata.name, .extras = package.metadata.extras});
-    const std::string name = source.name.empty() ? package.metadata.name : source.name;
-    request.direct[name] = std::move(package);
+    request.direct[source.name] = std::move(package);
   }
 }
 

@@ -7,7 +7,6 @@
 #include "system/files.h"
 #include "uv/files.h"
 #include "uv/stack.h"
-#include "workflows/environment_choice.h"
 #include "workflows/sync/installed_faults.h"
 
 namespace gpustack {

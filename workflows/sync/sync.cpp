@@ -4,7 +4,6 @@
 #include "system/cache.h"
 #include "system/files.h"
 #include "workflows/check/check.h"
-#include "workflows/environment_choice.h"
 #include "workflows/lock/lock.h"
 #include "workflows/sync/stack_installer.h"
 #include "workflows/target_choice.h"

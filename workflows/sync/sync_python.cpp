@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "uv/files.h"
-#include "workflows/environment_choice.h"
 
 namespace gpustack {
 namespace {
