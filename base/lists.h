@@ -11,6 +11,19 @@ bool contains(const Range& range, const Value& value) {
   return std::find(std::begin(range), std::end(range), value) != std::end(range);
 }
 
+/// The first item whose `member` equals `key`, or null.
+template <class Item, class Member, class Key>
+const Item* find_by(const std::vector<Item>& items, Member Item::*member, const Key& key) {
+  const auto found =
+      std::find_if(items.begin(), items.end(), [&](const Item& item) { return item.*member == key; });
+  return found != items.end() ? &*found : nullptr;
+}
+
+template <class Item, class Range = std::initializer_list<Item>>
+void append(std::vector<Item>& items, const Range& more) {
+  items.insert(items.end(), std::begin(more), std::end(more));
+}
+
 template <class Value>
 void sort_unique(std::vector<Value>& values) {
   std::sort(values.begin(), values.end());

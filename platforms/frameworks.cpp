@@ -50,10 +50,7 @@ const FrameworkTable& framework_table() {
 const std::vector<Framework>& known_frameworks() { return framework_table().frameworks; }
 
 const Framework* find_framework(std::string_view name) {
-  for (const Framework& framework : known_frameworks()) {
-    if (framework.name == name) return &framework;
-  }
-  return nullptr;
+  return find_by(known_frameworks(), &Framework::name, name);
 }
 
 const std::string& torch_name() { return framework_table().torch; }

@@ -52,10 +52,7 @@ std::vector<std::string> name_words(std::string_view name) {
 
 const Hardware* machine_named(std::string_view word) {
   if (const TomlValue* alias = hardware_document().at("aliases").find(word)) word = alias->text;
-  for (const Hardware& machine : known_hardware()) {
-    if (machine.name == word) return &machine;
-  }
-  return nullptr;
+  return find_by(known_hardware(), &Hardware::name, word);
 }
 
 }  // namespace

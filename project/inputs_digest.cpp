@@ -19,7 +19,7 @@ std::string digestible_toml(const TomlValue& value) {
   auto parts = transformed(value.children, [](const TomlValue& child) {
     return toml_key(child.key) + "=" + digestible_toml(child);
   });
-  if (value.kind == TomlValue::Kind::table) std::sort(parts.begin(), parts.end());
+  if (value.kind == TomlValue::Kind::table) std::ranges::sort(parts);
   return "[" + join(parts, ",") + "]";
 }
 

@@ -92,7 +92,7 @@ std::vector<TargetGroup> group_targets(const Manifest& manifest) {
     });
     if (group == groups.end()) group = groups.emplace(group);
     group->request.targets.push_back(entry.target);
-    group->frameworks.insert(group->frameworks.end(), entry.frameworks.begin(), entry.frameworks.end());
+    append(group->frameworks, entry.frameworks);
     drop_repeated_requirements(group->frameworks);
   }
   for (std::size_t position = 0; position < groups.size(); ++position) {
@@ -112,8 +112,7 @@ void add_requirements(const Manifest& manifest, const Workspace& workspace, cons
   Request& request = group.request;
   for (const std::set<SectionName>& selection : installable_selections(workspace)) {
     SelectedRequirements selected = select_requirements(workspace, selection, group, router);
-    group.own_requirements.insert(group.own_requirements.end(), selected.written.begin(),
-                                  selected.written.end());
+    append(group.own_requirements, selected.written);
     group.other_selections.push_back(std::move(selected.routed));
   }
   drop_repeated_requirements(group.own_requirements);

@@ -25,7 +25,7 @@ std::vector<std::string> offered_libraries(const Recipe& recipe, int cuda_major)
   for (const std::string& name : recipe.libraries) {
     const auto& by_major = known_toolchain().libraries.at(name).sonames;
     const auto found = by_major.find(cuda_major);
-    if (found != by_major.end()) sonames.insert(sonames.end(), found->second.begin(), found->second.end());
+    if (found != by_major.end()) append(sonames, found->second);
   }
   sort_unique(sonames);
   return sonames;

@@ -126,8 +126,7 @@ std::string encode_page(std::string_view project, const std::vector<PublishedFil
       sorted.emplace_back(std::move(*version), &file);
     size += text_size_of(file);
   }
-  std::stable_sort(sorted.begin(), sorted.end(),
-                   [](const auto& a, const auto& b) { return a.first > b.first; });
+  std::ranges::stable_sort(sorted, [](const auto& a, const auto& b) { return a.first > b.first; });
   const auto starts_release = [&](std::size_t at) {
     return at == 0 || sorted[at].first != sorted[at - 1].first;
   };

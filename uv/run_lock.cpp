@@ -79,7 +79,7 @@ class UvLockRunner {
       if (!may_come_from_source(framework.name)) unbuilt.insert(framework.name);
     }
     for (const std::string& name : unbuilt) arguments.push_back("--no-build-package=" + name);
-    arguments.insert(arguments.end(), pins.begin(), pins.end());
+    append(arguments, pins);
     const Process uv = uv_in_project(project_, lock_, arguments);
     reporter_.detail(shell_words(uv.arguments));
     ProcessResult result = run_process(uv);

@@ -122,8 +122,7 @@ std::vector<LibraryCode> describe_alternatives(const Libraries& family) {
     const MajorMinor cuda = label.has_minor ? label.cuda : library->cuda.value_or(label.cuda);
     if (library->has_gpu_code) alternatives.push_back({library->path, cuda, library->code});
   }
-  std::sort(alternatives.begin(), alternatives.end(),
-            [](const auto& a, const auto& b) { return a.cuda < b.cuda; });
+  std::ranges::sort(alternatives, [](const auto& a, const auto& b) { return a.cuda < b.cuda; });
   return alternatives;
 }
 
@@ -135,7 +134,7 @@ std::vector<LibraryCode> describe_narrower(Libraries libraries, const GpuCode& g
     return library.has_gpu_code &&
            !(includes(library.code.sass, general.sass) && includes(library.code.ptx, general.ptx));
   });
-  std::stable_sort(libraries.begin(), libraries.end(), [](auto* a, auto* b) { return a->size > b->size; });
+  std::ranges::stable_sort(libraries, [](auto* a, auto* b) { return a->size > b->size; });
   libraries.resize(std::min(libraries.size(), narrower_limit));
   std::vector<LibraryCode> narrower;
   for (const Library* library : libraries) narrower.push_back({library->path, library->cuda, library->code});
@@ -189,7 +188,7 @@ WheelFacts facts_of_contents(const PackageContents& contents, const PackageRules
       libraries_where(all, [&](const Library& one) { return !rules.optional.matches(one.path); });
   const Library* main =
       choose_main(libraries_where(required, [](const Library& one) { return one.has_gpu_code; }), rules);
-  std::stable_sort(required.begin(), required.end(), [&](const Library* a, const Library* b) {
+  std::ranges::stable_sort(required, [&](const Library* a, const Library* b) {
     return std::pair(a == main, a->size) > std::pair(b == main, b->size);
   });
   facts.is_gpu_build =

@@ -140,8 +140,7 @@ GpuCode general_code(const std::vector<FatBinary>& containers) {
   const auto weight = [](const ListUse& use) {
     return std::tuple(use.count, has_portable_code(*use.code), use.bytes);
   };
-  std::stable_sort(uses.begin(), uses.end(),
-                   [&](const auto& a, const auto& b) { return weight(a) > weight(b); });
+  std::ranges::stable_sort(uses, [&](const auto& a, const auto& b) { return weight(a) > weight(b); });
   const auto wider =
       std::ranges::find_if(uses, [&](const ListUse& use) { return outranks_commonest(use, uses.front()); });
   return *(wider == uses.end() ? uses.front() : *wider).code;

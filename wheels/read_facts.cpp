@@ -86,7 +86,7 @@ std::vector<const PackageFile*> reading_order(const PackageFiles& files, const P
   if (ranked.size() > library_limit) {
     throw Error(fmt::format("it has more than {} libraries, which is the limit", library_limit));
   }
-  std::sort(ranked.begin(), ranked.end());
+  std::ranges::sort(ranked);
   return transformed(ranked, [](const auto& entry) { return entry.second; });
 }
 

@@ -72,7 +72,7 @@ ZipMember take_entry(std::string_view& directory) {
 void measure_records(std::vector<ZipMember>& members, std::uint64_t directory_offset) {
   const auto in_file_order = [](const auto& a, const auto& b) { return a.record.offset < b.record.offset; };
   if (!std::is_sorted(members.begin(), members.end(), in_file_order)) {
-    std::sort(members.begin(), members.end(), in_file_order);
+    std::ranges::sort(members, in_file_order);
   }
   constexpr std::uint64_t longest_header = zip_local_header_size + 2 * std::uint64_t{0xFFFF};
   for (std::size_t i = 0; i < members.size(); ++i) {

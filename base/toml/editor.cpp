@@ -23,7 +23,7 @@ std::string toml_literal(const TomlValue& value, bool sorts_keys) {
     return (is_table ? toml_key(child.key) + " = " : "") + toml_literal(child, sorts_keys);
   });
   if (!is_table) return "[" + join(members, ", ") + "]";
-  if (sorts_keys) std::sort(members.begin(), members.end());
+  if (sorts_keys) std::ranges::sort(members);
   return members.empty() ? "{}" : "{ " + join(members, ", ") + " }";
 }
 
@@ -63,7 +63,7 @@ std::vector<std::string> sorted_with(std::vector<std::string> lines, const std::
     list_contents(dotted_key(entry.path), parse_literal(is_value ? entry.literal : "[" + entry.literal + "]"),
                   lines);
   }
-  std::sort(lines.begin(), lines.end());
+  std::ranges::sort(lines);
   return lines;
 }
 

@@ -113,8 +113,9 @@ class RemovalPlanner {
   void visit_inline(const TomlValue& container) {
     std::vector<Member> members;
     collect_members(container, /*parent_goes=*/false, members);
-    std::sort(members.begin(), members.end(),
-              [](const Member& left, const Member& right) { return left.value->begin < right.value->begin; });
+    std::ranges::sort(members, [](const Member& left, const Member& right) {
+      return left.value->begin < right.value->begin;
+    });
     std::size_t next = container.begin + 1;
     std::optional<std::size_t> last_kept_comma;
     bool cuts_forward = false;
@@ -177,7 +178,7 @@ std::vector<const TomlValue*> statements_of(std::string_view text, const TomlVal
       statements.push_back(&child);
     } else if (child.kind == TomlValue::Kind::table && !has_header(text, child)) {
       const std::vector<const TomlValue*> dotted = statements_of(text, child);
-      statements.insert(statements.end(), dotted.begin(), dotted.end());
+      append(statements, dotted);
     }
   }
   std::ranges::sort(statements, {}, &TomlValue::begin);

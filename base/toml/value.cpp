@@ -16,10 +16,7 @@ const TomlValue& expect_kind(const TomlValue& value, TomlValue::Kind kind, std::
 
 const TomlValue* TomlValue::find(std::string_view name) const {
   if (kind != Kind::table) return nullptr;
-  for (const TomlValue& child : children) {
-    if (child.key == name) return &child;
-  }
-  return nullptr;
+  return find_by(children, &TomlValue::key, name);
 }
 
 const TomlValue* TomlValue::find_path(const std::vector<std::string_view>& path) const {

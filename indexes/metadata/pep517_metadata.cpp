@@ -83,7 +83,7 @@ std::string BuildBackend::ask(const std::string& question, const std::vector<std
   write_file(folder_.path() / "question", question);
   const fs::path answer = folder_.path() / (question + ".txt");
   Process uv = uv_({"pip", "compile", "-", "--no-deps", "--no-header"});
-  uv.arguments.insert(uv.arguments.end(), flags.begin(), flags.end());
+  append(uv.arguments, flags);
   // This flag exempts a name from `no-build`.
   if (source_.is_always_built && !source_.name.empty()) uv.arguments.push_back("--no-binary=" + source_.name);
 

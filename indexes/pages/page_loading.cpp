@@ -48,7 +48,7 @@ std::vector<PublishedFile> files_in_folder(const fs::path& folder) {
       files.push_back({.name = entry.path().filename(), .url = file_url_of(entry.path()), .size = size});
   }
   if (fault) throw Error(fmt::format("cannot list the index {}: {}", folder.string(), fault.message()));
-  std::sort(files.begin(), files.end(), [](const auto& a, const auto& b) { return a.name < b.name; });
+  std::ranges::sort(files, [](const auto& a, const auto& b) { return a.name < b.name; });
   return files;
 }
 

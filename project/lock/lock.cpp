@@ -92,8 +92,7 @@ void write_locked_target(LockLines& lines, const LockedTarget& locked) {
 template <class Value, class NameOf>
 std::vector<const Value*> in_name_order(const std::vector<Value>& values, NameOf name_of) {
   auto order = transformed(values, [](const Value& value) { return &value; });
-  std::sort(order.begin(), order.end(),
-            [&](const Value* a, const Value* b) { return name_of(*a) < name_of(*b); });
+  std::ranges::sort(order, [&](const Value* a, const Value* b) { return name_of(*a) < name_of(*b); });
   return order;
 }
 

@@ -74,7 +74,7 @@ std::map<std::string, IndexUse> take_sources(const TomlValue& uv, const SkippedV
     if (!going.empty() && going.size() == alternatives.size()) {
       going = {{path, inline_toml(source), TomlEntry::Kind::value}};
     }
-    entries.insert(entries.end(), going.begin(), going.end());
+    append(entries, going);
   }
   return uses;
 }

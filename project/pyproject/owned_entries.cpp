@@ -195,7 +195,7 @@ EditedPyproject with_owned_entries(std::string_view text, std::string_view file,
   EditedPyproject edited;
   TomlEditor editor(restored_text(text, file, before), file);
   std::vector<TomlEntry> replaced = hand_written_torch_entries(editor.root());
-  replaced.insert(replaced.end(), owned.displaced.begin(), owned.displaced.end());
+  append(replaced, owned.displaced);
   std::vector<std::string> rows;
   for (const TomlEntry& entry : replaced) {
     if (find_entry(editor.root(), entry) == nullptr) continue;

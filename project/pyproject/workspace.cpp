@@ -121,10 +121,7 @@ void add_unless_conflicting(const Workspace& workspace, const SectionName& name,
 }  // namespace
 
 const LocalProject* Workspace::find_member(std::string_view name) const {
-  for (const LocalProject& member : members) {
-    if (member.name == name) return &member;
-  }
-  return nullptr;
+  return find_by(members, &LocalProject::name, name);
 }
 
 Specifiers Workspace::requires_python() const {

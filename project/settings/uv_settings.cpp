@@ -129,7 +129,7 @@ class SettingsMerger {
   }
 
   UvSettings finish(NetworkFlags flags) {
-    settings_.indexes.insert(settings_.indexes.end(), extra_indexes_.begin(), extra_indexes_.end());
+    append(settings_.indexes, extra_indexes_);
     if (index_url_) {
       index_url_->is_default = true;
       settings_.indexes.push_back(*index_url_);

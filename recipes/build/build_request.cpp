@@ -10,7 +10,7 @@ namespace gpustack {
 std::vector<std::string> BuildRequest::libraries() const {
   std::vector<std::string> names = recipe.libraries;
   const std::vector<std::string>& of_torch = known_toolchain().torch_libraries;
-  if (recipe.links_torch) names.insert(names.end(), of_torch.begin(), of_torch.end());
+  if (recipe.links_torch) append(names, of_torch);
   sort_unique(names);
   return names;
 }

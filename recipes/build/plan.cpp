@@ -111,7 +111,7 @@ class BuildPlanner {
 
   Process installation(const std::vector<std::string>& arguments) const {
     std::vector<std::string> all{"pip", "install", "--python", python_};
-    all.insert(all.end(), arguments.begin(), arguments.end());
+    append(all, arguments);
     return tool_uv_process(request_, all);
   }
 

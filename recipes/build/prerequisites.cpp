@@ -92,7 +92,7 @@ class BuildSetupFinder {
 
   ProcessResult run_compiler(const std::vector<std::string>& arguments, std::string input = {}) const {
     Process process{.arguments = compiler_, .input = std::move(input)};
-    process.arguments.insert(process.arguments.end(), arguments.begin(), arguments.end());
+    append(process.arguments, arguments);
     return run_process(process);
   }
 

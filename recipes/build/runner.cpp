@@ -74,7 +74,7 @@ class BuildRun {
 
   void run_steps(std::size_t done, HttpClient& http) const {
     std::vector<KnownCure> cures = request_.recipe.cures;
-    cures.insert(cures.end(), known_toolchain().cures.begin(), known_toolchain().cures.end());
+    append(cures, known_toolchain().cures);
     BuildLog log(log_path_, cures, reporter_);
     const auto commands = describe_plan(plan_);
     for (std::size_t at = done; at < plan_.steps.size(); ++at) {

@@ -126,7 +126,7 @@ std::vector<Listing> projects_of(const Package& package) {
       if (framework.cuda_extras.empty() || package.allows_cpu) projects.push_back(project);
       // Without its extra, such a package is its own CPU twin.
       if (!framework.cuda_extras.empty() && package.allows_cpu) projects.back().is_twin = true;
-      if (package.allows_cpu) twins.insert(twins.end(), framework.twins.begin(), framework.twins.end());
+      if (package.allows_cpu) append(twins, framework.twins);
     }
   }
   sort_unique(twins);
@@ -152,7 +152,7 @@ void list_candidates(Package& package) {
     candidates.push_back({recipe->releases[release].version, Candidate::Form::recipe, nullptr, release});
   }
   if (package.listings.size() > 1 || recipe != nullptr) {
-    std::stable_sort(candidates.begin(), candidates.end(), [](const Candidate& left, const Candidate& right) {
+    std::ranges::stable_sort(candidates, [](const Candidate& left, const Candidate& right) {
       return left.version > right.version;
     });
   }

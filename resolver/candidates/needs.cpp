@@ -43,7 +43,7 @@ ScopedRule rule_for_release(const std::vector<ScopedRule>& rules, const Metadata
   for (const ScopedRule& rule : rules) {
     if (rule.package != metadata.name || (rule.version && *rule.version != metadata.version)) continue;
     ScopedRule& merged = rule.version ? exact : general;
-    merged.overrides.insert(merged.overrides.end(), rule.overrides.begin(), rule.overrides.end());
+    append(merged.overrides, rule.overrides);
     merged.excluded.insert(rule.excluded.begin(), rule.excluded.end());
   }
   if (exact.overrides.empty()) exact.overrides = std::move(general.overrides);

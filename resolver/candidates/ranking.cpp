@@ -176,7 +176,7 @@ void rank_candidates(Package& package, const Request& request, const Target& tar
     return closeness(candidates[left], target) < closeness(candidates[right], target);
   };
   if (!std::is_sorted(package.ranking.begin(), package.ranking.end(), is_better)) {
-    std::stable_sort(package.ranking.begin(), package.ranking.end(), is_better);
+    std::ranges::stable_sort(package.ranking, is_better);
   }
 }
 

@@ -112,7 +112,7 @@ Solution assemble_solution(const std::vector<Pick>& picks, const Universe& unive
     if (package->direct == nullptr || !package->direct->is_member) sorted.push_back(&pick);
     if (package->name == torch_name()) stack_cuda = pick.choice.candidate().cuda().value_or(stack_cuda);
   }
-  std::sort(sorted.begin(), sorted.end(), [](const Pick* left, const Pick* right) {
+  std::ranges::sort(sorted, [](const Pick* left, const Pick* right) {
     return left->choice.project() < right->choice.project();
   });
 

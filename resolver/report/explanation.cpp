@@ -163,7 +163,7 @@ std::vector<std::string> describe_rejections(Package& package, const std::vector
     return *package.candidates[index].build->rejection;
   };
   std::vector<std::size_t> newest_first = rejected;
-  std::sort(newest_first.begin(), newest_first.end());
+  std::ranges::sort(newest_first);
   std::vector<std::vector<std::size_t>> groups;
   for (const std::size_t index : newest_first) {
     if (rejection(index).kind == Rejection::Kind::stray) continue;

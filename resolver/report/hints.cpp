@@ -125,7 +125,7 @@ void suggest_spelling(const std::string& name, std::vector<std::string>& hints) 
   std::vector<std::string> names;
   for (const Framework& framework : known_frameworks()) {
     names.push_back(framework.name);
-    names.insert(names.end(), framework.short_names.begin(), framework.short_names.end());
+    append(names, framework.short_names);
   }
   if (const auto nearest = nearest_spelling(name, names))
     hints.push_back(fmt::format("did you mean `{}`?", *nearest));

@@ -298,7 +298,7 @@ std::variant<std::vector<Pick>, Conflict> search(Universe& universe) {
       std::size_t& size = batch_sizes[choice.package];
       size = std::clamp(size * batch_growth, std::size_t{1}, largest_batch);
       const std::vector<Choice> batch = next_batch(universe, choice, size);
-      to_load.insert(to_load.end(), batch.begin(), batch.end());
+      append(to_load, batch);
     }
     load_metadata_together(universe, to_load);
     // The next walk would run these build backends one after another.

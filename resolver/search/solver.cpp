@@ -201,7 +201,7 @@ class Round {
     std::vector<std::size_t> ranked = members_of(package);
     std::vector<std::pair<std::size_t, std::size_t>> places;
     for (std::size_t place = 0; place < ranked.size(); ++place) places.emplace_back(ranked[place], place);
-    std::sort(places.begin(), places.end());
+    std::ranges::sort(places);
 
     Members& members = members_[&package];
     const Id name = fresh_name();

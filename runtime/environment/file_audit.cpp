@@ -76,7 +76,7 @@ std::string reinstall_cure(const Distribution& distribution, const PythonEnviron
 std::string pip_command(const PythonEnvironment& environment, const std::string& verb,
                         const std::vector<std::string>& words) {
   std::vector<std::string> command{"uv", "pip", verb, "--python", environment.python};
-  command.insert(command.end(), words.begin(), words.end());
+  append(command, words);
   return "`" + shell_words(command) + "`";
 }
 

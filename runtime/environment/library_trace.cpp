@@ -19,9 +19,8 @@ struct Wanted {
 /// it.
 std::vector<Requester> requesters_of(const InstalledPackage& package, const PythonEnvironment& environment) {
   std::vector<RecordedFile> files = package.binaries;
-  std::stable_sort(files.begin(), files.end(), [](const RecordedFile& left, const RecordedFile& right) {
-    return left.size > right.size;
-  });
+  std::ranges::stable_sort(
+      files, [](const RecordedFile& left, const RecordedFile& right) { return left.size > right.size; });
   std::vector<Requester> requesters;
   for (const RecordedFile& file : files) {
     if (auto requester = Requester::read(package.path_of(file))) requesters.push_back(std::move(*requester));

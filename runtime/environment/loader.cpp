@@ -50,7 +50,7 @@ std::optional<Requester> Requester::read(const std::filesystem::path& path) {
 
 Folders Requester::rpath() const {
   Folders folders = elf.runpath.empty() ? expand_origin(elf.rpath, path) : Folders{};
-  folders.insert(folders.end(), inherited.begin(), inherited.end());
+  append(folders, inherited);
   return folders;
 }
 

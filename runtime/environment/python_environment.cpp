@@ -42,7 +42,7 @@ void add_linked_folders(const fs::path& folder, std::vector<fs::path>& folders) 
   for (const auto& entry : fs::directory_iterator(folder, ignored)) {
     if (entry.path().extension() == ".pth" && entry.is_regular_file(ignored)) files.push_back(entry.path());
   }
-  std::sort(files.begin(), files.end());
+  std::ranges::sort(files);
   for (const fs::path& file : files) {
     const std::string text = read_file(file);
     for (const std::string_view line : split(text, '\n')) {
@@ -144,8 +144,7 @@ std::vector<RecordedFile> recorded_files(const Distribution& distribution) {
 }
 
 const Distribution* PythonEnvironment::find(std::string_view name) const {
-  const auto found = std::ranges::find(distributions, name, &Distribution::name);
-  return found != distributions.end() ? &*found : nullptr;
+  return find_by(distributions, &Distribution::name, name);
 }
 
 PythonEnvironment read_environment(const fs::path& python_or_folder) {

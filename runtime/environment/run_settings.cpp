@@ -19,9 +19,9 @@ void put_first(const std::string& variable, std::vector<std::string> folders, Pr
 /// Where two CUDA majors have a library of one name, the newer comes first.
 std::vector<std::string> library_folders(const PythonEnvironment& environment) {
   std::vector<WheelLibrary> libraries = wheel_libraries(environment);
-  std::stable_sort(
-      libraries.begin(), libraries.end(),
-      [](const WheelLibrary& left, const WheelLibrary& right) { return left.cuda_major > right.cuda_major; });
+  std::ranges::stable_sort(libraries, [](const WheelLibrary& left, const WheelLibrary& right) {
+    return left.cuda_major > right.cuda_major;
+  });
   std::vector<std::string> folders;
   for (const WheelLibrary& library : libraries) {
     const std::string folder = library.path.parent_path();

@@ -27,8 +27,7 @@ void find_differences(const std::vector<NodeReport>& reports, MergedReport& merg
     std::sort(sizes.rbegin(), sizes.rend());
     // In a tie no value is the usual one, so every node differs.
     for (const auto& [value, nodes] : nodes_by_value) {
-      if (nodes.size() <= sizes[1])
-        merged.differing.insert(merged.differing.end(), nodes.begin(), nodes.end());
+      if (nodes.size() <= sizes[1]) append(merged.differing, nodes);
     }
     merged.differences[trait] = nodes_by_value;
   }
@@ -57,7 +56,7 @@ MergedReport merge_reports(const std::vector<std::string>& files, std::optional<
   for (const std::string& file : files) {
     const auto found = parse_node_reports(read_file(file == "-" ? "/dev/stdin" : file), file);
     if (found.empty()) merged.silences.push_back(file + " holds no report");
-    reports.insert(reports.end(), found.begin(), found.end());
+    append(reports, found);
   }
   if (reports.empty()) {
     throw Error(

@@ -166,11 +166,10 @@ UvFiles plan_uv_files(const Project& project, const Lock& lock, const std::vecto
   plan_default_index(plan, project.manifest);
   plan_version_rules(plan, project.manifest, stacks);
   // Each key is followed by its sub-tables, and those by arrays of tables, as people write them.
-  std::stable_sort(plan.owned.entries.begin(), plan.owned.entries.end(),
-                   [](const TomlEntry& left, const TomlEntry& right) {
-                     return std::pair(left.kind == TomlEntry::Kind::table, left.path.size()) <
-                            std::pair(right.kind == TomlEntry::Kind::table, right.path.size());
-                   });
+  std::ranges::stable_sort(plan.owned.entries, [](const TomlEntry& left, const TomlEntry& right) {
+    return std::pair(left.kind == TomlEntry::Kind::table, left.path.size()) <
+           std::pair(right.kind == TomlEntry::Kind::table, right.path.size());
+  });
 
   plan.owned.stamp = uv_stamp(lock, plan.generated);
   EditedPyproject edited = with_owned_entries(project.pyproject_text, pyproject_file_name, plan.owned);

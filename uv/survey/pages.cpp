@@ -1,12 +1,14 @@
 #include "uv/survey/pages.h"
 
+#include "base/lists.h"
+
 namespace gpustack {
 
 const ProjectPage& ordinary_page(const UvStack& stack, const std::string& name, Catalog& catalog) {
   static const ProjectPage absent;
   const Request& request = stack.request;
   std::vector<Index> indexes = request.indexes;
-  indexes.insert(indexes.end(), request.find_links.begin(), request.find_links.end());
+  append(indexes, request.find_links);
   if (request.pinned_indexes.contains(name)) indexes = {request.pinned_indexes.at(name)};
   for (const Index& index : indexes) {
     const ProjectPage& page = await_answer(catalog, [&] { return catalog.page(index, name); });

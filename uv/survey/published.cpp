@@ -131,7 +131,7 @@ Metadata entry_for_release(const std::vector<MetadataUse>& uses, Catalog& catalo
     variants.push_back(
         {use.stack->marker(), with_additions(*use.stack, *use.package, use.metadata->requirements)});
     the_rest = the_rest && use.stack->marker().negated();
-    entry.extras.insert(entry.extras.end(), use.metadata->extras.begin(), use.metadata->extras.end());
+    append(entry.extras, use.metadata->extras);
   }
   sort_unique(entry.extras);
   // The entry also stands for the ordinary index's files of this version, on every other platform.

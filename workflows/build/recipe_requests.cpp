@@ -116,7 +116,7 @@ BuildRequest request_for_build(const Project& project, const Lock& lock, const L
   for (const LockedPackage& locked : target.packages) request.locked[locked.name] = locked.version;
   if (package.gpu && package.gpu->needed_libraries) {
     const std::vector<std::string>& sonames = *package.gpu->needed_libraries;
-    request.accounted_libraries.insert(request.accounted_libraries.end(), sonames.begin(), sonames.end());
+    append(request.accounted_libraries, sonames);
   }
   if (options.bundle) {
     request.bundle = absolute(*options.bundle / package.name);

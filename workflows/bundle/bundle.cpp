@@ -55,7 +55,7 @@ class BundleWriter {
     if (needs.empty()) return;
     const auto tools =
         download_build_tools(name, needs, indexes_, target_.target.platform, bundle_.build_tools(), http_);
-    files_.insert(files_.end(), tools.begin(), tools.end());
+    append(files_, tools);
   }
 
   const std::vector<std::filesystem::path>& files() const { return files_; }

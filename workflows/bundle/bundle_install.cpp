@@ -18,7 +18,7 @@ Process without_network(Process uv, const Bundle& bundle, const std::vector<std:
   // Not every way to copy a folder keeps an empty one.
   if (is_directory(bundle.build_tools()))
     uv.arguments.push_back("--find-links=" + bundle.build_tools().string());
-  uv.arguments.insert(uv.arguments.end(), more.begin(), more.end());
+  append(uv.arguments, more);
   uv.shares_terminal = false;
   uv.on_output = nullptr;
   return uv;

@@ -158,7 +158,7 @@ CheckReport check_environment(const PythonEnvironment& environment, const CheckO
     if (scope.whole_environment || is_named) report.rows.push_back(std::move(row));
   }
   add_uninstalled(scope.packages, gpu_packages, environment, report.rows);
-  if (scope.whole_environment) report.rows.insert(report.rows.end(), lock_rows.begin(), lock_rows.end());
+  if (scope.whole_environment) append(report.rows, lock_rows);
   if (scope.probes) {
     for (CheckRow& row :
          check_probes(environment, gpu_packages, expectations, report.machine, options, reporter)) {

@@ -20,7 +20,7 @@ std::vector<Index> indexes_to_search(const IndexAccess& access, const Requiremen
     indexes.push_back(vendor.index);
     if (vendor.has_variants) indexes.back().url += (pin.is_development() ? "/nightly/" : "/") + pin.local();
   }
-  indexes.insert(indexes.end(), access.indexes.begin(), access.indexes.end());
+  append(indexes, access.indexes);
   return indexes;
 }
 

@@ -56,8 +56,7 @@ void merge_selection(Solution other, Solution& solution) {
     const auto place = std::ranges::lower_bound(solution.packages, package.name, {}, &LockedPackage::name);
     if (place != solution.packages.end() && place->name == package.name) {
       place->varies |= place->version != package.version;
-      place->stands_in_for.insert(place->stands_in_for.end(), package.stands_in_for.begin(),
-                                  package.stands_in_for.end());
+      append(place->stands_in_for, package.stands_in_for);
       sort_unique(place->stands_in_for);
       continue;
     }
@@ -171,10 +170,9 @@ Lock assemble_lock(const Project& project, const std::vector<Solution>& solution
     }
   }
   // As it will be read back.
-  std::sort(lock.targets.begin(), lock.targets.end(),
-            [](const LockedTarget& left, const LockedTarget& right) {
-              return left.target.name < right.target.name;
-            });
+  std::ranges::sort(lock.targets, [](const LockedTarget& left, const LockedTarget& right) {
+    return left.target.name < right.target.name;
+  });
   return lock;
 }
 

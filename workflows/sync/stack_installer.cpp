@@ -119,7 +119,7 @@ Process StackInstaller::uv(std::vector<std::string> arguments) const {
 
 void StackInstaller::run_uv_sync(const std::set<std::string>& reinstall) {
   Process sync = uv({"sync", "--python=" + python_.request});
-  sync.arguments.insert(sync.arguments.end(), options_.selection.begin(), options_.selection.end());
+  append(sync.arguments, options_.selection);
   if (options_.bundle) {
     install_from_bundle(project_, locked_, open_bundle(*options_.bundle), sync, folder_,
                         {reinstall.begin(), reinstall.end()}, reporter_);
