@@ -1,5 +1,4 @@
 #include "workflows/build/build.h"
-
 #include "base/text.h"
 #include "cli/command.h"
 
@@ -138,7 +137,7 @@ int run_build(const BuildFlags& flags, Terminal& terminal) {
   } else {
     const auto out = flags.out;
     // Better to hear of a folder that cannot be made before the build than after it.
-    if (out) std::filesystem::create_directories(*out);
+    if (out) fs::create_directories(*out);
     auto result = ensure_recipes_built(project, lock, target, options, terminal);
     if (const Refusal* refusal = std::get_if<Refusal>(&result)) return terminal.refuse(*refusal);
     auto& wheels = std::get<std::vector<BuiltWheel>>(result);

@@ -1,5 +1,4 @@
 #include "workflows/bundle/bundle.h"
-
 #include "base/quoting.h"
 #include "base/text.h"
 #include "cli/command.h"
@@ -23,7 +22,7 @@ int run_bundle(const BundleFlags& flags, Terminal& terminal) {
   const std::optional<std::string> named = flags.target;
   const LockedTarget& target = intended_target(project.lock.value(), named);
   const std::string folder = flags.folder.value_or(flags.out.value_or("gpu-stack-bundle"));
-  const Bundle bundle{path_from(std::filesystem::current_path(), folder)};
+  const Bundle bundle{path_from(fs::current_path(), folder)};
 
   std::uint64_t total = 0;
   std::vector<Json> files;

@@ -1,5 +1,4 @@
 #include "system/cache.h"
-
 #include "base/text.h"
 #include "cli/command.h"
 #include "system/cache_cleaning.h"

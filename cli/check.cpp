@@ -1,5 +1,4 @@
 #include "workflows/check/check.h"
-
 #include "base/text.h"
 #include "cli/command.h"
 #include "runtime/environment/library_hook.h"
@@ -67,8 +66,7 @@ int merge_node_reports(const CheckFlags& flags, Terminal& terminal) {
 int watch_command(const CheckFlags& flags, Terminal& terminal) {
   refuse_environment_flags(flags, "a command", {"--merge", flags.merge});
   const auto python = flags.python;
-  const auto folder =
-      python ? std::optional<std::filesystem::path>(*python) : find_environment(flags.directory());
+  const auto folder = python ? std::optional<fs::path>(*python) : find_environment(flags.directory());
   const auto environment = folder ? std::optional(read_environment(*folder)) : std::nullopt;
   const WatchedCommand watched = watch_kernels(flags.command_line, environment ? &*environment : nullptr,
                                                witness_option(flags) == "cupti");
@@ -135,7 +133,7 @@ int run_check(const CheckFlags& flags, Terminal& terminal) {
   std::optional<Manifest> manifest;
   std::optional<Lock> lock;
   if (root) {
-    const std::filesystem::path path = *root / manifest_file_name;
+    const fs::path path = *root / manifest_file_name;
     options.manifest = &manifest.emplace(parse_manifest(read_file(path), path.string()));
     // The lock says nothing of some other environment, unless a target is named.
     if (options.target || is_project_environment(environment, *root)) lock = read_lock(*root);

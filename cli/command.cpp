@@ -13,17 +13,17 @@ std::vector<Option> CommonFlags::options() {
           {"--verbose,-v", "Also print each request and each command run", &verbose}};
 }
 
-std::filesystem::path CommonFlags::directory() const {
+fs::path CommonFlags::directory() const {
   const std::string chosen = project.value_or(environment_variable("UV_PROJECT").value_or(""));
-  if (chosen.empty()) return std::filesystem::current_path();
-  if (!std::filesystem::is_directory(chosen)) {
+  if (chosen.empty()) return fs::current_path();
+  if (!fs::is_directory(chosen)) {
     throw Error(fmt::format("the project folder {} does not exist", chosen));
   }
-  return std::filesystem::canonical(chosen);
+  return fs::canonical(chosen);
 }
 
 Option::Value interpreter_for_uv(const Option::Value& python) {
-  return python && contains(*python, '/') ? std::filesystem::absolute(*python).string() : python;
+  return python && contains(*python, '/') ? fs::absolute(*python).string() : python;
 }
 
 }  // namespace gpustack

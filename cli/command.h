@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -40,7 +39,7 @@ struct CommonFlags {
 
   std::vector<Option> options();
   /// Where the search for the project starts: --project, else UV_PROJECT, else the current folder.
-  std::filesystem::path directory() const;
+  fs::path directory() const;
 };
 
 /// A command's flags, and the function that runs with them once they are parsed.

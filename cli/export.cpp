@@ -57,7 +57,7 @@ SectionChoice exported_sections(const ExportFlags& flags) {
 
 int run_export(const ExportFlags& flags, Terminal& terminal) {
   const std::optional<std::string> output = export_output(flags);
-  const std::filesystem::path file = path_from(std::filesystem::current_path(), output.value_or("-"));
+  const fs::path file = path_from(fs::current_path(), output.value_or("-"));
   const ExportOptions options{.format = export_format(flags),
                               .sections = exported_sections(flags),
                               .hashes = !flags.no_hashes,
@@ -68,7 +68,7 @@ int run_export(const ExportFlags& flags, Terminal& terminal) {
                 {"name it pylock.toml or requirements.txt"});
   }
   const Project project = load_project(flags.directory(), flags.network);
-  const bool has_uv_lock = std::filesystem::exists(project.root / uv_lock_file_name);
+  const bool has_uv_lock = fs::exists(project.root / uv_lock_file_name);
   if (const auto reason = has_uv_lock ? find_staleness(project) : find_staleness_without_uv_lock(project))
     return terminal.refuse({*reason, {"run `gpustack lock`"}});
 

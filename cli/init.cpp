@@ -1,5 +1,4 @@
 #include "workflows/init.h"
-
 #include "cli/command.h"
 #include "project/manifest.h"
 #include "system/files.h"
@@ -18,9 +17,9 @@ struct InitFlags : CommonFlags {
 };
 
 int run_init(const InitFlags& flags, Terminal& terminal) {
-  const std::filesystem::path path = flags.directory() / manifest_file_name;
+  const fs::path path = flags.directory() / manifest_file_name;
   const bool writes = !flags.dry_run;
-  if (writes && !flags.force && std::filesystem::exists(path)) {
+  if (writes && !flags.force && fs::exists(path)) {
     throw Error(path.string() + " exists already", {"--force replaces it, and --dry-run shows with what"});
   }
   const auto draft = draft_manifest(flags.directory(), {.hardware = flags.hardware,

@@ -1,5 +1,4 @@
 #include "workflows/inspect/inspect.h"
-
 #include "base/text.h"
 #include "cli/command.h"
 #include "wheels/facts_record.h"

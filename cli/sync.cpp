@@ -1,5 +1,4 @@
 #include "workflows/sync/sync.h"
-
 #include "cli/command.h"
 
 namespace gpustack {
@@ -53,7 +52,7 @@ SyncOptions read_sync_options(const SyncFlags& flags) {
       .bundle = flags.from,
       .build = {.no_build = flags.no_build, .yes = flags.yes, .python = interpreter_for_uv(flags.python)}};
   for (const std::string& folder : flags.find_links) {
-    options.build.find_links.push_back(std::filesystem::absolute(folder));
+    options.build.find_links.push_back(fs::absolute(folder));
   }
   for (const SelectionFlag& flag : flags.selection) {
     if (flag.is_given) options.selection.push_back(flag.name);

@@ -57,7 +57,7 @@ std::optional<VendorIndex> variant_vendor_index(const UvSettings& settings, cons
       manifest.pytorch_url ? manifest.pytorch_url : environment_variable("GPU_STACK_PYTORCH_URL");
   if (given ? given->empty() : built_in_vendors_are_off()) return std::nullopt;
   const ConfiguredIndex configured = configure_index(
-      std::string(variant_vendor), given ? *given : built_in_vendor_url(), std::filesystem::current_path());
+      std::string(variant_vendor), given ? *given : built_in_vendor_url(), fs::current_path());
   VendorIndex vendor{.index = reach_index(configured, settings, http), .has_variants = true};
   vendor.index.forbidden_means_absent = true;
   vendor.index.is_built_in = !given;

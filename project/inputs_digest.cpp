@@ -26,7 +26,7 @@ std::string digestible_toml(const TomlValue& value) {
 /// An unordered set of labelled facts.
 class InputFacts {
  public:
-  explicit InputFacts(std::filesystem::path root) : root_(std::move(root)) {}
+  explicit InputFacts(fs::path root) : root_(std::move(root)) {}
 
   void add(std::string_view label, std::string_view value) {
     if (!value.empty()) lines_.push_back(fmt::format("{} {}", label, value));
@@ -37,8 +37,8 @@ class InputFacts {
       add(label, requirement.to_string());
     }
   }
-  void add_file(const std::filesystem::path& path) {
-    if (!std::filesystem::is_regular_file(path)) return;
+  void add_file(const fs::path& path) {
+    if (!fs::is_regular_file(path)) return;
     add(path.lexically_relative(root_).string(), sha256(replace_all(read_file(path), "\r\n", "\n")));
   }
   std::string digest() {
@@ -47,7 +47,7 @@ class InputFacts {
   }
 
  private:
-  std::filesystem::path root_;
+  fs::path root_;
   std::vector<std::string> lines_;
 };
 
@@ -88,8 +88,8 @@ void add_setting_facts(const std::string& label, const TomlValue* table, InputFa
 }
 
 /// The files that a build backend most likely takes requirements from.
-void add_backend_facts(const std::filesystem::path& folder, InputFacts& facts) {
-  const std::filesystem::path file = folder / pyproject_file_name;
+void add_backend_facts(const fs::path& folder, InputFacts& facts) {
+  const fs::path file = folder / pyproject_file_name;
   std::vector<std::string> names = {"setup.py", "setup.cfg", "requirements.txt"};
   const TomlValue document = parse_toml(read_file_if_present(file).value_or(""), file.string());
   if (const TomlValue* dynamic = document.find_path({"tool", "setuptools", "dynamic"})) {
@@ -102,7 +102,7 @@ void add_backend_facts(const std::filesystem::path& folder, InputFacts& facts) {
   for (const std::string& name : names) facts.add_file(folder / name);
 }
 
-void add_group_facts(const TargetGroup& group, const std::filesystem::path& root, InputFacts& facts) {
+void add_group_facts(const TargetGroup& group, const fs::path& root, InputFacts& facts) {
   facts.add("environment of " + group.request.targets.front().name, group.stack_marker.to_string());
   for (const auto& [name, package] : group.request.direct) {
     if (package.is_member) continue;
@@ -111,7 +111,7 @@ void add_group_facts(const TargetGroup& group, const std::filesystem::path& root
   }
   for (const UnreadSource& source : group.unread_sources) {
     facts.add("unread " + source.name, source.location);
-    if (contains(source.location, ':') || !std::filesystem::is_directory(root / source.location)) continue;
+    if (contains(source.location, ':') || !fs::is_directory(root / source.location)) continue;
     add_backend_facts(root / source.location, facts);
     if (!source.is_member) facts.add_file(root / source.location / pyproject_file_name);
   }

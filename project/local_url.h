@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <string>
 #include <string_view>
 
@@ -9,14 +8,14 @@
 namespace gpustack {
 
 /// The path in a file: URL. Any other text is a path already.
-std::filesystem::path path_named_by(std::string_view url);
+fs::path path_named_by(std::string_view url);
 /// `path` from `base`, without dots or a trailing slash.
-std::filesystem::path path_from(const std::filesystem::path& base, const std::filesystem::path& path);
+fs::path path_from(const fs::path& base, const fs::path& path);
 
 /// The URL as a committed file may hold it: without credentials and, when it names a file in or beside the
 /// project, relative to `root`, as in "file:wheels/a.whl". An empty root leaves file URLs alone.
-std::string portable_url(std::string_view url, const std::filesystem::path& root);
+std::string portable_url(std::string_view url, const fs::path& root);
 /// Undoes portable_url.
-std::string absolute_url(std::string_view url, const std::filesystem::path& root);
+std::string absolute_url(std::string_view url, const fs::path& root);
 
 }  // namespace gpustack

@@ -17,7 +17,7 @@ namespace {
 
 /// uv locks only with a Python that requires-python allows, so the bound goes down to this machine's where it
 /// lacks the targets'.
-MajorMinor oldest_python_to_allow(const Manifest& manifest, const std::filesystem::path& root) {
+MajorMinor oldest_python_to_allow(const Manifest& manifest, const fs::path& root) {
   MajorMinor oldest = manifest.targets.front().target.platform.python_version();
   for (const ManifestTarget& entry : manifest.targets)
     oldest = std::min(oldest, entry.target.platform.python_version());
@@ -31,7 +31,7 @@ MajorMinor oldest_python_to_allow(const Manifest& manifest, const std::filesyste
   }
 }
 
-std::string minimal_pyproject(const Manifest& manifest, const std::filesystem::path& root) {
+std::string minimal_pyproject(const Manifest& manifest, const fs::path& root) {
   // The folder may well be named after a package that it needs, and a project cannot depend on its own name.
   const std::string name = replace_all(root.filename(), " ", "-") + "-project";
   return fmt::format(
@@ -40,7 +40,7 @@ std::string minimal_pyproject(const Manifest& manifest, const std::filesystem::p
       oldest_python_to_allow(manifest, root).to_string());
 }
 
-void refuse_workspace_member(const std::filesystem::path& root) {
+void refuse_workspace_member(const fs::path& root) {
   const auto above = find_enclosing_workspace(root);
   if (!above) return;
   throw Error(
@@ -82,34 +82,34 @@ void add_target_groups(Project& project, std::string_view text, NetworkFlags fla
   }
 }
 
-Manifest read_manifest(const std::filesystem::path& root) {
+Manifest read_manifest(const fs::path& root) {
   return parse_manifest(read_file(root / manifest_file_name), manifest_file_name);
 }
 
 }  // namespace
 
-std::optional<std::filesystem::path> find_project_root(const std::filesystem::path& start) {
-  for (auto folder = path_from(std::filesystem::current_path(), start);; folder = folder.parent_path()) {
+std::optional<fs::path> find_project_root(const fs::path& start) {
+  for (auto folder = path_from(fs::current_path(), start);; folder = folder.parent_path()) {
     std::error_code ignored;
-    if (std::filesystem::exists(folder / manifest_file_name, ignored)) return folder;
+    if (fs::exists(folder / manifest_file_name, ignored)) return folder;
     if (!folder.has_relative_path()) return std::nullopt;
   }
 }
 
-std::filesystem::path require_project_root(const std::filesystem::path& start) {
-  if (!std::filesystem::is_directory(start)) throw Error(fmt::format("{} is not a folder", start.string()));
+fs::path require_project_root(const fs::path& start) {
+  if (!fs::is_directory(start)) throw Error(fmt::format("{} is not a folder", start.string()));
   if (const auto root = find_project_root(start)) return *root;
   throw Error(
       fmt::format("there is no {} in {} or above it", manifest_file_name,
-                  path_from(std::filesystem::current_path(), start).string()),
+                  path_from(fs::current_path(), start).string()),
       {"`gpustack init` writes one from this machine, and `gpustack init --hardware gb10` for another"});
 }
 
-std::filesystem::path environment_of_project(const std::filesystem::path& root) {
+fs::path environment_of_project(const fs::path& root) {
   return root / environment_variable("UV_PROJECT_ENVIRONMENT").value_or(".venv");
 }
 
-Project load_project(const std::filesystem::path& start, NetworkFlags flags) {
+Project load_project(const fs::path& start, NetworkFlags flags) {
   Project project{.root = require_project_root(start)};
   project.manifest = read_manifest(project.root);
   project.lock = read_lock(project.root);
@@ -121,7 +121,7 @@ Project load_project(const std::filesystem::path& start, NetworkFlags flags) {
     project.pyproject_text = minimal_pyproject(project.manifest, project.root);
   }
   project.pyproject = parse_toml(project.pyproject_text, pyproject_file_name);
-  project.has_uv_toml = std::filesystem::exists(project.root / "uv.toml");
+  project.has_uv_toml = fs::exists(project.root / "uv.toml");
   const std::string users_text =
       users_pyproject(project.pyproject_text, project.pyproject, pyproject_file_name);
   try {
@@ -135,10 +135,9 @@ Project load_project(const std::filesystem::path& start, NetworkFlags flags) {
   return project;
 }
 
-IndexAccess load_index_access(const std::filesystem::path& start, NetworkFlags flags) {
+IndexAccess load_index_access(const fs::path& start, NetworkFlags flags) {
   const auto root = find_project_root(start);
-  const UvSettings settings =
-      load_uv_settings(root.value_or(path_from(std::filesystem::current_path(), start)), flags);
+  const UvSettings settings = load_uv_settings(root.value_or(path_from(fs::current_path(), start)), flags);
   IndexAccess access{.http = settings.http};
   Request request;
   if (!choose_indexes(settings, root ? read_manifest(*root) : Manifest(), request, access.http)) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
@@ -44,7 +43,7 @@ struct TargetGroup {
 /// nor do the hand-written ones that they replace.
 struct Project {
   /// The folder of gpu-stack.toml.
-  std::filesystem::path root;
+  fs::path root;
   Manifest manifest;
   /// As it is on disk, or the minimal one that `lock` will create.
   std::string pyproject_text;
@@ -63,15 +62,15 @@ struct Project {
 };
 
 /// The nearest folder with a gpu-stack.toml, from `start` upwards.
-std::optional<std::filesystem::path> find_project_root(const std::filesystem::path& start);
+std::optional<fs::path> find_project_root(const fs::path& start);
 /// The same, but an Error where there is none.
-std::filesystem::path require_project_root(const std::filesystem::path& start);
+fs::path require_project_root(const fs::path& start);
 
 /// The folder of a project's environment, as uv chooses it: UV_PROJECT_ENVIRONMENT, else .venv.
-std::filesystem::path environment_of_project(const std::filesystem::path& root);
+fs::path environment_of_project(const fs::path& root);
 
 /// Uses no network, and runs uv only when nothing else names a Python version, or pyproject.toml is missing.
-Project load_project(const std::filesystem::path& start, NetworkFlags flags);
+Project load_project(const fs::path& start, NetworkFlags flags);
 
 /// How to reach indexes from `start`, which need not be in a project.
 struct IndexAccess {
@@ -80,6 +79,6 @@ struct IndexAccess {
   HttpSettings http;
   std::vector<VendorIndex> vendors;
 };
-IndexAccess load_index_access(const std::filesystem::path& start, NetworkFlags flags);
+IndexAccess load_index_access(const fs::path& start, NetworkFlags flags);
 
 }  // namespace gpustack

@@ -10,7 +10,7 @@ namespace {
 constexpr std::string_view python_pin_file = ".python-version";
 
 /// The first request in .python-version, or empty.
-std::string pinned_python_request(const std::filesystem::path& root) {
+std::string pinned_python_request(const fs::path& root) {
   std::string text = read_file_if_present(root / python_pin_file).value_or("");
   for (const std::string_view mark : {"\xEF\xBB\xBF", "\xFF\xFE", "\xFE\xFF"}) {
     if (text.starts_with(mark)) text.erase(0, mark.size());
@@ -52,8 +52,7 @@ std::optional<Version> locked_python(const std::optional<Lock>& lock, const std:
   return lock->targets.front().target.platform.python;
 }
 
-Version discovered_python(const std::filesystem::path& root, const std::string& pin,
-                          const Specifiers& allowed) {
+Version discovered_python(const fs::path& root, const std::string& pin, const Specifiers& allowed) {
   const std::string request = pin.empty() ? environment_variable("UV_PYTHON").value_or("") : pin;
   auto python = parse_python(request);
   if (!python) python = python_that_uv_finds(root, request);
@@ -87,7 +86,7 @@ std::optional<Version> parse_python(std::string_view text) {
   return Version::parse(digits);
 }
 
-std::optional<Version> python_that_uv_finds(const std::filesystem::path& folder, const std::string& request) {
+std::optional<Version> python_that_uv_finds(const fs::path& folder, const std::string& request) {
   Process find = uv_process({"python", "find", "--show-version", "--no-python-downloads"});
   if (!request.empty()) find.arguments.insert(find.arguments.end(), {"--", request});
   find.directory = folder;
@@ -97,7 +96,7 @@ std::optional<Version> python_that_uv_finds(const std::filesystem::path& folder,
   return Version::parse(Platform{.python = *found}.python_version().to_string());
 }
 
-void choose_pythons(Manifest& manifest, const std::filesystem::path& root, const std::optional<Lock>& lock,
+void choose_pythons(Manifest& manifest, const fs::path& root, const std::optional<Lock>& lock,
                     const Specifiers& requires_python) {
   std::optional<Version> discovered;
   for (ManifestTarget& entry : manifest.targets) {

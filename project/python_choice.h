@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <optional>
 #include <string_view>
 
@@ -13,11 +12,11 @@ namespace gpustack {
 std::optional<Version> parse_python(std::string_view text);
 
 /// The first two numbers of the Python that uv finds from `folder` for `request`, which may be empty.
-std::optional<Version> python_that_uv_finds(const std::filesystem::path& folder, const std::string& request);
+std::optional<Version> python_that_uv_finds(const fs::path& folder, const std::string& request);
 
 /// Gives each target that has no Python that of .python-version, else the old lock's, else the one uv finds.
 /// An Error when a target's Python is outside `requires_python`.
-void choose_pythons(Manifest& manifest, const std::filesystem::path& root, const std::optional<Lock>& lock,
+void choose_pythons(Manifest& manifest, const fs::path& root, const std::optional<Lock>& lock,
                     const Specifiers& requires_python);
 
 }  // namespace gpustack

@@ -85,15 +85,15 @@ void SourceRouter::pin_index(const PackageSource& source, const LocalProject& ow
 }
 
 void SourceRouter::add_folder_or_file(const PackageSource& source) {
-  const std::filesystem::path path = source.value;
+  const fs::path path = source.value;
   const std::string location = location_of(path);
   const std::string declared_at = source.declared_at.empty() ? "" : source.declared_at + ": ";
-  if (!std::filesystem::exists(path)) {
+  if (!fs::exists(path)) {
     throw Error(fmt::format("{}`{}` is to come from {}, which does not exist", declared_at, source.package,
                             location));
   }
-  const std::filesystem::path file = path / pyproject_file_name;
-  if (std::filesystem::is_directory(path) && std::filesystem::exists(file)) {
+  const fs::path file = path / pyproject_file_name;
+  if (fs::is_directory(path) && fs::exists(file)) {
     const LocalProject project = parse_local_project(read_file(file), location_of(file), path);
     if (project.name == source.package) return add_local_project(project, /*is_member=*/false);
     if (!project.name.empty()) {
@@ -105,7 +105,7 @@ void SourceRouter::add_folder_or_file(const PackageSource& source) {
 }
 
 void SourceRouter::add_from_other_workspace(const PackageSource& source, const LocalProject& owner) {
-  const std::filesystem::path root = find_enclosing_workspace(owner.folder).value_or(owner.folder);
+  const fs::path root = find_enclosing_workspace(owner.folder).value_or(owner.folder);
   if (root != workspace_.root().folder) {
     const Workspace other = load_workspace(root, read_file(root / pyproject_file_name));
     if (const LocalProject* member = other.find_member(source.package))
@@ -161,7 +161,7 @@ bool SourceRouter::is_direct(const std::string& name) const {
                              [&](const UnreadSource& source) { return source.name == name; });
 }
 
-std::string SourceRouter::location_of(const std::filesystem::path& path) const {
+std::string SourceRouter::location_of(const fs::path& path) const {
   return path.lexically_relative(workspace_.root().folder);
 }
 

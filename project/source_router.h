@@ -30,7 +30,7 @@ class SourceRouter {
   void add_unread(const std::string& name, const std::string& url, const std::string& location,
                   bool is_member);
   bool is_direct(const std::string& name) const;
-  std::string location_of(const std::filesystem::path& path) const;
+  std::string location_of(const fs::path& path) const;
 
   const Workspace& workspace_;
   const UvSettings& settings_;

@@ -44,7 +44,7 @@ std::string offer_obstacle(const Recipe& recipe, const Target& target, MajorMino
 
 }  // namespace
 
-RecipeOffer recipe_offer(const std::filesystem::path& project_root, const std::string& package,
+RecipeOffer recipe_offer(const fs::path& project_root, const std::string& package,
                          const std::vector<Target>& targets) {
   const Recipe recipe = load_recipe(project_root, package);
   MajorMinor cuda = targets.at(0).cuda;

@@ -84,7 +84,7 @@ std::string ArchiveReader::content() {
   return bytes;
 }
 
-void ArchiveReader::unpack(const std::filesystem::path& folder) {
+void ArchiveReader::unpack(const fs::path& folder) {
   create_directories(folder);
   // libarchive refuses every link on the way to a member, so the folder's own path must have none.
   const std::string root = canonical(folder).string() + '/';
@@ -108,15 +108,14 @@ void ArchiveReader::unpack(const std::filesystem::path& folder) {
   }
 }
 
-std::filesystem::path unpack_source_tree(const std::filesystem::path& archive,
-                                         const std::filesystem::path& folder) {
+fs::path unpack_source_tree(const fs::path& archive, const fs::path& folder) {
   const Descriptor file = Descriptor::open_to_read(archive);
   try {
     ArchiveReader(file).unpack(folder);
   } catch (const Error& fault) {
     throw Error(fmt::format("cannot unpack {}: {}", archive.filename().string(), fault.what()));
   }
-  const std::vector<std::filesystem::directory_entry> top(std::filesystem::directory_iterator(folder), {});
+  const std::vector<fs::directory_entry> top(fs::directory_iterator(folder), {});
   return top.size() == 1 && is_directory(top[0].symlink_status()) ? top[0].path() : folder;
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
@@ -29,7 +28,7 @@ class ArchiveReader {
 
   /// Writes all the members below `folder`. One that would land outside it is an Error. Not for use beside
   /// another thread's, as libarchive changes the umask for a moment.
-  void unpack(const std::filesystem::path& folder);
+  void unpack(const fs::path& folder);
 
  private:
   struct State;
@@ -38,7 +37,6 @@ class ArchiveReader {
 
 /// Unpacks into `folder`, and returns the source tree: the archive's one top folder if it has one, else
 /// `folder`.
-std::filesystem::path unpack_source_tree(const std::filesystem::path& archive,
-                                         const std::filesystem::path& folder);
+fs::path unpack_source_tree(const fs::path& archive, const fs::path& folder);
 
 }  // namespace gpustack

@@ -42,15 +42,13 @@ std::optional<SharedBytes> load_entry(const Descriptor& file, std::size_t size) 
 
 }  // namespace
 
-std::filesystem::path cache_folder() {
-  if (const auto chosen = environment_variable("GPU_STACK_CACHE_DIR"))
-    return std::filesystem::absolute(*chosen);
+fs::path cache_folder() {
+  if (const auto chosen = environment_variable("GPU_STACK_CACHE_DIR")) return fs::absolute(*chosen);
   if (const auto shared = environment_variable("XDG_CACHE_HOME"); shared && shared->starts_with('/')) {
-    return std::filesystem::path(*shared) / "gpu-stack";
+    return fs::path(*shared) / "gpu-stack";
   }
-  if (const auto home = environment_variable("HOME"))
-    return std::filesystem::path(*home) / ".cache/gpu-stack";
-  return std::filesystem::absolute(".gpu-stack-cache");
+  if (const auto home = environment_variable("HOME")) return fs::path(*home) / ".cache/gpu-stack";
+  return fs::absolute(".gpu-stack-cache");
 }
 
 Cache::Cache(std::string_view bucket) : folder_((cache_folder() / bucket).string()) {}
@@ -85,7 +83,7 @@ void Cache::write(std::string_view key, std::string_view value) const {
   Descriptor file = create();
   if (!file && errno == ENOENT) {
     std::error_code ignored;
-    std::filesystem::create_directories(folder_, ignored);
+    fs::create_directories(folder_, ignored);
     file = create();
   }
   const Checksum checksum = entry_checksum(key, value);

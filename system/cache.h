@@ -1,15 +1,16 @@
 #pragma once
 
-#include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "base/fs.h"
+
 namespace gpustack {
 
 /// GPU_STACK_CACHE_DIR, else gpu-stack in the user's cache folder.
-std::filesystem::path cache_folder();
+fs::path cache_folder();
 
 /// Bytes that stay valid as long as any copy of `owner` does.
 struct SharedBytes {

@@ -16,8 +16,6 @@
 namespace gpustack {
 namespace {
 
-namespace fs = std::filesystem;
-
 /// Without their format numbers, so that the folders of older and newer versions are ours too.
 constexpr std::array<std::string_view, 10> cache_buckets = {
     "hooked", "built", "digests", "installed", "metadata", "pages", "prepared", "uv", "wheel-facts", "work"};

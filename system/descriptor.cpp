@@ -20,14 +20,14 @@ Descriptor::~Descriptor() {
   if (number_ >= 0) ::close(number_);
 }
 
-Descriptor Descriptor::open_to_read(const std::filesystem::path& path) {
+Descriptor Descriptor::open_to_read(const fs::path& path) {
   Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) throw file_error("read", path);
   return file;
 }
 
 Descriptor Descriptor::temporary() {
-  std::string name = std::filesystem::temp_directory_path() / "gpu-stack-XXXXXX";
+  std::string name = fs::temp_directory_path() / "gpu-stack-XXXXXX";
   Descriptor file(::mkostemp(name.data(), O_APPEND | O_CLOEXEC));
   if (!file) throw file_error("write", name);
   ::unlink(name.c_str());
@@ -56,15 +56,15 @@ std::size_t Descriptor::size() const {
                                                                    : 0;
 }
 
-Error file_error(std::string_view action, const std::filesystem::path& path) {
+Error file_error(std::string_view action, const fs::path& path) {
   const std::string cause = std::generic_category().message(errno);
   return Error(fmt::format("cannot {} {}: {}", action, path.string(), cause));
 }
 
-std::pair<Descriptor, std::filesystem::path> open_partial_file(const std::filesystem::path& path) {
-  const std::filesystem::path partial = path.parent_path() / ("." + path.filename().string() + ".partial");
+std::pair<Descriptor, fs::path> open_partial_file(const fs::path& path) {
+  const fs::path partial = path.parent_path() / ("." + path.filename().string() + ".partial");
   std::error_code reported_by_open;
-  if (path.has_parent_path()) std::filesystem::create_directories(path.parent_path(), reported_by_open);
+  if (path.has_parent_path()) fs::create_directories(path.parent_path(), reported_by_open);
   while (true) {
     Descriptor file(::open(partial.c_str(), O_RDWR | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0666));
     if (!file) throw file_error("write", path);

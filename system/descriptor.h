@@ -1,10 +1,10 @@
 #pragma once
 
-#include <filesystem>
 #include <string_view>
 #include <utility>
 
 #include "base/error.h"
+#include "base/fs.h"
 
 namespace gpustack {
 
@@ -17,7 +17,7 @@ class Descriptor {
   ~Descriptor();
 
   /// An Error names the path.
-  static Descriptor open_to_read(const std::filesystem::path& path);
+  static Descriptor open_to_read(const fs::path& path);
   /// A file with no name in the folder for temporary files, to append to.
   static Descriptor temporary();
   /// A file with no name that holds `content`, to be read from its start.
@@ -37,10 +37,10 @@ class Descriptor {
 };
 
 /// "cannot ACTION PATH: " and what errno says.
-Error file_error(std::string_view action, const std::filesystem::path& path);
+Error file_error(std::string_view action, const fs::path& path);
 
 /// Opens the file in which the next content of `path` is gathered, and waits until no other process has it.
 /// Its name is always the same, so the next run takes over what a killed one left.
-std::pair<Descriptor, std::filesystem::path> open_partial_file(const std::filesystem::path& path);
+std::pair<Descriptor, fs::path> open_partial_file(const fs::path& path);
 
 }  // namespace gpustack

@@ -15,11 +15,11 @@ namespace gpustack {
 namespace {
 
 /// Unlike canonical(), this follows a link to a file that does not exist yet.
-std::filesystem::path link_target(std::filesystem::path path) {
+fs::path link_target(fs::path path) {
   constexpr int most_links = 40;
   std::error_code not_a_link;
   for (int count = 0; count < most_links; ++count) {
-    const std::filesystem::path target = std::filesystem::read_symlink(path, not_a_link);
+    const fs::path target = fs::read_symlink(path, not_a_link);
     if (not_a_link) break;
     path = path.parent_path() / target;
   }
@@ -28,7 +28,7 @@ std::filesystem::path link_target(std::filesystem::path path) {
 
 }  // namespace
 
-std::optional<std::string> read_file_if_present(const std::filesystem::path& path) {
+std::optional<std::string> read_file_if_present(const fs::path& path) {
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file && (errno == ENOENT || errno == ENOTDIR)) return std::nullopt;
   if (!file) throw file_error("read", path);
@@ -46,13 +46,13 @@ std::optional<std::string> read_file_if_present(const std::filesystem::path& pat
   return content;
 }
 
-std::string read_file(const std::filesystem::path& path) {
+std::string read_file(const fs::path& path) {
   std::optional<std::string> content = read_file_if_present(path);
   if (!content) throw Error(fmt::format("cannot read {}: No such file or directory", path.string()));
   return std::move(*content);
 }
 
-bool write_file(const std::filesystem::path& path, std::string_view content) {
+bool write_file(const fs::path& path, std::string_view content) {
   struct stat old {};
   const bool exists = ::stat(path.c_str(), &old) == 0;
   if (exists && !S_ISREG(old.st_mode)) {
@@ -65,7 +65,7 @@ bool write_file(const std::filesystem::path& path, std::string_view content) {
       read_file_if_present(path) == content) {
     return false;
   }
-  const std::filesystem::path target = link_target(path);
+  const fs::path target = link_target(path);
   const auto [file, partial] = open_partial_file(target);
   if (exists) {
     // Best effort: only root may give a file away, and some file systems have no modes.
@@ -89,12 +89,12 @@ std::optional<std::string> environment_variable(const std::string& name) {
   return value;
 }
 
-MappedFile::MappedFile(const std::filesystem::path& path) {
+MappedFile::MappedFile(const fs::path& path) {
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
   if (!file) throw file_error("read", path);
   const std::size_t size = file.size();
   if (size == 0) {
-    if (std::filesystem::is_regular_file(path)) return;
+    if (fs::is_regular_file(path)) return;
     throw Error(fmt::format("cannot read {}: it is not a regular file", path.string()));
   }
   const void* address = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.number(), 0);
@@ -106,10 +106,10 @@ MappedFile::~MappedFile() {
   if (!bytes_.empty()) ::munmap(const_cast<char*>(bytes_.data()), bytes_.size());
 }
 
-TemporaryFolder::TemporaryFolder(const std::filesystem::path& parent) {
+TemporaryFolder::TemporaryFolder(const fs::path& parent) {
   std::error_code reported_by_mkdtemp;
-  std::filesystem::create_directories(parent, reported_by_mkdtemp);
-  std::string name = (std::filesystem::absolute(parent) / prefix).string() + "XXXXXX";
+  fs::create_directories(parent, reported_by_mkdtemp);
+  std::string name = (fs::absolute(parent) / prefix).string() + "XXXXXX";
   if (::mkdtemp(name.data()) == nullptr) throw file_error("make a folder in", parent);
   path_ = name;
   in_use_ = Descriptor(::open(name.c_str(), O_RDONLY | O_CLOEXEC));
@@ -118,13 +118,13 @@ TemporaryFolder::TemporaryFolder(const std::filesystem::path& parent) {
 
 TemporaryFolder::~TemporaryFolder() {
   std::error_code ignored;
-  std::filesystem::remove_all(path_, ignored);
+  fs::remove_all(path_, ignored);
 }
 
-FileLock::FileLock(const std::filesystem::path& path) {
+FileLock::FileLock(const fs::path& path) {
   std::error_code reported_by_open;
-  const bool is_folder = std::filesystem::is_directory(path, reported_by_open);
-  if (!is_folder) std::filesystem::create_directories(path.parent_path(), reported_by_open);
+  const bool is_folder = fs::is_directory(path, reported_by_open);
+  if (!is_folder) fs::create_directories(path.parent_path(), reported_by_open);
   file_ = Descriptor(::open(path.c_str(), O_CLOEXEC | (is_folder ? O_RDONLY : O_RDWR | O_CREAT), 0666));
   if (!file_) throw file_error("lock", path);
   // Any other failure means a file system without locks, as on some clusters. Writes are atomic regardless.

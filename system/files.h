@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,12 +9,12 @@
 namespace gpustack {
 
 /// Nothing when the file does not exist. Any other fault is an Error that names the path.
-std::optional<std::string> read_file_if_present(const std::filesystem::path& path);
-std::string read_file(const std::filesystem::path& path);
+std::optional<std::string> read_file_if_present(const fs::path& path);
+std::string read_file(const fs::path& path);
 
 /// Replaces the file atomically, keeping its mode and writing through a symbolic link, and makes missing
 /// folders. Returns false, and touches nothing, when it already has this content.
-bool write_file(const std::filesystem::path& path, std::string_view content);
+bool write_file(const fs::path& path, std::string_view content);
 
 /// Nothing when the variable is unset or empty.
 std::optional<std::string> environment_variable(const std::string& name);
@@ -23,7 +22,7 @@ std::optional<std::string> environment_variable(const std::string& name);
 /// A whole file, mapped read-only.
 class MappedFile {
  public:
-  explicit MappedFile(const std::filesystem::path& path);
+  explicit MappedFile(const fs::path& path);
   MappedFile(const MappedFile&) = delete;
   MappedFile& operator=(const MappedFile&) = delete;
   ~MappedFile();
@@ -40,21 +39,21 @@ class TemporaryFolder {
  public:
   static constexpr std::string_view prefix = "gpu-stack-temporary-";
 
-  explicit TemporaryFolder(const std::filesystem::path& parent = std::filesystem::temp_directory_path());
+  explicit TemporaryFolder(const fs::path& parent = fs::temp_directory_path());
 
   ~TemporaryFolder();
 
-  const std::filesystem::path& path() const { return path_; }
+  const fs::path& path() const { return path_; }
 
  private:
-  std::filesystem::path path_;
+  fs::path path_;
   Descriptor in_use_;
 };
 
 /// Waits for an exclusive lock, between processes, on an existing folder or on a file that it creates.
 class FileLock {
  public:
-  explicit FileLock(const std::filesystem::path& path);
+  explicit FileLock(const fs::path& path);
 
  private:
   Descriptor file_;

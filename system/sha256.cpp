@@ -40,7 +40,7 @@ std::string sha256(std::string_view bytes) {
   return digest.finish();
 }
 
-std::string sha256_of_file(const std::filesystem::path& path) {
+std::string sha256_of_file(const fs::path& path) {
   const Descriptor file = Descriptor::open_to_read(path);
   Sha256 digest;
   std::string buffer(std::size_t{256} << 10, '\0');

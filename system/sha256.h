@@ -1,15 +1,16 @@
 #pragma once
 
-#include <filesystem>
 #include <memory>
 #include <string>
 #include <string_view>
+
+#include "base/fs.h"
 
 namespace gpustack {
 
 // Digests are lower-case hex.
 std::string sha256(std::string_view bytes);
-std::string sha256_of_file(const std::filesystem::path& path);
+std::string sha256_of_file(const fs::path& path);
 
 /// The digest of bytes that arrive piece by piece.
 class Sha256 {

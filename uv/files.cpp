@@ -15,17 +15,16 @@ namespace {
 constexpr std::size_t stamp_length = 12;
 
 /// Also removes the folders that this empties.
-void remove_generated_files_but(const std::filesystem::path& root,
-                                const std::map<std::string, std::string>& kept) {
+void remove_generated_files_but(const fs::path& root, const std::map<std::string, std::string>& kept) {
   for (const auto& [name, content] : read_generated_files(root)) {
     if (kept.contains(name)) continue;
-    std::filesystem::path path = root / generated_folder_name / name;
-    std::filesystem::remove_all(path.parent_path() / "__pycache__");
-    std::filesystem::remove(path);
+    fs::path path = root / generated_folder_name / name;
+    fs::remove_all(path.parent_path() / "__pycache__");
+    fs::remove(path);
     std::error_code not_empty;
     do {
       path = path.parent_path();
-    } while (path != root && std::filesystem::remove(path, not_empty));
+    } while (path != root && fs::remove(path, not_empty));
   }
 }
 
@@ -49,11 +48,11 @@ std::set<std::string> aliased_twins(const LockedTarget& locked, const LockedPack
   return twins;
 }
 
-std::map<std::string, std::string> read_generated_files(const std::filesystem::path& root) {
-  const std::filesystem::path folder = root / generated_folder_name;
+std::map<std::string, std::string> read_generated_files(const fs::path& root) {
+  const fs::path folder = root / generated_folder_name;
   std::map<std::string, std::string> files;
   std::error_code absent;
-  for (std::filesystem::recursive_directory_iterator entry(folder, absent), end; entry != end; ++entry) {
+  for (fs::recursive_directory_iterator entry(folder, absent), end; entry != end; ++entry) {
     const std::string name = entry->path().filename();
     if (name.starts_with('.') || name == "__pycache__") {
       entry.disable_recursion_pending();
@@ -113,11 +112,11 @@ void write_uv_files(const Project& project, const UvFiles& files) {
   remove_generated_files_but(project.root, files.generated);
 }
 
-bool remove_uv_files(const std::filesystem::path& start) {
+bool remove_uv_files(const fs::path& start) {
   // The manifest may have been deleted first.
-  const std::filesystem::path root = find_project_root(start).value_or(start);
+  const fs::path root = find_project_root(start).value_or(start);
   const FileLock turn(root);
-  const std::filesystem::path path = root / pyproject_file_name;
+  const fs::path path = root / pyproject_file_name;
   const bool changed = write_file(path, original_pyproject(read_file(path), pyproject_file_name));
   remove_generated_files_but(root, {});
   return changed;

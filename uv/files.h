@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <map>
 #include <set>
 #include <string>
@@ -35,7 +34,7 @@ std::optional<std::string> find_uv_files_drift(const Project& project, const Loc
 std::set<std::string> aliased_twins(const LockedTarget& locked, const LockedPackage& package);
 
 /// The files in the folders of .gpu-stack/, by path below it, without what Python and editors leave there.
-std::map<std::string, std::string> read_generated_files(const std::filesystem::path& root);
+std::map<std::string, std::string> read_generated_files(const fs::path& root);
 
 /// A digest of the generated files and of all in the lock that pyproject.toml's entries are made from. The
 /// entries carry it, so a run that stopped between two writes leaves files that are seen not to match.
@@ -47,6 +46,6 @@ Process uv_in_project(const Project& project, const Lock& lock, std::vector<std:
 
 /// Takes gpustack's entries out of the project around `start`, and removes the generated files. False when
 /// there were none.
-bool remove_uv_files(const std::filesystem::path& start);
+bool remove_uv_files(const fs::path& start);
 
 }  // namespace gpustack

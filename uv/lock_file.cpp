@@ -143,8 +143,8 @@ std::vector<std::string_view> sections_asked_by(const UvPackage::Dependency& dep
 
 }  // namespace
 
-UvLock::UvLock(const std::filesystem::path& path) {
-  if (!std::filesystem::exists(path)) return;
+UvLock::UvLock(const fs::path& path) {
+  if (!fs::exists(path)) return;
   const std::string_view text = file_.emplace(path).bytes();
   const std::size_t first_package = std::min(text.find("\n[[package]]"), text.size());
   read_header(text.substr(0, first_package));

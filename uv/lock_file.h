@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <map>
 #include <optional>
 #include <set>
@@ -43,7 +42,7 @@ struct UvPackage {
 class UvLock {
  public:
   /// An absent file reads as a lock of nothing.
-  explicit UvLock(const std::filesystem::path& path);
+  explicit UvLock(const fs::path& path);
 
   bool has_conflicts() const { return has_conflicts_; }
   bool has_constraint_on(std::string_view name) const;

@@ -51,7 +51,7 @@ class UvLockRunner {
 
   /// Leaves out other platforms, one by one, for as long as they may be why there is no solution.
   void run(const std::set<std::string>& pins) {
-    const std::filesystem::path path = project_.root / pyproject_file_name;
+    const fs::path path = project_.root / pyproject_file_name;
     const std::string whole = read_file(path);
     std::string text = whole;
     std::vector<Note> notes;

@@ -116,7 +116,7 @@ std::vector<Disagreement> find_disagreements(const Lock& lock, const UvLock& uv_
 
 std::optional<std::string> find_uv_lock_drift(const Project& project, const Lock& lock) {
   const UvLock uv_lock(project.root / uv_lock_file_name);
-  if (!std::filesystem::exists(project.root / uv_lock_file_name)) return "there is no uv.lock";
+  if (!fs::exists(project.root / uv_lock_file_name)) return "there is no uv.lock";
   const std::vector<Disagreement> disagreements = find_disagreements(lock, uv_lock);
   if (!disagreements.empty()) return disagreements.front().text;
   for (const LocalProject& member : project.workspace.members) {
@@ -133,9 +133,9 @@ std::optional<std::string> find_uv_lock_drift(const Project& project, const Lock
 
 std::optional<std::map<std::string, Preference>> uv_lock_preferences(const Project& project,
                                                                      const TargetGroup& group) {
-  const std::filesystem::path path = project.root / uv_lock_file_name;
+  const fs::path path = project.root / uv_lock_file_name;
   const UvLock uv_lock(path);
-  if (std::filesystem::exists(path) && !has_same_resolution(uv_lock, group.request)) return std::nullopt;
+  if (fs::exists(path) && !has_same_resolution(uv_lock, group.request)) return std::nullopt;
   std::map<std::string, Preference> preferences;
   for (const auto& [name, selected] :
        uv_lock.selection(marker_environment_of({group.request.targets.front(), group.stack_marker}))) {

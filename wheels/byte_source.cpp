@@ -26,8 +26,7 @@ std::string ByteSource::read_up_to(std::uint64_t offset, std::uint64_t count) {
   return read(offset, std::min(count, size() - std::min(offset, size())));
 }
 
-FileBytes::FileBytes(const std::filesystem::path& path)
-    : file_(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+FileBytes::FileBytes(const fs::path& path) : file_(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
   if (!file_) throw file_error("read", path);
   if (!is_regular_file(path)) throw Error(fmt::format("cannot read {}: it is not a file", path.string()));
   size_ = file_.size();

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <string>
 #include <string_view>
 
@@ -47,7 +46,7 @@ class MemoryBytes final : public ByteSource {
 /// Reads rather than maps, so that a gigabyte file never counts against our memory.
 class FileBytes final : public ByteSource {
  public:
-  explicit FileBytes(const std::filesystem::path& path);
+  explicit FileBytes(const fs::path& path);
 
   std::uint64_t size() const override { return size_; }
 

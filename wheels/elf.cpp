@@ -185,7 +185,7 @@ std::optional<ElfFile> read_elf(ByteSource& bytes) {
   return file;
 }
 
-std::optional<ElfFile> read_elf(const std::filesystem::path& path) {
+std::optional<ElfFile> read_elf(const fs::path& path) {
   FileBytes bytes(path);
   try {
     return read_elf(bytes);

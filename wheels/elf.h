@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
@@ -35,7 +34,7 @@ struct ElfFile {
 std::optional<ElfHeader> read_elf_header(ByteSource& bytes);
 /// A few small reads, whatever the file's size.
 std::optional<ElfFile> read_elf(ByteSource& bytes);
-std::optional<ElfFile> read_elf(const std::filesystem::path& path);
+std::optional<ElfFile> read_elf(const fs::path& path);
 /// Nothing when there is no such section, too.
 std::optional<ByteRange> find_elf_section(ByteSource& bytes, std::string_view name);
 

@@ -200,20 +200,20 @@ std::vector<std::string> read_inner_platform_tags(ByteSource& wheel, std::string
   return tags;
 }
 
-WheelFacts read_wheel_facts(const std::filesystem::path& wheel, ReadDepth depth) {
+WheelFacts read_wheel_facts(const fs::path& wheel, ReadDepth depth) {
   FileBytes bytes(wheel);
   return read_wheel_facts(bytes, wheel.filename().string(), depth);
 }
 
-WheelFacts read_installed_facts(std::string_view package, const std::filesystem::path& site_packages,
+WheelFacts read_installed_facts(std::string_view package, const fs::path& site_packages,
                                 const std::vector<std::string>& files) {
   PackageFiles installed{.paths = files, .version = installed_version(files)};
   const PackageRules rules = package_rules(normalize_name(package), installed.version);
   for (const std::string& file : files) {
     if (!may_be_read(file, rules)) continue;
-    const std::filesystem::path path = site_packages / file;
+    const fs::path path = site_packages / file;
     std::error_code missing;
-    const std::uint64_t size = std::filesystem::file_size(path, missing);
+    const std::uint64_t size = fs::file_size(path, missing);
     if (!missing)
       installed.readable.push_back({file, size, [path] { return std::make_unique<FileBytes>(path); }});
   }

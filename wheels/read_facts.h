@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,7 +11,7 @@ namespace gpustack {
 
 /// Reads a wheel. Its file name says which package it is. A damaged wheel is an Error that names it.
 WheelFacts read_wheel_facts(ByteSource& wheel, std::string_view file_name, ReadDepth depth);
-WheelFacts read_wheel_facts(const std::filesystem::path& wheel, ReadDepth depth);
+WheelFacts read_wheel_facts(const fs::path& wheel, ReadDepth depth);
 
 /// The platform tags in a wheel's own WHEEL file, which should be those of its name.
 std::vector<std::string> read_inner_platform_tags(ByteSource& wheel, std::string_view file_name);
@@ -20,7 +19,7 @@ std::vector<std::string> read_inner_platform_tags(ByteSource& wheel, std::string
 /// Reads an installed package by seeking, in milliseconds. `files` are RECORD's paths, relative to
 /// `site_packages`; missing ones are passed over. It gives what a full read of the wheel gives, except for
 /// libraries opened by name that only a search of every byte would find.
-WheelFacts read_installed_facts(std::string_view package, const std::filesystem::path& site_packages,
+WheelFacts read_installed_facts(std::string_view package, const fs::path& site_packages,
                                 const std::vector<std::string>& files);
 
 }  // namespace gpustack

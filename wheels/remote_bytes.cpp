@@ -16,11 +16,10 @@ constexpr std::uint64_t largest_fetch = 8U << 20U;
 constexpr std::size_t kept_fetch_count = 3;
 
 /// The usual temporary folder may be memory, and a wheel can take gigabytes.
-std::filesystem::path download_parent() {
+fs::path download_parent() {
   std::error_code failed;
-  std::filesystem::create_directories(cache_folder(), failed);
-  return !failed && ::access(cache_folder().c_str(), W_OK) == 0 ? cache_folder()
-                                                                : std::filesystem::temp_directory_path();
+  fs::create_directories(cache_folder(), failed);
+  return !failed && ::access(cache_folder().c_str(), W_OK) == 0 ? cache_folder() : fs::temp_directory_path();
 }
 
 bool refuses_range(int status) { return status == 400 || status == 405 || status == 416 || status == 501; }
@@ -60,7 +59,7 @@ bool RemoteBytes::fetch(const std::string& range, std::uint64_t count) {
 }
 
 void RemoteBytes::download() {
-  const std::filesystem::path path = folder_.emplace(download_parent()).path() / "download.whl";
+  const fs::path path = folder_.emplace(download_parent()).path() / "download.whl";
   http_.download(url_, path, sha256_);
   size_ = downloaded_.emplace(path).size();
   bytes_fetched_ += size_;

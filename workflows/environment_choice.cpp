@@ -7,29 +7,27 @@
 namespace gpustack {
 namespace {
 
-bool holds_python(const std::filesystem::path& folder) {
+bool holds_python(const fs::path& folder) {
   std::error_code ignored;
-  return std::filesystem::exists(folder / "bin/python", ignored);
+  return fs::exists(folder / "bin/python", ignored);
 }
 
 }  // namespace
 
-std::optional<std::filesystem::path> find_environment(const std::filesystem::path& directory) {
+std::optional<fs::path> find_environment(const fs::path& directory) {
   if (const auto root = find_project_root(directory)) {
-    const std::filesystem::path folder = environment_of_project(*root);
+    const fs::path folder = environment_of_project(*root);
     if (holds_python(folder)) return folder;
     return environment_variable("VIRTUAL_ENV");
   }
   if (const auto active = environment_variable("VIRTUAL_ENV")) return *active;
-  for (auto folder = std::filesystem::absolute(directory); folder.has_relative_path();
-       folder = folder.parent_path()) {
+  for (auto folder = fs::absolute(directory); folder.has_relative_path(); folder = folder.parent_path()) {
     if (holds_python(folder / ".venv")) return folder / ".venv";
   }
   return environment_variable("CONDA_PREFIX");
 }
 
-PythonEnvironment choose_environment(const std::filesystem::path& directory,
-                                     const std::optional<std::string>& python) {
+PythonEnvironment choose_environment(const fs::path& directory, const std::optional<std::string>& python) {
   if (python) return read_environment(*python);
   if (const auto folder = find_environment(directory)) return read_environment(*folder);
   if (const auto root = find_project_root(directory)) {
@@ -39,10 +37,10 @@ PythonEnvironment choose_environment(const std::filesystem::path& directory,
   return read_environment(find_program("python3") ? "python3" : "python");
 }
 
-bool is_project_environment(const PythonEnvironment& environment, const std::filesystem::path& root) {
+bool is_project_environment(const PythonEnvironment& environment, const fs::path& root) {
   std::error_code ignored;
-  return std::filesystem::equivalent(environment.python.parent_path().parent_path(),
-                                     environment_of_project(root), ignored);
+  return fs::equivalent(environment.python.parent_path().parent_path(), environment_of_project(root),
+                        ignored);
 }
 
 }  // namespace gpustack

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <string>
 
 #include "base/reporter.h"
@@ -15,7 +14,7 @@ struct ExportOptions {
   SectionChoice sections;
   bool hashes = true;
   /// Absolute. Local paths in the text start from here.
-  std::filesystem::path folder;
+  fs::path folder;
 };
 
 /// One target's packages as a pylock.toml or a requirements file. Each is named by its file's address, so the

@@ -49,7 +49,7 @@ std::string machine_lines(const Machine& machine, bool has_cuda) {
 }
 
 /// Those of pyproject.toml keep their bounds there, so the name is enough.
-std::vector<Requirement> project_requirements(const std::filesystem::path& folder) {
+std::vector<Requirement> project_requirements(const fs::path& folder) {
   std::vector<Requirement> requirements;
   if (const auto text = read_file_if_present(folder / "pyproject.toml")) {
     const TomlValue document = parse_toml(*text, (folder / "pyproject.toml").string());
@@ -68,8 +68,7 @@ std::vector<Requirement> project_requirements(const std::filesystem::path& folde
   return requirements;
 }
 
-std::vector<std::string> framework_lines(const std::filesystem::path& folder,
-                                         std::vector<std::string> lines) {
+std::vector<std::string> framework_lines(const fs::path& folder, std::vector<std::string> lines) {
   auto families = transformed(lines, [](const std::string& line) {
     return family_of(expand_short_name(Requirement::parse(line).name));
   });
@@ -85,8 +84,7 @@ std::vector<std::string> framework_lines(const std::filesystem::path& folder,
 
 }  // namespace
 
-std::variant<std::string, Refusal> draft_manifest(const std::filesystem::path& folder,
-                                                  const InitOptions& options) {
+std::variant<std::string, Refusal> draft_manifest(const fs::path& folder, const InitOptions& options) {
   std::string text;
   if (options.hardware.empty()) {
     const Machine machine = detect_machine();

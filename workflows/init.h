@@ -1,12 +1,12 @@
 #pragma once
 
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "base/error.h"
+#include "base/fs.h"
 
 namespace gpustack {
 
@@ -21,7 +21,6 @@ struct InitOptions {
 
 /// The text of a first gpu-stack.toml for the project in `folder`, known to be valid. It refuses when no
 /// hardware is given and this machine has no GPU.
-std::variant<std::string, Refusal> draft_manifest(const std::filesystem::path& folder,
-                                                  const InitOptions& options);
+std::variant<std::string, Refusal> draft_manifest(const fs::path& folder, const InitOptions& options);
 
 }  // namespace gpustack

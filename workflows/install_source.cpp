@@ -10,8 +10,7 @@
 namespace gpustack {
 namespace {
 
-InstallSource install_source_of(const LockedPackage& package, const UvPackage* in_uv,
-                                const std::filesystem::path& root) {
+InstallSource install_source_of(const LockedPackage& package, const UvPackage* in_uv, const fs::path& root) {
   InstallSource source{.url = std::string(without_fragment(package.url)),
                        .sha256 = package.sha256,
                        .subdirectory = fragment_field(package.url, "subdirectory"),
@@ -30,8 +29,8 @@ InstallSource install_source_of(const LockedPackage& package, const UvPackage* i
   } else if (package.is_users_source() &&
              (package.url.starts_with("file:") || package.url.find("://") == std::string::npos)) {
     source.path = path_from(root, path_named_by(package.url));
-    source.kind = std::filesystem::is_directory(source.path) ? InstallSource::Kind::folder
-                                                             : InstallSource::Kind::local_file;
+    source.kind =
+        fs::is_directory(source.path) ? InstallSource::Kind::folder : InstallSource::Kind::local_file;
     if (source.kind == InstallSource::Kind::local_file) source.sha256 = sha256_of_file(source.path);
   }
   return source;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <map>
 #include <string>
 
@@ -17,7 +16,7 @@ struct InstallSource {
   std::string url;
   std::string sha256;
   /// Absolute. A recipe's is its generated source tree.
-  std::filesystem::path path;
+  fs::path path;
   std::string commit;
   std::string subdirectory;
   /// uv knows it by its address rather than by its version.

@@ -82,8 +82,8 @@ Json shown_package(const LockedPackage& package) {
 
 }  // namespace
 
-Lock lock_to_show(const std::filesystem::path& start, const std::optional<std::string>& target) {
-  const std::filesystem::path root = require_project_root(start);
+Lock lock_to_show(const fs::path& start, const std::optional<std::string>& target) {
+  const fs::path root = require_project_root(start);
   std::optional<Lock> lock = read_lock(root);
   if (!lock)
     throw Error(fmt::format("there is no {} in {}", lock_file_name, root.string()), {"run `gpustack lock`"});

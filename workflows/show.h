@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <optional>
 #include <string>
 
@@ -10,7 +9,7 @@
 namespace gpustack {
 
 /// The project's lock, cut down to `target` if one is named. An Error when there is none.
-Lock lock_to_show(const std::filesystem::path& start, const std::optional<std::string>& target);
+Lock lock_to_show(const fs::path& start, const std::optional<std::string>& target);
 
 /// The targets, the version of each package on each, and the GPU builds.
 std::string lock_tables(const Lock& lock);

@@ -12,8 +12,6 @@
 namespace gpustack {
 namespace {
 
-namespace fs = std::filesystem;
-
 std::string last_lines(std::string_view text, std::size_t count) {
   const std::vector<std::string_view> lines = split(trim(text), '\n');
   return join({lines.end() - static_cast<std::ptrdiff_t>(std::min(count, lines.size())), lines.end()}, "\n");

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <functional>
 #include <string>
 #include <vector>
@@ -15,7 +14,7 @@ namespace gpustack {
 /// A source tree on this machine, packed or not.
 struct LocalSource {
   /// An archive or a folder.
-  std::filesystem::path path;
+  fs::path path;
   /// Where the project lies below that.
   std::string subdirectory;
   /// Empty when it is not known.

@@ -49,7 +49,7 @@ SourceFiles read_source_archive(const Descriptor& archive, const std::string& su
 
 void SourceDownload::add(std::string_view bytes) {
   if (!file_) file_ = Descriptor::temporary();
-  if (!file_.write(bytes)) throw file_error("write to", std::filesystem::temp_directory_path());
+  if (!file_.write(bytes)) throw file_error("write to", fs::temp_directory_path());
 }
 
 std::optional<std::string> SourceDownload::early_pkg_info() const {

@@ -14,8 +14,6 @@
 namespace gpustack {
 namespace {
 
-namespace fs = std::filesystem;
-
 /// As for uv, a folder's metadata is stale once one of these files has changed.
 std::string modification_times(const fs::path& archive_or_folder, const std::string& subdirectory) {
   const fs::path root = archive_or_folder / subdirectory;

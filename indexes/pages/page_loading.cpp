@@ -8,8 +8,6 @@
 namespace gpustack {
 namespace {
 
-namespace fs = std::filesystem;
-
 HttpRequest page_request(const Index& index, std::string url) {
   return {
       .url = std::move(url),

@@ -50,7 +50,7 @@ std::string gpu_facts_table(const WheelFacts& facts) {
   return "{ " + join(entries, ", ") + " }";
 }
 
-void write_locked_package(LockLines& lines, const LockedPackage& package, const std::filesystem::path& root) {
+void write_locked_package(LockLines& lines, const LockedPackage& package, const fs::path& root) {
   lines.line("\n[[target.package]]");
   lines.string("name", package.name);
   lines.string("version", package.version.to_string());
@@ -127,7 +127,7 @@ const LockedTarget* find_locked_target(const std::optional<Lock>& lock, std::str
   return nullptr;
 }
 
-std::string format_lock(const Lock& lock, const std::filesystem::path& root) {
+std::string format_lock(const Lock& lock, const fs::path& root) {
   LockLines lines;
   lines.line("# Written by `gpustack lock` from gpu-stack.toml. Commit it, and do not edit it.");
   lines.raw("version", std::to_string(lock_format_version));

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "base/fs.h"
 #include "platforms/target.h"
 #include "resolver/solution.h"
 
@@ -41,9 +41,9 @@ constexpr std::string_view lock_file_name = "gpu-stack.lock";
 constexpr int lock_format_version = 1;
 
 // In the text, file: URLs in and beside the project are relative to its `root`.
-std::string format_lock(const Lock& lock, const std::filesystem::path& root = {});
-Lock parse_lock(std::string_view text, std::string_view file, const std::filesystem::path& root = {});
+std::string format_lock(const Lock& lock, const fs::path& root = {});
+Lock parse_lock(std::string_view text, std::string_view file, const fs::path& root = {});
 /// Nothing when the project has no lock.
-std::optional<Lock> read_lock(const std::filesystem::path& root);
+std::optional<Lock> read_lock(const fs::path& root);
 
 }  // namespace gpustack

@@ -42,7 +42,7 @@ WheelFacts read_locked_facts(const TomlValue& table) {
   return facts;
 }
 
-LockedPackage read_locked_package(const TomlValue& table, const std::filesystem::path& root) {
+LockedPackage read_locked_package(const TomlValue& table, const fs::path& root) {
   using Source = LockedPackage::Source;
   LockedPackage package{.name = read_package_name(table.at("name")),
                         .version = read_version(table.at("version")),
@@ -79,7 +79,7 @@ Hardware read_locked_hardware(const TomlValue& table) {
   return hardware;
 }
 
-LockedTarget read_locked_target(const TomlValue& table, const std::filesystem::path& root) {
+LockedTarget read_locked_target(const TomlValue& table, const fs::path& root) {
   LockedTarget locked{.target = {.name = table.at("name").as_string(),
                                  .hardware = read_locked_hardware(table),
                                  .platform = {.cpu = table.at("cpu").as_string(),
@@ -131,7 +131,7 @@ auto or_damaged_lock(Read read) {
 
 }  // namespace
 
-Lock parse_lock(std::string_view text, std::string_view file, const std::filesystem::path& root) {
+Lock parse_lock(std::string_view text, std::string_view file, const fs::path& root) {
   refuse_merge_markers(text, file);
   const TomlValue document = or_damaged_lock([&] { return parse_toml(text, file); });
   const std::int64_t version = or_damaged_lock([&] { return document.at("version").as_integer(); });
@@ -151,7 +151,7 @@ Lock parse_lock(std::string_view text, std::string_view file, const std::filesys
   });
 }
 
-std::optional<Lock> read_lock(const std::filesystem::path& root) {
+std::optional<Lock> read_lock(const fs::path& root) {
   const auto text = read_file_if_present(root / lock_file_name);
   if (!text || trim(*text).empty()) return std::nullopt;
   return parse_lock(*text, lock_file_name, root);

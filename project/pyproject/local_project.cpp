@@ -95,7 +95,7 @@ std::string remote_source_url(const TomlValue& entry) {
   return url;
 }
 
-PackageSource read_package_source(const TomlValue& entry, const std::filesystem::path& folder) {
+PackageSource read_package_source(const TomlValue& entry, const fs::path& folder) {
   PackageSource source{.package = normalize_name(entry.key),
                        .marker = read_marker(entry.find("marker")),
                        .extra = normalize_name(entry.string_or("extra")),
@@ -129,8 +129,7 @@ const Section* LocalProject::find_section(Section::Kind kind, std::string_view s
   return nullptr;
 }
 
-LocalProject parse_local_project(std::string_view text, std::string_view file,
-                                 const std::filesystem::path& folder) {
+LocalProject parse_local_project(std::string_view text, std::string_view file, const fs::path& folder) {
   LocalProject project{.folder = folder, .document = parse_toml(text, file), .sections = {Section()}};
   if (const TomlValue* table = project.document.find("project")) read_project_table(*table, project);
   const TomlValue* package = project.uv_setting("package");
@@ -150,7 +149,7 @@ LocalProject parse_local_project(std::string_view text, std::string_view file,
   return project;
 }
 
-PackageSource source_of_url(const Requirement& requirement, const std::filesystem::path& folder) {
+PackageSource source_of_url(const Requirement& requirement, const fs::path& folder) {
   PackageSource source{.package = requirement.name, .value = requirement.url, .marker = requirement.marker};
   const std::string root = percent_encode(folder.string(), "/");
   for (const std::string_view spelling :

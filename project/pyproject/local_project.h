@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
@@ -43,7 +42,7 @@ struct PackageSource {
 
 /// What one pyproject.toml declares.
 struct LocalProject {
-  std::filesystem::path folder;
+  fs::path folder;
   TomlValue document;
   /// Empty when it has no `[project]` table.
   std::string name;
@@ -65,10 +64,9 @@ struct LocalProject {
 };
 
 /// `file` names it in errors.
-LocalProject parse_local_project(std::string_view text, std::string_view file,
-                                 const std::filesystem::path& folder);
+LocalProject parse_local_project(std::string_view text, std::string_view file, const fs::path& folder);
 
 /// The source that `name @ url` stands for in the project in `folder`.
-PackageSource source_of_url(const Requirement& requirement, const std::filesystem::path& folder);
+PackageSource source_of_url(const Requirement& requirement, const fs::path& folder);
 
 }  // namespace gpustack

@@ -12,8 +12,8 @@ namespace gpustack {
 namespace {
 
 /// Adds the folders below `folder` that the rest of a glob, from `first` on, matches.
-void match_member_folders(const std::filesystem::path& folder, const std::vector<std::string_view>& pattern,
-                          std::size_t first, std::set<std::filesystem::path>& matches) {
+void match_member_folders(const fs::path& folder, const std::vector<std::string_view>& pattern,
+                          std::size_t first, std::set<fs::path>& matches) {
   if (first == pattern.size()) {
     matches.insert(path_from(folder, "."));
     return;
@@ -26,23 +26,22 @@ void match_member_folders(const std::filesystem::path& folder, const std::vector
   const bool recurses = segment == "**";
   if (recurses) match_member_folders(folder, pattern, first + 1, matches);
   std::error_code ignored;
-  for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
+  for (const auto& entry : fs::directory_iterator(folder, ignored)) {
     if (!entry.is_directory(ignored) || (recurses && entry.is_symlink(ignored))) continue;
     if (fnmatch(segment.c_str(), entry.path().filename().c_str(), recurses ? FNM_PERIOD : 0) != 0) continue;
     match_member_folders(entry.path(), pattern, recurses ? first : first + 1, matches);
   }
 }
 
-std::set<std::filesystem::path> member_folders(const std::filesystem::path& root,
-                                               const TomlValue* workspace) {
-  std::set<std::filesystem::path> folders;
+std::set<fs::path> member_folders(const fs::path& root, const TomlValue* workspace) {
+  std::set<fs::path> folders;
   if (workspace == nullptr) return folders;
   for (const std::string& pattern : workspace->strings_at("members")) {
     match_member_folders(pattern.starts_with('/') ? "/" : root, split(pattern, '/'), 0, folders);
   }
   for (const std::string& pattern : workspace->strings_at("exclude")) {
-    const std::filesystem::path relative = path_from(root, pattern).lexically_relative(root);
-    std::erase_if(folders, [&](const std::filesystem::path& folder) {
+    const fs::path relative = path_from(root, pattern).lexically_relative(root);
+    std::erase_if(folders, [&](const fs::path& folder) {
       return fnmatch(relative.c_str(), folder.lexically_relative(root).c_str(), 0) == 0;
     });
   }
@@ -50,7 +49,7 @@ std::set<std::filesystem::path> member_folders(const std::filesystem::path& root
   return folders;
 }
 
-void add_workspace_member(Workspace& workspace, const std::filesystem::path& folder) {
+void add_workspace_member(Workspace& workspace, const fs::path& folder) {
   const auto text = read_file_if_present(folder / pyproject_file_name);
   if (!text) return;
   const std::string file = (folder / pyproject_file_name).lexically_relative(workspace.root().folder);
@@ -133,7 +132,7 @@ Specifiers Workspace::requires_python() const {
   return Specifiers::parse(join(clauses, ","));
 }
 
-Workspace load_workspace(const std::filesystem::path& root, std::string_view text) {
+Workspace load_workspace(const fs::path& root, std::string_view text) {
   Workspace workspace;
   workspace.members.push_back(parse_local_project(text, pyproject_file_name, root));
   for (const auto& folder : member_folders(root, workspace.root().uv_setting("workspace"))) {
@@ -147,12 +146,11 @@ Workspace load_workspace(const std::filesystem::path& root, std::string_view tex
   return workspace;
 }
 
-std::optional<std::filesystem::path> find_enclosing_workspace(const std::filesystem::path& folder) {
-  for (std::filesystem::path above = folder.parent_path(); above.has_relative_path();
-       above = above.parent_path()) {
-    const std::filesystem::path file = above / pyproject_file_name;
+std::optional<fs::path> find_enclosing_workspace(const fs::path& folder) {
+  for (fs::path above = folder.parent_path(); above.has_relative_path(); above = above.parent_path()) {
+    const fs::path file = above / pyproject_file_name;
     std::error_code ignored;
-    if (!std::filesystem::is_regular_file(file, ignored)) continue;
+    if (!fs::is_regular_file(file, ignored)) continue;
     // As for uv, the nearest pyproject.toml decides.
     const TomlValue document = parse_toml(read_file(file), file.string());
     const bool is_member =

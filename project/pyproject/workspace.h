@@ -1,7 +1,6 @@
 #pragma once
 
 #include <compare>
-#include <filesystem>
 #include <set>
 #include <string>
 #include <vector>
@@ -39,10 +38,10 @@ struct Workspace {
 constexpr std::string_view pyproject_file_name = "pyproject.toml";
 
 /// `text` is the root's pyproject.toml. The members' are read from disk.
-Workspace load_workspace(const std::filesystem::path& root, std::string_view text);
+Workspace load_workspace(const fs::path& root, std::string_view text);
 
 /// The root of the workspace above `folder` that has it as a member, if there is one.
-std::optional<std::filesystem::path> find_enclosing_workspace(const std::filesystem::path& folder);
+std::optional<fs::path> find_enclosing_workspace(const fs::path& folder);
 
 /// The largest sets of sections that can be installed together: enough of them to cover every section, and
 /// just one when nothing conflicts. The first has the default groups.

@@ -58,7 +58,7 @@ std::optional<std::int64_t> parse_uv_exclude_newer(std::string_view text) {
 class SettingsMerger {
  public:
   void add_variables() {
-    const std::filesystem::path here = std::filesystem::current_path();
+    const fs::path here = fs::current_path();
     for (ConfiguredIndex& index : listed_indexes("UV_DEFAULT_INDEX", here)) {
       index.is_default = true;
       settings_.indexes.push_back(index);
@@ -82,13 +82,13 @@ class SettingsMerger {
     take_variable("UV_OFFLINE", offline_, is_switched_on);
   }
 
-  void add_indexes(const TomlValue& table, const std::filesystem::path& base) {
+  void add_indexes(const TomlValue& table, const fs::path& base) {
     for (const TomlValue* index : items_of(table.find("index"))) {
       settings_.indexes.push_back(read_configured_index(*index, base));
     }
   }
 
-  void add_table(const TomlValue& table, const std::filesystem::path& base) {
+  void add_table(const TomlValue& table, const fs::path& base) {
     add_indexes(table, base);
     add_network_settings(table);
     add_choice_settings(table);
@@ -111,20 +111,19 @@ class SettingsMerger {
     take_setting(table.find("no-index"), no_index_, is_switched_on);
   }
 
-  bool add_file(const std::filesystem::path& path) {
+  bool add_file(const fs::path& path) {
     const auto text = read_file_if_present(path);
     if (text) add_table(parse_toml(*text, path.string()), path.parent_path());
     return text.has_value();
   }
 
   void add_user_and_system_files() {
-    const std::filesystem::path home = environment_variable("HOME").value_or("/");
-    add_file(std::filesystem::path(environment_variable("XDG_CONFIG_HOME").value_or(home / ".config")) /
-             "uv/uv.toml");
+    const fs::path home = environment_variable("HOME").value_or("/");
+    add_file(fs::path(environment_variable("XDG_CONFIG_HOME").value_or(home / ".config")) / "uv/uv.toml");
     if (is_switched_on(environment_variable("UV_NO_SYSTEM_CONFIG").value_or(""))) return;
     const std::string folders = environment_variable("XDG_CONFIG_DIRS").value_or("/etc/xdg") + ":/etc";
     for (const std::string_view folder : split(folders, ':')) {
-      if (!folder.empty() && add_file(std::filesystem::path(folder) / "uv/uv.toml")) return;
+      if (!folder.empty() && add_file(fs::path(folder) / "uv/uv.toml")) return;
     }
   }
 
@@ -171,8 +170,7 @@ class SettingsMerger {
   }
 
   /// Words of the form `url` or `name=url`.
-  static std::vector<ConfiguredIndex> listed_indexes(const std::string& variable,
-                                                     const std::filesystem::path& base) {
+  static std::vector<ConfiguredIndex> listed_indexes(const std::string& variable, const fs::path& base) {
     const std::string words = replace_all(environment_variable(variable).value_or(""), "\n", " ");
     std::vector<ConfiguredIndex> indexes;
     for (const std::string_view word : split(words, ' ')) {
@@ -217,8 +215,7 @@ class SettingsMerger {
 
 }  // namespace
 
-ConfiguredIndex configure_index(const std::string& name, std::string_view location,
-                                const std::filesystem::path& base) {
+ConfiguredIndex configure_index(const std::string& name, std::string_view location, const fs::path& base) {
   std::string url(trim(location));
   if (url.find("://") == std::string::npos) url = file_url_of(path_from(base, path_named_by(url)));
   while (url.ends_with('/')) url.pop_back();
@@ -235,7 +232,7 @@ ConfiguredIndex configure_index(const std::string& name, std::string_view locati
   return configured;
 }
 
-ConfiguredIndex read_configured_index(const TomlValue& table, const std::filesystem::path& base) {
+ConfiguredIndex read_configured_index(const TomlValue& table, const fs::path& base) {
   ConfiguredIndex configured = configure_index(table.string_or("name"), table.at("url").as_string(), base);
   configured.is_default = table.boolean_or("default", false);
   configured.is_explicit = table.boolean_or("explicit", false);
@@ -246,12 +243,12 @@ ConfiguredIndex read_configured_index(const TomlValue& table, const std::filesys
   return configured;
 }
 
-UvSettings load_uv_settings(const std::filesystem::path& root, const TomlValue* tool_uv, NetworkFlags flags) {
+UvSettings load_uv_settings(const fs::path& root, const TomlValue* tool_uv, NetworkFlags flags) {
   SettingsMerger merger;
   merger.add_variables();
   const auto only_file = environment_variable("UV_CONFIG_FILE");
   const bool discovers = !only_file && !is_switched_on(environment_variable("UV_NO_CONFIG").value_or(""));
-  if (only_file && !merger.add_file(std::filesystem::absolute(*only_file))) {
+  if (only_file && !merger.add_file(fs::absolute(*only_file))) {
     throw Error(fmt::format("UV_CONFIG_FILE names {}, which does not exist", *only_file));
   }
   const bool reads_pyproject = discovers && !merger.add_file(root / "uv.toml");
@@ -262,13 +259,12 @@ UvSettings load_uv_settings(const std::filesystem::path& root, const TomlValue* 
   return merger.finish(flags);
 }
 
-UvSettings load_uv_settings(const std::filesystem::path& start, NetworkFlags flags) {
-  for (std::filesystem::path folder = start; folder.has_relative_path(); folder = folder.parent_path()) {
-    const std::filesystem::path file = folder / "pyproject.toml";
+UvSettings load_uv_settings(const fs::path& start, NetworkFlags flags) {
+  for (fs::path folder = start; folder.has_relative_path(); folder = folder.parent_path()) {
+    const fs::path file = folder / "pyproject.toml";
     const TomlValue document = parse_toml(read_file_if_present(file).value_or(""), file.string());
     const TomlValue* tool_uv = document.find_path({"tool", "uv"});
-    if (tool_uv != nullptr || std::filesystem::exists(folder / "uv.toml"))
-      return load_uv_settings(folder, tool_uv, flags);
+    if (tool_uv != nullptr || fs::exists(folder / "uv.toml")) return load_uv_settings(folder, tool_uv, flags);
   }
   return load_uv_settings(start, nullptr, flags);
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <map>
 #include <optional>
 #include <string>
@@ -22,10 +21,9 @@ struct ConfiguredIndex {
 };
 
 /// `location` is a URL, or a path from `base`.
-ConfiguredIndex configure_index(const std::string& name, std::string_view location,
-                                const std::filesystem::path& base);
+ConfiguredIndex configure_index(const std::string& name, std::string_view location, const fs::path& base);
 /// One `[[index]]` table.
-ConfiguredIndex read_configured_index(const TomlValue& table, const std::filesystem::path& base);
+ConfiguredIndex read_configured_index(const TomlValue& table, const fs::path& base);
 
 /// The settings that bear on a resolution, merged as uv merges them: variables, then the project's file, the
 /// user's and the system's.
@@ -56,8 +54,8 @@ struct NetworkFlags {
 };
 
 /// For the project in `root`, whose `[tool.uv]` table is `tool_uv` (null when it has none).
-UvSettings load_uv_settings(const std::filesystem::path& root, const TomlValue* tool_uv, NetworkFlags flags);
+UvSettings load_uv_settings(const fs::path& root, const TomlValue* tool_uv, NetworkFlags flags);
 /// For a folder that need not be a project's: the nearest uv.toml or `[tool.uv]` counts.
-UvSettings load_uv_settings(const std::filesystem::path& start, NetworkFlags flags);
+UvSettings load_uv_settings(const fs::path& start, NetworkFlags flags);
 
 }  // namespace gpustack

@@ -39,7 +39,7 @@ struct StepPerformer {
       throw Error(fmt::format("the SHA-256 of {} is {}, and the lock has {}", archive,
                               sha256_of_file(unpack.archive), unpack.sha256));
     }
-    const std::filesystem::path staging = unpack.to.string() + ".unpacking";
+    const fs::path staging = unpack.to.string() + ".unpacking";
     remove_all(staging);
     remove_all(unpack.to);
     rename(unpack_source_tree(unpack.archive, staging), unpack.to);
@@ -50,7 +50,7 @@ struct StepPerformer {
   int operator()(const CopyAction& action) const {
     remove_all(action.to);
     create_directories(action.to);
-    for (const std::filesystem::path& file : source_folder_files(action.from)) {
+    for (const fs::path& file : source_folder_files(action.from)) {
       create_directories((action.to / file).parent_path());
       // A link to a file may point out of the folder, so its content is copied.
       if (is_regular_file(action.from / file)) {
@@ -64,7 +64,7 @@ struct StepPerformer {
 
   int operator()(const EditAction& action) const {
     // Starting from a copy of the original makes it safe to do again.
-    const std::filesystem::path originals = action.source.string() + ".original";
+    const fs::path originals = action.source.string() + ".original";
     std::map<std::string, std::string> texts;
     for (const SourceEdit& edit : action.edits) {
       if (!exists(originals / edit.file) && exists(action.source / edit.file)) {
@@ -89,12 +89,11 @@ struct StepPerformer {
   }
 
   int operator()(const LinkAction& link) const {
-    const auto make = [](const std::filesystem::path& target, const std::filesystem::path& name) {
+    const auto make = [](const fs::path& target, const fs::path& name) {
       if (!exists(symlink_status(name))) create_symlink(target, name);
     };
     make("lib", link.root / "lib64");
-    const std::vector<std::filesystem::directory_entry> files(
-        std::filesystem::directory_iterator(link.root / "lib"), {});
+    const std::vector<fs::directory_entry> files(fs::directory_iterator(link.root / "lib"), {});
     for (const auto& file : files) {
       const std::string name = file.path().filename().string();
       const std::size_t version = name.find(".so.");

@@ -33,7 +33,7 @@ std::string_view progress_of(std::string_view line) {
 
 }  // namespace
 
-BuildLog::BuildLog(const std::filesystem::path& path, std::vector<KnownCure> cures, Reporter& reporter)
+BuildLog::BuildLog(const fs::path& path, std::vector<KnownCure> cures, Reporter& reporter)
     : file_(path, std::ios::app), cures_(std::move(cures)), reporter_(reporter) {
   if (!file_) throw Error(fmt::format("cannot write the log {}", path.string()));
 }

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <deque>
-#include <filesystem>
 #include <fstream>
 #include <string>
 #include <vector>
 
+#include "base/fs.h"
 #include "base/reporter.h"
 #include "recipes/format/recipe.h"
 
@@ -16,7 +16,7 @@ namespace gpustack {
 class BuildLog {
  public:
   /// Appends to the file.
-  BuildLog(const std::filesystem::path& path, std::vector<KnownCure> cures, Reporter& reporter);
+  BuildLog(const fs::path& path, std::vector<KnownCure> cures, Reporter& reporter);
 
   void start_step(const std::string& status, const std::vector<std::string>& commands);
   void write(std::string_view output);

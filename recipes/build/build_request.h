@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <map>
 #include <optional>
 #include <string>
@@ -35,7 +34,7 @@ struct BuildRequest {
   BuildIdentity identity;
   Recipe recipe;
   RecipeSource source;
-  std::filesystem::path project_root;
+  fs::path project_root;
   /// They share a CPU and a Python. The wheel must run on all.
   std::vector<Target> targets;
   std::vector<Architecture> code;
@@ -49,7 +48,7 @@ struct BuildRequest {
 
   ToolIndexes indexes;
   /// This recipe's folder in a bundle, which has its source.
-  std::optional<std::filesystem::path> bundle;
+  std::optional<fs::path> bundle;
   std::optional<std::string> python;
   std::optional<int> jobs;
 

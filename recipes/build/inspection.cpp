@@ -18,7 +18,7 @@ constexpr std::size_t largest_unpacked_library = std::size_t{512} << 20;
 
 class WheelInspection {
  public:
-  WheelInspection(const std::filesystem::path& wheel, const BuildRequest& request)
+  WheelInspection(const fs::path& wheel, const BuildRequest& request)
       : request_(request), identity_(request.identity), file_name_(wheel.filename().string()), bytes_(wheel) {
     // A wheel is built for the machine that it is built on, whatever glibc the lock assumed.
     const auto glibc = glibc_that_must_run(identity_);
@@ -95,8 +95,7 @@ class WheelInspection {
     std::set<std::string> names;
     for (const char* part : {"source", "build", "prefix"}) {
       std::error_code absent;
-      for (const auto& entry :
-           std::filesystem::recursive_directory_iterator(work_folder(identity_) / part, absent)) {
+      for (const auto& entry : fs::recursive_directory_iterator(work_folder(identity_) / part, absent)) {
         const std::string name = entry.path().filename().string();
         if (name.starts_with("lib") && name.find(".so") != name.npos && !is_cuda_library(name))
           names.insert(name);
@@ -132,8 +131,7 @@ class WheelInspection {
 
 }  // namespace
 
-std::variant<WheelFacts, Refusal> inspect_built_wheel(const std::filesystem::path& wheel,
-                                                      const BuildRequest& request) {
+std::variant<WheelFacts, Refusal> inspect_built_wheel(const fs::path& wheel, const BuildRequest& request) {
   try {
     return WheelInspection(wheel, request).verdict();
   } catch (const Error& damage) {

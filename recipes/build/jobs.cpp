@@ -13,7 +13,7 @@ namespace {
 using Amount = std::optional<std::uint64_t>;
 
 /// Empty when the file is absent or forbidden, as many are in a container.
-std::string kernel_file(const std::filesystem::path& path) {
+std::string kernel_file(const fs::path& path) {
   std::string text;
   std::getline(std::ifstream(path), text, '\0');
   return text;
@@ -47,7 +47,7 @@ void cap_cores(BuildLimits& limits, Amount cores) {
 }
 
 /// Reads the files of cgroup versions 2 and 1 alike; a folder has only one kind.
-void apply_cgroup(BuildLimits& limits, const std::filesystem::path& folder) {
+void apply_cgroup(BuildLimits& limits, const fs::path& folder) {
   const auto amount = [&](const char* name) { return leading_amount(kernel_file(folder / name)); };
   const std::string statistics = kernel_file(folder / "memory.stat");
   const std::uint64_t reclaimable = labelled_amount(statistics, "total_inactive_file ")
@@ -66,13 +66,13 @@ void apply_cgroup(BuildLimits& limits, const std::filesystem::path& folder) {
   if (quota && period && *period > 0) cap_cores(limits, (*quota + *period - 1) / *period);
 }
 
-void apply_cgroups(BuildLimits& limits, const std::filesystem::path& root) {
+void apply_cgroups(BuildLimits& limits, const fs::path& root) {
   const std::string membership = kernel_file(root / "proc/self/cgroup");
   for (const std::string_view line : split(membership, '\n')) {
     const std::vector<std::string_view> fields = split(line, ':');
     if (fields.size() < 3) continue;
     // Every ancestor's limit counts. Inside a container, only the topmost folder may exist.
-    std::filesystem::path folder = root / "sys/fs/cgroup" / fields[1];
+    fs::path folder = root / "sys/fs/cgroup" / fields[1];
     apply_cgroup(limits, folder);
     for (const std::string_view name : split(line.substr(line.find(':', fields[0].size() + 1) + 1), '/')) {
       if (!name.empty()) apply_cgroup(limits, folder /= name);
@@ -93,7 +93,7 @@ void apply_slurm(BuildLimits& limits) {
 
 }  // namespace
 
-BuildLimits read_build_limits(const std::filesystem::path& root) {
+BuildLimits read_build_limits(const fs::path& root) {
   BuildLimits limits;
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) limits.cores = CPU_COUNT(&allowed);

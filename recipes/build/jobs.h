@@ -1,8 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <optional>
+
+#include "base/fs.h"
 
 namespace gpustack {
 
@@ -15,7 +16,7 @@ struct BuildLimits {
 
 /// The least that the kernel, this process's cgroups, Slurm and MAX_JOBS allow. /proc and /sys are below
 /// `root`.
-BuildLimits read_build_limits(const std::filesystem::path& root = "/");
+BuildLimits read_build_limits(const fs::path& root = "/");
 
 /// Zero when not even one job fits.
 int jobs_within(const BuildLimits& limits, std::uint64_t memory_per_job);

@@ -13,8 +13,7 @@ namespace {
 
 using VariableChanges = decltype(Process::variables);
 
-void prepend_search_path(VariableChanges& changes, const std::string& name,
-                         const std::filesystem::path& folder) {
+void prepend_search_path(VariableChanges& changes, const std::string& name, const fs::path& folder) {
   const auto rest = changes.contains(name) ? changes[name] : environment_variable(name);
   changes[name] = folder.string() + (rest ? ":" + *rest : "");
 }
@@ -83,7 +82,7 @@ class BuildPlanner {
 
   void add_source() {
     const RecipeSource& source = request_.source;
-    const std::filesystem::path local = request_.project_root / source.location;
+    const fs::path local = request_.project_root / source.location;
     if (source.kind == RecipeSource::Kind::folder) {
       add({"copy the source", CopyAction{local, plan_.source}});
     } else if (source.kind == RecipeSource::Kind::archive && source.is_local()) {
@@ -94,7 +93,7 @@ class BuildPlanner {
     } else if (source.kind == RecipeSource::Kind::git) {
       for (BuildStep& step : git_steps(request_, plan_.source)) add(std::move(step));
     } else {
-      const std::filesystem::path archive = plan_.work / source_archive_name(source);
+      const fs::path archive = plan_.work / source_archive_name(source);
       add({"fetch the source", DownloadAction{source.location, archive, source.sha256}});
       add({"unpack the source", UnpackAction{archive, plan_.source, ""}});
     }
@@ -136,12 +135,12 @@ class BuildPlanner {
     if (nvidia.empty()) return;
     nvidia.insert(nvidia.begin(), {"--target", nvidia_wheels_folder(request_.identity).string()});
     add({"install NVIDIA's wheels", installation(nvidia)});
-    for (const std::filesystem::path& root : wheel_roots_) add({"install NVIDIA's wheels", LinkAction{root}});
+    for (const fs::path& root : wheel_roots_) add({"install NVIDIA's wheels", LinkAction{root}});
   }
 
   VariableChanges compile_variables() const {
     VariableChanges changes = cleared_variables();
-    const std::filesystem::path& toolkit = setup_.toolkit.root;
+    const fs::path& toolkit = setup_.toolkit.root;
     for (const char* name : {"CUDA_HOME", "CUDA_PATH", "CUDAToolkit_ROOT"}) changes[name] = toolkit.string();
     for (const char* name : {"MAX_JOBS", "CMAKE_BUILD_PARALLEL_LEVEL"}) changes[name] = values_.at("jobs");
     changes["CUDACXX"] = (toolkit / "bin/nvcc").string();
@@ -150,7 +149,7 @@ class BuildPlanner {
     changes["GIT_CEILING_DIRECTORIES"] = plan_.work.string();
     prepend_search_path(changes, "PATH", toolkit / "bin");
     prepend_search_path(changes, "PATH", tools_ / "bin");
-    for (const std::filesystem::path& root : wheel_roots_) {
+    for (const fs::path& root : wheel_roots_) {
       // nvcc adds the toolkit's own headers.
       if (root != toolkit) prepend_search_path(changes, "CPATH", root / "include");
       for (const char* name : {"LIBRARY_PATH", "LD_LIBRARY_PATH"})
@@ -172,11 +171,11 @@ class BuildPlanner {
   const BuildSetup& setup_;
   BuildSituation situation_;
   BuildPlan plan_;
-  std::filesystem::path tools_;
+  fs::path tools_;
   std::string python_;
   Placeholders values_;
   /// The folders that NVIDIA's wheels install.
-  std::vector<std::filesystem::path> wheel_roots_;
+  std::vector<fs::path> wheel_roots_;
 };
 
 }  // namespace
@@ -185,7 +184,7 @@ BuildPlan plan_build(const BuildRequest& request, const BuildSetup& setup) {
   return BuildPlanner(request, setup).plan();
 }
 
-std::vector<BuildStep> git_steps(const BuildRequest& request, const std::filesystem::path& folder) {
+std::vector<BuildStep> git_steps(const BuildRequest& request, const fs::path& folder) {
   const RecipeSource& source = request.source;
   const GitSource git{
       .repository = source.is_local() ? (request.project_root / source.location).string() : source.location,

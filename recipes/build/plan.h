@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <string>
 #include <variant>
 #include <vector>
@@ -12,32 +11,32 @@ namespace gpustack {
 
 struct DownloadAction {
   std::string url;
-  std::filesystem::path to;
+  fs::path to;
   std::string sha256;
 };
 
 /// Drops the archive's one top folder, if it has one.
 struct UnpackAction {
-  std::filesystem::path archive;
-  std::filesystem::path to;
+  fs::path archive;
+  fs::path to;
   /// To check first, or empty.
   std::string sha256;
 };
 
 struct CopyAction {
-  std::filesystem::path from;
-  std::filesystem::path to;
+  fs::path from;
+  fs::path to;
 };
 
 /// Their placeholders are filled.
 struct EditAction {
-  std::filesystem::path source;
+  fs::path source;
   std::vector<SourceEdit> edits;
 };
 
 /// Gives a folder from NVIDIA's wheels the lib64 and the unversioned library names that build systems expect.
 struct LinkAction {
-  std::filesystem::path root;
+  fs::path root;
 };
 
 /// Doing it again after an interruption is harmless.
@@ -49,19 +48,19 @@ struct BuildStep {
 
 /// All that a build will do. `--dry-run` prints it, and the runner follows it.
 struct BuildPlan {
-  std::filesystem::path work;
-  std::filesystem::path source;
+  fs::path work;
+  fs::path source;
   std::vector<BuildStep> steps;
   /// How many of them come before the recipe's own.
   std::size_t preparations = 0;
   /// Its last part may hold one `*`.
-  std::filesystem::path wheel;
+  fs::path wheel;
 };
 
 BuildPlan plan_build(const BuildRequest& request, const BuildSetup& setup);
 
 /// Steps that leave a git source, with its submodules, in `folder`.
-std::vector<BuildStep> git_steps(const BuildRequest& request, const std::filesystem::path& folder);
+std::vector<BuildStep> git_steps(const BuildRequest& request, const fs::path& folder);
 /// The name that a source has as one file, in the work folder or in a bundle.
 std::string source_archive_name(const RecipeSource& source);
 

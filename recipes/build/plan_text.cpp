@@ -72,7 +72,7 @@ class StepDescriber {
                        name);
   }
 
-  std::filesystem::path directory_;
+  fs::path directory_;
   decltype(Process::variables) variables_;
 };
 

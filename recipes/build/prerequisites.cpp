@@ -138,7 +138,7 @@ class BuildSetupFinder {
     } else if (need.header == known_toolchain().prerequisites.at("python").header) {
       if (!python_headers_.empty()) added.state = state_of_presence(exists(python_headers_ / need.header));
     } else if (compiler_.empty()) {
-      added.state = state_of_presence(exists(std::filesystem::path("/usr/include") / need.header));
+      added.state = state_of_presence(exists(fs::path("/usr/include") / need.header));
     } else {
       // Only the compiler knows every folder that it searches.
       const std::string test = fmt::format("#if !__has_include(<{}>)\n#error\n#endif\n", need.header);
@@ -163,7 +163,7 @@ class BuildSetupFinder {
   bool is_here_;
   BuildSetup setup_;
   std::vector<std::string> compiler_;
-  std::filesystem::path python_headers_;
+  fs::path python_headers_;
 };
 
 }  // namespace

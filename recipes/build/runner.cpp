@@ -27,7 +27,7 @@ class BuildRun {
         plan_(plan_build(request, setup_)),
         log_path_(plan_.work / "build.log") {}
 
-  std::variant<std::filesystem::path, Refusal> run(bool starts_over, HttpClient& http) {
+  std::variant<fs::path, Refusal> run(bool starts_over, HttpClient& http) {
     const auto start = std::chrono::steady_clock::now();
     const std::size_t done = prepare_work_folder(starts_over);
     reporter_.step(fmt::format("{} {} for {} with {} (log: {})", done == 0 ? "Building" : "Resuming", name_,
@@ -43,7 +43,7 @@ class BuildRun {
       throw Error(fmt::format("cannot build {}: {}", name_, fault.what()), hints);
     }
     auto result = keep_wheel();
-    if (std::holds_alternative<std::filesystem::path>(result)) {
+    if (std::holds_alternative<fs::path>(result)) {
       reporter_.step(
           fmt::format("Built {} in {}", name_, duration_in_words(std::chrono::steady_clock::now() - start)));
     }
@@ -93,9 +93,9 @@ class BuildRun {
     return std::string(trim(read_file_if_present(plan_.source / ".git/HEAD").value_or("")));
   }
 
-  std::variant<std::filesystem::path, Refusal> keep_wheel() const {
-    std::vector<std::filesystem::path> wheels = wheels_in_folder(plan_.wheel.parent_path());
-    std::erase_if(wheels, [&](const std::filesystem::path& wheel) {
+  std::variant<fs::path, Refusal> keep_wheel() const {
+    std::vector<fs::path> wheels = wheels_in_folder(plan_.wheel.parent_path());
+    std::erase_if(wheels, [&](const fs::path& wheel) {
       return fnmatch(plan_.wheel.filename().c_str(), wheel.filename().c_str(), 0) != 0;
     });
     if (wheels.size() != 1) {
@@ -115,12 +115,12 @@ class BuildRun {
       return rejected;
     }
     const WheelFacts& facts = std::get<WheelFacts>(verdict);
-    std::filesystem::path stored = store_built_wheel(request_.identity, wheels[0],
-                                                     {.commit = source_commit(),
-                                                      .toolkit = toolkit_in_words(),
-                                                      .compiler = setup_.compiler,
-                                                      .code = facts.general.to_string(),
-                                                      .glibc = facts.glibc});
+    fs::path stored = store_built_wheel(request_.identity, wheels[0],
+                                        {.commit = source_commit(),
+                                         .toolkit = toolkit_in_words(),
+                                         .compiler = setup_.compiler,
+                                         .code = facts.general.to_string(),
+                                         .glibc = facts.glibc});
     write_file(stored.parent_path() / "build.log", read_file(log_path_));
     std::error_code left_for_cache_prune;
     remove_all(plan_.work, left_for_cache_prune);
@@ -132,14 +132,14 @@ class BuildRun {
   std::string name_;
   BuildSetup setup_;
   BuildPlan plan_;
-  std::filesystem::path log_path_;
+  fs::path log_path_;
 };
 
 }  // namespace
 
-std::variant<std::filesystem::path, Refusal> build_wheel(const BuildRequest& request, bool starts_over,
-                                                         HttpClient& http, Reporter& reporter) {
-  const std::filesystem::path work = work_folder(request.identity);
+std::variant<fs::path, Refusal> build_wheel(const BuildRequest& request, bool starts_over, HttpClient& http,
+                                            Reporter& reporter) {
+  const fs::path work = work_folder(request.identity);
 
   reporter.status("Waiting for another gpustack's build");
   // Two builds at once would each count on all the free memory.

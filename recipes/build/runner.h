@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <variant>
 
 #include "recipes/build/build_request.h"
@@ -11,7 +10,7 @@ namespace gpustack {
 /// Builds, inspects and caches the wheel, and returns its path in the cache. It goes on where an earlier try
 /// stopped, and waits for other builds on this machine and for the same one on any. A step that fails is an
 /// Error, and a wheel that does not pass is a Refusal. The caller has checked the prerequisites.
-std::variant<std::filesystem::path, Refusal> build_wheel(const BuildRequest& request, bool starts_over,
-                                                         HttpClient& http, Reporter& reporter);
+std::variant<fs::path, Refusal> build_wheel(const BuildRequest& request, bool starts_over, HttpClient& http,
+                                            Reporter& reporter);
 
 }  // namespace gpustack

@@ -16,8 +16,7 @@ namespace gpustack {
 namespace {
 
 /// Follows "it". Empty when the record is of this very build and wheel.
-std::string record_fault(const BuildRecord& record, const std::filesystem::path& wheel,
-                         const BuildIdentity& identity) {
+std::string record_fault(const BuildRecord& record, const fs::path& wheel, const BuildIdentity& identity) {
   if (record.sha256 != sha256_of_file(wheel)) return "does not have the SHA-256 in the record beside it";
   if (record.key == identity.key()) return {};
   const std::string wanted = identity.text();
@@ -28,10 +27,10 @@ std::string record_fault(const BuildRecord& record, const std::filesystem::path&
   return "is another build" + (differences.empty() ? "" : ": the lock has " + list_in_words(differences));
 }
 
-void gather_source(const BuildRequest& request, const std::filesystem::path& folder, HttpClient& http,
+void gather_source(const BuildRequest& request, const fs::path& folder, HttpClient& http,
                    Reporter& reporter) {
   const RecipeSource& source = request.source;
-  const std::filesystem::path archive = folder / source_archive_name(source);
+  const fs::path archive = folder / source_archive_name(source);
   if (source.kind != RecipeSource::Kind::git) {
     // A local source travels with the project.
     if (!source.is_local()) http.download(source.location, archive, source.sha256);
@@ -55,12 +54,11 @@ void gather_source(const BuildRequest& request, const std::filesystem::path& fol
 
 }  // namespace
 
-std::optional<std::filesystem::path> adopt_shared_wheel(const BuildRequest& request,
-                                                        const std::vector<std::filesystem::path>& folders,
-                                                        Reporter& reporter) {
+std::optional<fs::path> adopt_shared_wheel(const BuildRequest& request, const std::vector<fs::path>& folders,
+                                           Reporter& reporter) {
   const BuildIdentity& identity = request.identity;
-  for (const std::filesystem::path& folder : folders) {
-    for (const std::filesystem::path& wheel : wheels_in_folder(folder)) {
+  for (const fs::path& folder : folders) {
+    for (const fs::path& wheel : wheels_in_folder(folder)) {
       const auto name = WheelName::parse(wheel.filename().string());
       if (!name || name->name != identity.package || name->version.without_local() != identity.version)
         continue;
@@ -87,7 +85,7 @@ std::optional<std::filesystem::path> adopt_shared_wheel(const BuildRequest& requ
   return std::nullopt;
 }
 
-void gather_build_inputs(const BuildRequest& request, const std::filesystem::path& folder, HttpClient& http,
+void gather_build_inputs(const BuildRequest& request, const fs::path& folder, HttpClient& http,
                          Reporter& reporter) {
   create_directories(folder);
   gather_source(request, folder, http, reporter);

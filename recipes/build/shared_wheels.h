@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <optional>
 #include <vector>
 
@@ -11,12 +10,11 @@ namespace gpustack {
 
 /// Caches the first wheel in these folders that is this build and passes inspection. A wheel of the right
 /// name and version that does not earns a warning.
-std::optional<std::filesystem::path> adopt_shared_wheel(const BuildRequest& request,
-                                                        const std::vector<std::filesystem::path>& folders,
-                                                        Reporter& reporter);
+std::optional<fs::path> adopt_shared_wheel(const BuildRequest& request, const std::vector<fs::path>& folders,
+                                           Reporter& reporter);
 
 /// Fills `folder` with the source and the wheels of the build tools, for a build with no network.
-void gather_build_inputs(const BuildRequest& request, const std::filesystem::path& folder, HttpClient& http,
+void gather_build_inputs(const BuildRequest& request, const fs::path& folder, HttpClient& http,
                          Reporter& reporter);
 
 }  // namespace gpustack

@@ -28,8 +28,8 @@ TomlValue resolve_build_tools(const std::string& subject, const std::vector<std:
   return parse_toml(result.output, "uv's list of build tools");
 }
 
-std::filesystem::path gather_tool(const TomlValue& package, const WheelTags& tags,
-                                  const std::filesystem::path& folder, HttpClient& http) {
+fs::path gather_tool(const TomlValue& package, const WheelTags& tags, const fs::path& folder,
+                     HttpClient& http) {
   std::string best_url;
   std::string best_sha256;
   std::optional<int> best;
@@ -45,7 +45,7 @@ std::filesystem::path gather_tool(const TomlValue& package, const WheelTags& tag
   }
   if (!best)
     throw Error(fmt::format("the build tool {} has no wheel for this target", package.at("name").text));
-  std::filesystem::path file = folder / url_file_name(best_url);
+  fs::path file = folder / url_file_name(best_url);
   if (!exists(file) || sha256_of_file(file) != best_sha256) http.download(best_url, file, best_sha256);
   return file;
 }
@@ -65,11 +65,10 @@ Process uv_with_indexes(const ToolIndexes& indexes, std::vector<std::string> arg
   return process;
 }
 
-std::vector<std::filesystem::path> download_build_tools(const std::string& subject,
-                                                        const std::vector<std::string>& requirements,
-                                                        const ToolIndexes& indexes, const Platform& platform,
-                                                        const std::filesystem::path& folder,
-                                                        HttpClient& http) {
+std::vector<fs::path> download_build_tools(const std::string& subject,
+                                           const std::vector<std::string>& requirements,
+                                           const ToolIndexes& indexes, const Platform& platform,
+                                           const fs::path& folder, HttpClient& http) {
   const WheelTags tags(platform);
   const TomlValue resolved = resolve_build_tools(subject, requirements, indexes, platform);
   return transformed(resolved.children_at("packages"),

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -15,10 +14,9 @@ Process uv_with_indexes(const ToolIndexes& indexes, std::vector<std::string> arg
 
 /// Downloads the wheels of some build tools, and of all that they need, for any platform. `subject` is what
 /// they build. Returns the files.
-std::vector<std::filesystem::path> download_build_tools(const std::string& subject,
-                                                        const std::vector<std::string>& requirements,
-                                                        const ToolIndexes& indexes, const Platform& platform,
-                                                        const std::filesystem::path& folder,
-                                                        HttpClient& http);
+std::vector<fs::path> download_build_tools(const std::string& subject,
+                                           const std::vector<std::string>& requirements,
+                                           const ToolIndexes& indexes, const Platform& platform,
+                                           const fs::path& folder, HttpClient& http);
 
 }  // namespace gpustack

@@ -9,10 +9,10 @@
 namespace gpustack {
 namespace {
 
-std::filesystem::path usual_toolkit_root(MajorMinor cuda) { return "/usr/local/cuda-" + cuda.to_string(); }
+fs::path usual_toolkit_root(MajorMinor cuda) { return "/usr/local/cuda-" + cuda.to_string(); }
 
-std::vector<std::filesystem::path> system_compilers(MajorMinor cuda) {
-  std::vector<std::filesystem::path> places;
+std::vector<fs::path> system_compilers(MajorMinor cuda) {
+  std::vector<fs::path> places;
   for (const char* name : {"CUDA_HOME", "CUDA_PATH"}) {
     if (const auto root = environment_variable(name)) places.emplace_back(*root + "/bin/nvcc");
   }
@@ -21,17 +21,17 @@ std::vector<std::filesystem::path> system_compilers(MajorMinor cuda) {
   places.emplace_back(fmt::format("/usr/local/cuda-{}/bin/nvcc", cuda.major));
   places.emplace_back("/usr/local/cuda/bin/nvcc");
 
-  std::vector<std::filesystem::path> compilers;
-  for (const std::filesystem::path& place : places) {
+  std::vector<fs::path> compilers;
+  for (const fs::path& place : places) {
     std::error_code absent;
     // nvcc finds its parts from its own real folder.
-    const std::filesystem::path real = canonical(place, absent);
+    const fs::path real = canonical(place, absent);
     if (!absent && !contains(compilers, real) && find_program(real.string())) compilers.push_back(real);
   }
   return compilers;
 }
 
-std::optional<MajorMinor> version_of_nvcc(const std::filesystem::path& nvcc) {
+std::optional<MajorMinor> version_of_nvcc(const fs::path& nvcc) {
   const std::string output = run_process({.arguments = {nvcc.string(), "--version"}}).output;
   constexpr std::string_view label = "release ";
   const std::size_t at = output.find(label);
@@ -62,9 +62,7 @@ std::string toolkit_fault(const CudaToolkit& toolkit, const BuildRequest& reques
 
 }  // namespace
 
-std::filesystem::path nvidia_wheels_folder(const BuildIdentity& identity) {
-  return work_folder(identity) / "cuda";
-}
+fs::path nvidia_wheels_folder(const BuildIdentity& identity) { return work_folder(identity) / "cuda"; }
 
 bool has_toolkit_wheels(MajorMinor cuda) { return cuda.major >= known_toolchain().first_major_with_wheels; }
 
@@ -80,7 +78,7 @@ ToolkitChoice choose_toolkit(const BuildRequest& request, bool looks_here) {
   if (looks_here && !(forced == "wheels" && may_use_wheels)) {
     // A newer minor release may call what the locked runtime lacks, so it is the last resort.
     std::optional<CudaToolkit> newer;
-    for (const std::filesystem::path& nvcc : system_compilers(cuda)) {
+    for (const fs::path& nvcc : system_compilers(cuda)) {
       const auto version = version_of_nvcc(nvcc);
       const CudaToolkit toolkit{nvcc.parent_path().parent_path(), version.value_or(MajorMinor())};
       const std::string fault =

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -10,7 +9,7 @@ namespace gpustack {
 
 struct CudaToolkit {
   /// The folder above bin/nvcc.
-  std::filesystem::path root;
+  fs::path root;
   MajorMinor version;
   bool is_from_wheels = false;
 
@@ -27,7 +26,7 @@ struct ToolkitChoice {
 };
 
 /// Where NVIDIA's wheels are installed for this build.
-std::filesystem::path nvidia_wheels_folder(const BuildIdentity& identity);
+fs::path nvidia_wheels_folder(const BuildIdentity& identity);
 bool has_toolkit_wheels(MajorMinor cuda);
 
 /// The system's toolkit when one suits, else NVIDIA's wheels. GPU_STACK_TOOLKIT may be "system" or "wheels".

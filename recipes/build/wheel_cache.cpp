@@ -10,7 +10,7 @@
 namespace gpustack {
 namespace {
 
-std::filesystem::path record_beside(const std::filesystem::path& wheel) { return wheel.string() + ".toml"; }
+fs::path record_beside(const fs::path& wheel) { return wheel.string() + ".toml"; }
 
 std::string record_lines(const std::vector<std::pair<std::string, std::string>>& fields) {
   std::string text;
@@ -20,9 +20,9 @@ std::string record_lines(const std::vector<std::pair<std::string, std::string>>&
   return text;
 }
 
-void copy_whole_file(const std::filesystem::path& from, const std::filesystem::path& to) {
+void copy_whole_file(const fs::path& from, const fs::path& to) {
   const auto [lock, partial] = open_partial_file(to);
-  copy_file(from, partial, std::filesystem::copy_options::overwrite_existing);
+  copy_file(from, partial, fs::copy_options::overwrite_existing);
   rename(partial, to);
 }
 
@@ -44,7 +44,7 @@ std::string BuildIdentity::key() const { return sha256(text()).substr(0, 20); }
 
 std::string BuildIdentity::name() const { return package + " " + version.to_string(); }
 
-std::optional<BuildRecord> read_build_record(const std::filesystem::path& wheel) {
+std::optional<BuildRecord> read_build_record(const fs::path& wheel) {
   const auto text = read_file_if_present(record_beside(wheel));
   if (!text) return std::nullopt;
   try {
@@ -65,36 +65,34 @@ std::optional<BuildRecord> read_build_record(const std::filesystem::path& wheel)
   }
 }
 
-std::filesystem::path built_folder(const BuildIdentity& identity) {
+fs::path built_folder(const BuildIdentity& identity) {
   return cache_folder() / "built-1" / (identity.package + "-" + identity.key());
 }
 
-std::filesystem::path work_folder(const BuildIdentity& identity) {
+fs::path work_folder(const BuildIdentity& identity) {
   return cache_folder() / "work-1" / (identity.package + "-" + identity.key());
 }
 
-std::vector<std::filesystem::path> wheels_in_folder(const std::filesystem::path& folder) {
-  std::vector<std::filesystem::path> wheels;
+std::vector<fs::path> wheels_in_folder(const fs::path& folder) {
+  std::vector<fs::path> wheels;
   std::error_code absent;
-  for (const auto& entry : std::filesystem::directory_iterator(folder, absent)) {
+  for (const auto& entry : fs::directory_iterator(folder, absent)) {
     if (entry.path().extension() == ".whl") wheels.push_back(entry.path());
   }
   sort_unique(wheels);
   return wheels;
 }
 
-std::optional<std::filesystem::path> find_built_wheel(const BuildIdentity& identity,
-                                                      std::optional<MajorMinor> glibc) {
-  for (const std::filesystem::path& wheel : wheels_in_folder(built_folder(identity))) {
+std::optional<fs::path> find_built_wheel(const BuildIdentity& identity, std::optional<MajorMinor> glibc) {
+  for (const fs::path& wheel : wheels_in_folder(built_folder(identity))) {
     const auto record = read_build_record(wheel);
     if (record && !(glibc && record->glibc > glibc)) return wheel;
   }
   return std::nullopt;
 }
 
-std::filesystem::path store_built_wheel(const BuildIdentity& identity, const std::filesystem::path& wheel,
-                                        BuildRecord record) {
-  std::filesystem::path stored = built_folder(identity) / wheel.filename();
+fs::path store_built_wheel(const BuildIdentity& identity, const fs::path& wheel, BuildRecord record) {
+  fs::path stored = built_folder(identity) / wheel.filename();
   record.sha256 = sha256_of_file(wheel);
   copy_whole_file(wheel, stored);
   write_file(record_beside(stored), record_lines({{"key", identity.key()},
@@ -105,7 +103,7 @@ std::filesystem::path store_built_wheel(const BuildIdentity& identity, const std
                                                   {"code", record.code},
                                                   {"glibc", record.glibc ? record.glibc->to_string() : ""}}) +
                                         "\n[inputs]\n" + identity.text());
-  for (const std::filesystem::path& other : wheels_in_folder(stored.parent_path())) {
+  for (const fs::path& other : wheels_in_folder(stored.parent_path())) {
     if (other == stored) continue;
     remove(other);
     remove(record_beside(other));
@@ -113,9 +111,8 @@ std::filesystem::path store_built_wheel(const BuildIdentity& identity, const std
   return stored;
 }
 
-std::vector<std::filesystem::path> export_built_wheel(const std::filesystem::path& wheel,
-                                                      const std::filesystem::path& folder) {
-  const std::filesystem::path copy = folder / wheel.filename();
+std::vector<fs::path> export_built_wheel(const fs::path& wheel, const fs::path& folder) {
+  const fs::path copy = folder / wheel.filename();
   copy_whole_file(wheel, copy);
   write_file(record_beside(copy), read_file(record_beside(wheel)));
   return {copy, record_beside(copy)};

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/fs.h"
 #include "platforms/cuda.h"
 #include "specs/version.h"
 
@@ -46,23 +46,20 @@ struct BuildRecord {
 };
 
 /// The record beside a wheel, unless it is absent or damaged.
-std::optional<BuildRecord> read_build_record(const std::filesystem::path& wheel);
+std::optional<BuildRecord> read_build_record(const fs::path& wheel);
 
 /// Where this build's wheel, record and log are kept. backend.py looks there too.
-std::filesystem::path built_folder(const BuildIdentity& identity);
-std::filesystem::path work_folder(const BuildIdentity& identity);
+fs::path built_folder(const BuildIdentity& identity);
+fs::path work_folder(const BuildIdentity& identity);
 
 /// With a `glibc`, a wheel that needs a newer one does not count: a shared home may hold another node's.
-std::optional<std::filesystem::path> find_built_wheel(const BuildIdentity& identity,
-                                                      std::optional<MajorMinor> glibc);
+std::optional<fs::path> find_built_wheel(const BuildIdentity& identity, std::optional<MajorMinor> glibc);
 /// Copies the wheel into the cache, where it appears only when whole.
-std::filesystem::path store_built_wheel(const BuildIdentity& identity, const std::filesystem::path& wheel,
-                                        BuildRecord record);
+fs::path store_built_wheel(const BuildIdentity& identity, const fs::path& wheel, BuildRecord record);
 /// Copies a cached wheel and its record, and returns their new paths, the wheel's first.
-std::vector<std::filesystem::path> export_built_wheel(const std::filesystem::path& wheel,
-                                                      const std::filesystem::path& folder);
+std::vector<fs::path> export_built_wheel(const fs::path& wheel, const fs::path& folder);
 
 /// The wheels in a folder, sorted. None when there is no such folder.
-std::vector<std::filesystem::path> wheels_in_folder(const std::filesystem::path& folder);
+std::vector<fs::path> wheels_in_folder(const fs::path& folder);
 
 }  // namespace gpustack

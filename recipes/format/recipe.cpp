@@ -1,7 +1,6 @@
 #include "recipes/format/recipe.h"
 
 #include <cstdlib>
-#include <filesystem>
 
 #include "base/quoting.h"
 #include "base/text.h"
@@ -179,7 +178,7 @@ Recipe parse_recipe(std::string_view text, std::string_view file) {
                    "tools",       "prerequisites",  "downloads", "architectures", "threads",
                    "minutes",     "memory-per-job", "cores",     "values",        "cases",
                    "environment", "edits",          "steps",     "wheel",         "cures"});
-  const std::string name = root.string_or("package", std::filesystem::path(file).stem().string());
+  const std::string name = root.string_or("package", fs::path(file).stem().string());
   if (!is_valid_name(name)) throw root.error(fmt::format("`{}` is not a package name", name));
 
   Recipe recipe{.package = normalize_name(name),

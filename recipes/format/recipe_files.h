@@ -1,20 +1,20 @@
 #pragma once
 
-#include <filesystem>
 #include <string>
 #include <vector>
 
+#include "base/fs.h"
 #include "recipes/format/recipe.h"
 
 namespace gpustack {
 
 /// The project's own recipe for the package, else the built-in one. An Error when there is neither.
-Recipe load_recipe(const std::filesystem::path& project_root, const std::string& package);
+Recipe load_recipe(const fs::path& project_root, const std::string& package);
 
 /// The files of a local source, by path below it, sorted, without what builds and editors leave behind.
-std::vector<std::filesystem::path> source_folder_files(const std::filesystem::path& folder);
+std::vector<fs::path> source_folder_files(const fs::path& folder);
 
 /// The commit, tag or SHA-256 that a lock records. A local folder's is a digest of its files.
-std::string source_pin(const RecipeSource& source, const std::filesystem::path& project_root);
+std::string source_pin(const RecipeSource& source, const fs::path& project_root);
 
 }  // namespace gpustack

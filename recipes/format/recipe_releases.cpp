@@ -1,4 +1,3 @@
-
 #include "base/dates.h"
 #include "base/text.h"
 #include "base/url.h"

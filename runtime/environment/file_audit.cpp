@@ -54,7 +54,7 @@ bool judge_files(const InstalledPackage& package, const InstalledGpuPackages& gp
   std::vector<std::string> changed;
   for (const RecordedFile& file : package.binaries) {
     std::error_code absent;
-    const std::uintmax_t size = std::filesystem::file_size(package.path_of(file), absent);
+    const std::uintmax_t size = fs::file_size(package.path_of(file), absent);
     if (absent) gone.push_back(file.path);
     if (!absent && file.size && *file.size != size) changed.push_back(file.path);
   }

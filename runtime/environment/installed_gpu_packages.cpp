@@ -58,9 +58,9 @@ void add_libraries(const InstalledPackage& package, std::vector<WheelLibrary>& l
   const Distribution& distribution = package.distribution;
   const auto known = cuda_library_package(distribution.name, distribution.version);
   for (const RecordedFile& file : package.binaries) {
-    const std::filesystem::path path = package.path_of(file);
+    const fs::path path = package.path_of(file);
     std::error_code ignored;
-    if (known && is_cuda_library(path.filename().string()) && std::filesystem::exists(path, ignored)) {
+    if (known && is_cuda_library(path.filename().string()) && fs::exists(path, ignored)) {
       libraries.push_back({path, distribution, known->cuda_major});
     }
   }
@@ -68,7 +68,7 @@ void add_libraries(const InstalledPackage& package, std::vector<WheelLibrary>& l
 
 }  // namespace
 
-std::filesystem::path InstalledPackage::path_of(const RecordedFile& file) const {
+fs::path InstalledPackage::path_of(const RecordedFile& file) const {
   return distribution.info.parent_path() / file.path;
 }
 

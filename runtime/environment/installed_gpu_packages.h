@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
@@ -27,12 +26,12 @@ struct InstalledPackage {
   /// Null when it has none.
   const Probe* probe = nullptr;
 
-  std::filesystem::path path_of(const RecordedFile& file) const;
+  fs::path path_of(const RecordedFile& file) const;
 };
 
 /// A library in one of NVIDIA's wheels.
 struct WheelLibrary {
-  std::filesystem::path path;
+  fs::path path;
   Distribution distribution;
   std::optional<int> cuda_major;
 };

@@ -87,9 +87,9 @@ void sort_into_findings(const TracedLibrary& library, std::optional<int> cuda,
     }
   } else {
     std::error_code ignored;
-    for (const std::filesystem::path& folder : loader.library_path) {
-      if (std::filesystem::exists(folder / library.name, ignored) &&
-          !std::filesystem::equivalent(folder / library.name, library.wheel->path, ignored)) {
+    for (const fs::path& folder : loader.library_path) {
+      if (fs::exists(folder / library.name, ignored) &&
+          !fs::equivalent(folder / library.name, library.wheel->path, ignored)) {
         findings.passed_over[folder].push_back(library.name);
       }
     }

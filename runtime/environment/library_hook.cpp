@@ -17,7 +17,7 @@ namespace {
 
 const std::string_view hook_module = "_gpu_stack_libraries";
 
-std::filesystem::path hook_file(const PythonEnvironment& environment, std::string_view extension) {
+fs::path hook_file(const PythonEnvironment& environment, std::string_view extension) {
   return environment.own_folder / fmt::format("{}{}", hook_module, extension);
 }
 
@@ -28,7 +28,7 @@ std::string hook_line_start(const std::string& module) {
 
 /// Each library comes after those that it links, so that the loader is never asked to search.
 void add_in_loading_order(const TracedLibrary& library, const std::vector<TracedLibrary>& traced,
-                          std::set<std::string>& seen, std::vector<std::filesystem::path>& order) {
+                          std::set<std::string>& seen, std::vector<fs::path>& order) {
   if (library.wheel == nullptr || !seen.insert(library.name).second) return;
   if (const auto file = Requester::read(library.wheel->path)) {
     for (const TracedLibrary& other : traced) {
@@ -49,7 +49,7 @@ std::vector<std::string> libraries_to_load(const InstalledPackage& package,
   };
   if (std::ranges::none_of(traced, is_unreached)) return {};
   std::set<std::string> seen;
-  std::vector<std::filesystem::path> order;
+  std::vector<fs::path> order;
   for (const TracedLibrary& library : traced) {
     if (!library.is_companion || !library.is_the_wheels()) add_in_loading_order(library, traced, seen, order);
   }
@@ -74,8 +74,8 @@ bool install_library_hook(const PythonEnvironment& environment) {
   }
   // In both orders, a Python that starts meanwhile never meets the lines without the module.
   if (lines.empty()) {
-    const bool had_lines = std::filesystem::remove(hook_file(environment, ".pth"));
-    return std::filesystem::remove(hook_file(environment, ".py")) || had_lines;
+    const bool had_lines = fs::remove(hook_file(environment, ".pth"));
+    return fs::remove(hook_file(environment, ".py")) || had_lines;
   }
   const bool wrote_module =
       write_file(hook_file(environment, ".py"),
@@ -83,11 +83,11 @@ bool install_library_hook(const PythonEnvironment& environment) {
   return write_file(hook_file(environment, ".pth"), lines) || wrote_module;
 }
 
-std::vector<std::filesystem::path> hooked_libraries(const PythonEnvironment& environment,
-                                                    const InstalledPackage& package) {
-  std::vector<std::filesystem::path> paths;
+std::vector<fs::path> hooked_libraries(const PythonEnvironment& environment,
+                                       const InstalledPackage& package) {
+  std::vector<fs::path> paths;
   if (package.modules.empty() || environment_variable("GPU_STACK_LIBRARY_HOOK") == "off") return paths;
-  const std::filesystem::path file = hook_file(environment, ".pth");
+  const fs::path file = hook_file(environment, ".pth");
   const std::string text = read_file_if_present(file).value_or("");
   const std::string start = hook_line_start(package.modules.front());
   for (const std::string_view line : split(text, '\n')) {

@@ -10,7 +10,6 @@ namespace gpustack {
 bool install_library_hook(const PythonEnvironment& environment);
 
 /// The files that the installed hook loads before this package.
-std::vector<std::filesystem::path> hooked_libraries(const PythonEnvironment& environment,
-                                                    const InstalledPackage& package);
+std::vector<fs::path> hooked_libraries(const PythonEnvironment& environment, const InstalledPackage& package);
 
 }  // namespace gpustack

@@ -26,13 +26,13 @@ std::vector<Requester> requesters_of(const InstalledPackage& package, const Pyth
     if (auto requester = Requester::read(package.path_of(file))) requesters.push_back(std::move(*requester));
   }
   std::error_code ignored;
-  const auto python = Requester::read(std::filesystem::canonical(environment.python, ignored));
+  const auto python = Requester::read(fs::canonical(environment.python, ignored));
   for (Requester& requester : requesters) {
     const auto parent = std::ranges::find_if(requesters, [&](const Requester& other) {
       return contains(other.elf.needed, requester.path.filename().string());
     });
     if (parent != requesters.end()) requester.inherited = parent->rpath();
-    for (const auto& folder : python ? python->rpath() : std::vector<std::filesystem::path>{}) {
+    for (const auto& folder : python ? python->rpath() : std::vector<fs::path>{}) {
       requester.inherited.push_back(folder);
     }
   }
@@ -53,7 +53,7 @@ std::deque<Wanted> direct_needs(const InstalledPackage& package, const PythonEnv
   return wanted;
 }
 
-void add_indirect_needs(const std::filesystem::path& path, const Requester& parent,
+void add_indirect_needs(const fs::path& path, const Requester& parent,
                         const InstalledGpuPackages& gpu_packages, std::deque<Wanted>& wanted) {
   auto library = Requester::read(path);
   if (!library) return;
@@ -68,7 +68,7 @@ void add_indirect_needs(const std::filesystem::path& path, const Requester& pare
   for (const WheelLibrary& other : gpu_packages.libraries) {
     const std::string name = other.path.filename();
     if (name.starts_with(start->second) &&
-        std::filesystem::equivalent(other.path.parent_path(), path.parent_path(), ignored)) {
+        fs::equivalent(other.path.parent_path(), path.parent_path(), ignored)) {
       wanted.push_back({name, *library, true});
     }
   }
@@ -89,13 +89,13 @@ const WheelLibrary* wheel_copy(const std::string& name, const InstalledPackage& 
 
 bool TracedLibrary::is_the_wheels() const {
   std::error_code ignored;
-  return found && wheel != nullptr && std::filesystem::equivalent(found->path, wheel->path, ignored);
+  return found && wheel != nullptr && fs::equivalent(found->path, wheel->path, ignored);
 }
 
 std::vector<TracedLibrary> trace_libraries(const InstalledPackage& package,
                                            const InstalledGpuPackages& gpu_packages,
                                            const PythonEnvironment& environment, const Loader& loader,
-                                           const std::vector<std::filesystem::path>& preloaded) {
+                                           const std::vector<fs::path>& preloaded) {
   std::deque<Wanted> wanted = direct_needs(package, environment);
   std::set<std::string> loaded;
   if (const InstalledPackage* base = gpu_packages.base_of(package); base != nullptr && !wanted.empty()) {

@@ -28,6 +28,6 @@ struct TracedLibrary {
 std::vector<TracedLibrary> trace_libraries(const InstalledPackage& package,
                                            const InstalledGpuPackages& gpu_packages,
                                            const PythonEnvironment& environment, const Loader& loader,
-                                           const std::vector<std::filesystem::path>& preloaded);
+                                           const std::vector<fs::path>& preloaded);
 
 }  // namespace gpustack

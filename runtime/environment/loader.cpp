@@ -10,9 +10,9 @@
 namespace gpustack {
 namespace {
 
-using Folders = std::vector<std::filesystem::path>;
+using Folders = std::vector<fs::path>;
 
-Folders expand_origin(const std::vector<std::string>& entries, const std::filesystem::path& file) {
+Folders expand_origin(const std::vector<std::string>& entries, const fs::path& file) {
   const std::string origin = file.parent_path();
   Folders folders;
   for (const std::string& entry : entries) {
@@ -22,16 +22,16 @@ Folders expand_origin(const std::vector<std::string>& entries, const std::filesy
 }
 
 /// The loader passes over a library for another CPU, and stops at a damaged one.
-bool is_candidate(const std::filesystem::path& path, const Requester& requester) {
+bool is_candidate(const fs::path& path, const Requester& requester) {
   std::error_code ignored;
-  if (!std::filesystem::is_regular_file(path, ignored)) return false;
+  if (!fs::is_regular_file(path, ignored)) return false;
   const auto library = Requester::read(path);
   return !library || library->elf.cpu == requester.elf.cpu;
 }
 
 std::optional<FoundLibrary> search_folders(const Folders& folders, const std::string& name,
                                            const Requester& requester, Route route) {
-  for (const std::filesystem::path& folder : folders) {
+  for (const fs::path& folder : folders) {
     if (is_candidate(folder / name, requester)) return FoundLibrary{folder / name, route};
   }
   return std::nullopt;
@@ -39,7 +39,7 @@ std::optional<FoundLibrary> search_folders(const Folders& folders, const std::st
 
 }  // namespace
 
-std::optional<Requester> Requester::read(const std::filesystem::path& path) {
+std::optional<Requester> Requester::read(const fs::path& path) {
   try {
     if (auto elf = read_elf(path)) return Requester{path, std::move(*elf)};
   } catch (const Error&) {
@@ -78,7 +78,7 @@ std::optional<FoundLibrary> Loader::find(const std::string& name, const Requeste
   return search_folders(default_folders, name, requester, Route::system);
 }
 
-std::multimap<std::string, std::filesystem::path> parse_loader_cache(std::string_view bytes) {
+std::multimap<std::string, fs::path> parse_loader_cache(std::string_view bytes) {
   constexpr std::size_t count_offset = 20;
   constexpr std::size_t header_size = 48;
   constexpr std::size_t entry_size = 24;
@@ -94,7 +94,7 @@ std::multimap<std::string, std::filesystem::path> parse_loader_cache(std::string
     const std::string_view rest = bytes.substr(std::min(number_at(offset), bytes.size()));
     return rest.substr(0, rest.find('\0'));
   };
-  std::multimap<std::string, std::filesystem::path> libraries;
+  std::multimap<std::string, fs::path> libraries;
   const std::size_t count = std::min(number_at(count_offset), (bytes.size() - header_size) / entry_size);
   for (std::size_t index = 0; index < count; ++index) {
     const std::size_t entry = header_size + index * entry_size;

@@ -11,8 +11,6 @@
 namespace gpustack {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr const char* folders_script =
     "import sys, sysconfig; "
     "print('\\n<gpustack>', '%d.%d.%d' % sys.version_info[:3], sys.executable, "

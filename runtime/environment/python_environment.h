@@ -1,11 +1,11 @@
 #pragma once
 
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "base/fs.h"
 #include "specs/version.h"
 
 namespace gpustack {
@@ -16,7 +16,7 @@ struct Distribution {
   std::string name;
   Version version;
   /// The .dist-info folder. Its parent is the folder that it was installed into.
-  std::filesystem::path info;
+  fs::path info;
 
   /// "torch 2.11.0".
   std::string to_string() const;
@@ -35,12 +35,12 @@ std::vector<RecordedFile> recorded_files(const Distribution& distribution);
 /// A Python environment: a venv, conda's, or a system's.
 struct PythonEnvironment {
   /// Absolute, and not resolved: a venv is known by the path that its interpreter is called by.
-  std::filesystem::path python;
+  fs::path python;
   Version python_version;
   /// Where packages are installed, in the order that Python searches.
-  std::vector<std::filesystem::path> site_folders;
+  std::vector<fs::path> site_folders;
   /// The one among them that installers write to.
-  std::filesystem::path own_folder;
+  fs::path own_folder;
   /// Sorted by name. One that is installed twice is there twice, the one that Python finds first.
   std::vector<Distribution> distributions;
 
@@ -49,6 +49,6 @@ struct PythonEnvironment {
 
 /// From an interpreter, its name on PATH, or an environment's folder. A plain venv is read without running
 /// its Python; any other interpreter is asked where its packages are. An Error when there is none.
-PythonEnvironment read_environment(const std::filesystem::path& python_or_folder);
+PythonEnvironment read_environment(const fs::path& python_or_folder);
 
 }  // namespace gpustack

@@ -31,7 +31,7 @@ std::vector<std::string> library_folders(const PythonEnvironment& environment) {
 }
 
 /// From its "Cuda compilation tools, release 12.8, V12.8.93". Nothing when there is no such program.
-std::optional<MajorMinor> assembler_release(const std::filesystem::path& path) {
+std::optional<MajorMinor> assembler_release(const fs::path& path) {
   if (access(path.c_str(), X_OK) != 0) return std::nullopt;
   const std::string text =
       run_process({.arguments = {path, "--version"}, .time_limit = std::chrono::seconds(10)}).output;
@@ -41,11 +41,11 @@ std::optional<MajorMinor> assembler_release(const std::filesystem::path& path) {
   return MajorMinor::parse(split(std::string_view(text).substr(at + label.size()), ',').front());
 }
 
-std::vector<std::filesystem::path> other_assemblers(const PythonEnvironment& environment) {
-  std::vector<std::filesystem::path> paths;
+std::vector<fs::path> other_assemblers(const PythonEnvironment& environment) {
+  std::vector<fs::path> paths;
   std::error_code ignored;
-  for (const std::filesystem::path& folder : environment.site_folders) {
-    for (const auto& entry : std::filesystem::directory_iterator(folder / "nvidia", ignored)) {
+  for (const fs::path& folder : environment.site_folders) {
+    for (const auto& entry : fs::directory_iterator(folder / "nvidia", ignored)) {
       paths.push_back(entry.path() / "bin/ptxas");
     }
   }
@@ -57,9 +57,9 @@ std::vector<std::filesystem::path> other_assemblers(const PythonEnvironment& env
 }
 
 void replace_assembler(const PythonEnvironment& environment, Process& process) {
-  std::vector<std::pair<const Assembler*, std::filesystem::path>> carried;
+  std::vector<std::pair<const Assembler*, fs::path>> carried;
   for (const Assembler& assembler : probe_table().assemblers) {
-    for (const std::filesystem::path& folder : environment.site_folders) {
+    for (const fs::path& folder : environment.site_folders) {
       if (access((folder / assembler.path).c_str(), X_OK) == 0)
         carried.emplace_back(&assembler, folder / assembler.path);
     }
@@ -72,7 +72,7 @@ void replace_assembler(const PythonEnvironment& environment, Process& process) {
   if (carried.empty()) return;
   const auto& [assembler, path] = carried.back();
   if (environment_variable(assembler->variable) || assembler_release(path) >= hardware.first_cuda) return;
-  for (const std::filesystem::path& other : other_assemblers(environment)) {
+  for (const fs::path& other : other_assemblers(environment)) {
     const auto release = assembler_release(other);
     if (release >= hardware.first_cuda && release->major <= machine.driver_cuda.value_or(*release).major) {
       process.variables[assembler->variable] = other;
@@ -84,9 +84,9 @@ void replace_assembler(const PythonEnvironment& environment, Process& process) {
 }  // namespace
 
 void activate(const PythonEnvironment& environment, Process& process) {
-  const std::filesystem::path programs = environment.python.parent_path();
+  const fs::path programs = environment.python.parent_path();
   put_first("PATH", {programs}, process);
-  if (std::filesystem::exists(programs.parent_path() / "pyvenv.cfg")) {
+  if (fs::exists(programs.parent_path() / "pyvenv.cfg")) {
     process.variables["VIRTUAL_ENV"] = programs.parent_path();
   }
 }

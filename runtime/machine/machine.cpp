@@ -32,9 +32,9 @@ constexpr int result_compatibility_unsupported = 804;
 
 constexpr const char* kernel_log_cure = "see what `nvidia-smi` and `dmesg | grep NVRM` say";
 
-bool is_present(const std::filesystem::path& path) {
+bool is_present(const fs::path& path) {
   std::error_code ignored;
-  return std::filesystem::exists(path, ignored);
+  return fs::exists(path, ignored);
 }
 
 std::string kernel_module_version() {
@@ -43,9 +43,9 @@ std::string kernel_module_version() {
 }
 
 /// The library's own version, as a compatibility package makes it newer than the kernel module.
-std::string driver_version(const std::filesystem::path& library) {
+std::string driver_version(const fs::path& library) {
   std::error_code ignored;
-  const std::string name = std::filesystem::canonical(library, ignored).filename();
+  const std::string name = fs::canonical(library, ignored).filename();
   const std::string version = name.starts_with("libcuda.so.") ? name.substr(11) : "";
   return parse_number(split(version, '.').front()).value_or(0) >= 100 ? version : kernel_module_version();
 }

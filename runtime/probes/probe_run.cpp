@@ -139,8 +139,8 @@ Process probe_process(const Probe& probe, const PythonEnvironment& environment, 
   for (const EmbeddedFile& file : runtime_files()) {
     if (file.name.starts_with("probes/python/")) write_file(witness.folder() / file.name, file.content);
   }
-  const std::filesystem::path scratch = witness.folder() / "scratch";
-  std::filesystem::create_directory(scratch);
+  const fs::path scratch = witness.folder() / "scratch";
+  fs::create_directory(scratch);
   Process process{.arguments = {environment.python, witness.folder() / "probes/python", probe.name},
                   .variables = {{"GPU_STACK_PROBE_FOLDER", scratch}}};
   for (const auto& [name, value] : probe.variables) {
@@ -152,8 +152,8 @@ Process probe_process(const Probe& probe, const PythonEnvironment& environment, 
 
 }  // namespace
 
-ProbeRows run_probe(const Probe& probe, const PythonEnvironment& environment,
-                    const std::filesystem::path& cupti, std::chrono::seconds time_limit) {
+ProbeRows run_probe(const Probe& probe, const PythonEnvironment& environment, const fs::path& cupti,
+                    std::chrono::seconds time_limit) {
   const Witness witness(cupti);
   Process process = probe_process(probe, environment, witness);
   process.time_limit = time_limit;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <chrono>
-#include <filesystem>
 
 #include "runtime/environment/python_environment.h"
 #include "runtime/probe_table.h"
@@ -19,8 +18,8 @@ struct ProbeRows {
 
 /// Runs a probe in a process of its own, under the witness. `cupti` may be empty, and is done without when it
 /// will not count.
-ProbeRows run_probe(const Probe& probe, const PythonEnvironment& environment,
-                    const std::filesystem::path& cupti, std::chrono::seconds time_limit);
+ProbeRows run_probe(const Probe& probe, const PythonEnvironment& environment, const fs::path& cupti,
+                    std::chrono::seconds time_limit);
 
 ProbeRows untested_probe(const std::string& name, const std::string& reason, bool is_required);
 

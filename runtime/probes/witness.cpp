@@ -11,20 +11,20 @@ namespace gpustack {
 namespace {
 
 /// Hardened clusters mount /tmp so that no library loads from it.
-std::filesystem::path folder_for_libraries() {
+fs::path folder_for_libraries() {
   std::error_code unusable;
-  std::filesystem::path folder = std::filesystem::temp_directory_path(unusable);
+  fs::path folder = fs::temp_directory_path(unusable);
   struct statvfs mount {};
   if (unusable || statvfs(folder.c_str(), &mount) != 0 || (mount.f_flag & ST_NOEXEC) != 0) {
     folder = cache_folder();
-    std::filesystem::create_directories(folder);
+    fs::create_directories(folder);
   }
-  return std::filesystem::absolute(folder);
+  return fs::absolute(folder);
 }
 
 }  // namespace
 
-Witness::Witness(std::filesystem::path cupti) : cupti_(std::move(cupti)), folder_(folder_for_libraries()) {
+Witness::Witness(fs::path cupti) : cupti_(std::move(cupti)), folder_(folder_for_libraries()) {
   write_file(folder() / "libwitness.so", embedded_content(runtime_files(), "libwitness.so"));
   write_file(folder() / "tally", std::string(sizeof(WitnessTally), '\0'));
 }
@@ -52,14 +52,14 @@ std::string Witness::evidence() const {
   return cupti_.empty() ? "counted at the driver's launch functions" : "counted by CUPTI";
 }
 
-std::filesystem::path find_cupti(const std::vector<WheelLibrary>& libraries, std::optional<int> cuda_major) {
+fs::path find_cupti(const std::vector<WheelLibrary>& libraries, std::optional<int> cuda_major) {
   const WheelLibrary* best = nullptr;
   for (const WheelLibrary& library : libraries) {
     if (!library.path.filename().string().starts_with("libcupti.so")) continue;
     if (cuda_major && library.cuda_major != cuda_major) continue;
     if (best == nullptr || library.cuda_major > best->cuda_major) best = &library;
   }
-  return best != nullptr ? best->path : std::filesystem::path();
+  return best != nullptr ? best->path : fs::path();
 }
 
 }  // namespace gpustack

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <string>
 
 #include "runtime/environment/installed_gpu_packages.h"
@@ -14,22 +13,22 @@ namespace gpustack {
 class Witness {
  public:
   /// Counts through this CUPTI library, or through the dynamic loader when the path is empty.
-  explicit Witness(std::filesystem::path cupti);
+  explicit Witness(fs::path cupti);
 
   void watch(Process& process) const;
   WitnessTally tally() const;
   /// "counted by CUPTI".
   std::string evidence() const;
   /// A temporary folder from which libraries can be loaded.
-  const std::filesystem::path& folder() const { return folder_.path(); }
+  const fs::path& folder() const { return folder_.path(); }
 
  private:
-  std::filesystem::path cupti_;
+  fs::path cupti_;
   TemporaryFolder folder_;
 };
 
 /// The CUPTI in NVIDIA's wheels for this CUDA, or the newest when that is not known. Empty when there is
 /// none.
-std::filesystem::path find_cupti(const std::vector<WheelLibrary>& libraries, std::optional<int> cuda_major);
+fs::path find_cupti(const std::vector<WheelLibrary>& libraries, std::optional<int> cuda_major);
 
 }  // namespace gpustack

@@ -208,11 +208,10 @@ HttpResponse HttpClient::fetch(HttpRequest request) {
   return std::get<HttpResponse>(std::move(**result));
 }
 
-void HttpClient::download(const std::string& url, const std::filesystem::path& path,
-                          std::string_view sha256) {
+void HttpClient::download(const std::string& url, const fs::path& path, std::string_view sha256) {
   const auto opened = open_partial_file(path);
   const Descriptor& file = opened.first;
-  const std::filesystem::path& partial = opened.second;
+  const fs::path& partial = opened.second;
   const std::string name = url_file_name(url);
   const auto fetch_from = [&](std::uint64_t start) {
     const auto save = [&](std::uint64_t offset, std::string_view bytes) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <functional>
 #include <map>
 #include <memory>
@@ -10,6 +9,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/fs.h"
 #include "base/reporter.h"
 
 namespace gpustack {
@@ -92,7 +92,7 @@ class HttpClient {
   /// Waits for this one request, while the others go on. A fault is thrown.
   HttpResponse fetch(HttpRequest request);
   /// Saves a file, resuming a partial download. It appears only when whole and, if a digest is given, right.
-  void download(const std::string& url, const std::filesystem::path& path, std::string_view sha256);
+  void download(const std::string& url, const fs::path& path, std::string_view sha256);
 
  private:
   struct Transfers;

@@ -16,9 +16,9 @@ std::pair<std::uint64_t, std::uint64_t> bounds_of_range(std::string_view range, 
   return {*first, second && *second < size ? *second + 1 : size};
 }
 
-HttpResponse read_local_file(const std::filesystem::path& path, const HttpRequest& request) {
+HttpResponse read_local_file(const fs::path& path, const HttpRequest& request) {
   HttpResponse response = {.status = 404, .url = request.url};
-  if (!std::filesystem::exists(path)) return response;
+  if (!fs::exists(path)) return response;
   const MappedFile file(path);
   const std::uint64_t size = file.bytes().size();
   const auto [start, end] = bounds_of_range(request.range, size);
@@ -44,18 +44,18 @@ HttpResponse read_local_file(const std::filesystem::path& path, const HttpReques
 
 }  // namespace
 
-std::string file_url_of(const std::filesystem::path& path) {
-  return "file://" + percent_encode(std::filesystem::absolute(path).lexically_normal().string(), "/");
+std::string file_url_of(const fs::path& path) {
+  return "file://" + percent_encode(fs::absolute(path).lexically_normal().string(), "/");
 }
 
-std::optional<std::filesystem::path> path_of_file_url(std::string_view url) {
+std::optional<fs::path> path_of_file_url(std::string_view url) {
   if (!url.starts_with("file:")) return std::nullopt;
   url = without_fragment(url.substr(5));
   if (url.starts_with("//")) url.remove_prefix(std::min(url.find('/', 2), url.size()));
   return percent_decode(url);
 }
 
-HttpResult serve_local_file(const std::filesystem::path& path, const HttpRequest& request) {
+HttpResult serve_local_file(const fs::path& path, const HttpRequest& request) {
   try {
     return read_local_file(path, request);
   } catch (const Error& error) {

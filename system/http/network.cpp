@@ -25,13 +25,13 @@ std::string netrc_text() {
   const std::string path =
       environment_variable("NETRC").value_or(environment_variable("HOME").value_or("") + "/.netrc");
   std::error_code absent;
-  return std::filesystem::is_regular_file(path, absent) && is_readable(path) ? read_file(path) : "";
+  return fs::is_regular_file(path, absent) && is_readable(path) ? read_file(path) : "";
 }
 
 /// The certificates in a PEM file, without the keys and comments that may lie between them.
-void add_certificates(const std::filesystem::path& path, std::vector<std::string>& certificates) {
+void add_certificates(const fs::path& path, std::vector<std::string>& certificates) {
   std::error_code absent;
-  if (!std::filesystem::is_regular_file(path, absent) || !is_readable(path)) return;
+  if (!fs::is_regular_file(path, absent) || !is_readable(path)) return;
   const std::string text = read_file(path);
   constexpr std::string_view last_line = "-----END CERTIFICATE-----";
   for (std::size_t end = 0;;) {
@@ -72,8 +72,7 @@ void Network::find_certificates() {
     add_certificates(certificate_file_, found);
     for (const std::string_view folder : split(*folders, ':')) {
       std::error_code absent;
-      for (const auto& entry : std::filesystem::directory_iterator(folder, absent))
-        add_certificates(entry.path(), found);
+      for (const auto& entry : fs::directory_iterator(folder, absent)) add_certificates(entry.path(), found);
     }
     sort_unique(found);
     gathered_certificates_ = Descriptor::in_memory(join(found, "\n"));

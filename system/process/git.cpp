@@ -49,8 +49,7 @@ std::string GitSource::current_state() const {
   return git_output(*this, git({"ls-remote", "--", repository, revision.empty() ? "HEAD" : revision}));
 }
 
-std::vector<Process> GitSource::checkout_commands(const std::filesystem::path& folder,
-                                                  History history) const {
+std::vector<Process> GitSource::checkout_commands(const fs::path& folder, History history) const {
   const std::string place = folder.string();
   std::string wanted = revision.empty() ? "HEAD" : revision;
   std::vector<std::string> fetch = {"-C", place, "fetch"};
@@ -79,7 +78,7 @@ std::vector<Process> GitSource::checkout_commands(const std::filesystem::path& f
           git(submodules)};
 }
 
-void GitSource::check_out(const std::filesystem::path& folder) const {
+void GitSource::check_out(const fs::path& folder) const {
   for (Process command : checkout_commands(folder, History::whole)) {
     command.variables["GIT_LFS_SKIP_SMUDGE"] = "1";
     git_output(*this, command);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -31,9 +30,9 @@ struct GitSource {
 
   /// The commands that leave the revision in `folder`. The last one brings the submodules. Running one again
   /// is harmless.
-  std::vector<Process> checkout_commands(const std::filesystem::path& folder, History history) const;
+  std::vector<Process> checkout_commands(const fs::path& folder, History history) const;
   /// Runs them, for the whole history.
-  void check_out(const std::filesystem::path& folder) const;
+  void check_out(const fs::path& folder) const;
 };
 
 }  // namespace gpustack

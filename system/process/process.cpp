@@ -18,14 +18,13 @@
 namespace gpustack {
 namespace {
 
-std::optional<std::filesystem::path> search_path(const std::string& name,
-                                                 const std::optional<std::string>& path) {
+std::optional<fs::path> search_path(const std::string& name, const std::optional<std::string>& path) {
   const std::string folders = path.value_or("/usr/local/bin:/usr/bin:/bin");
   for (const std::string_view folder : split(folders, ':')) {
-    const std::filesystem::path candidate = std::filesystem::path(folder) / name;
+    const fs::path candidate = fs::path(folder) / name;
     std::error_code absent;
-    if (::access(candidate.c_str(), X_OK) == 0 && std::filesystem::is_regular_file(candidate, absent)) {
-      return std::filesystem::absolute(candidate);
+    if (::access(candidate.c_str(), X_OK) == 0 && fs::is_regular_file(candidate, absent)) {
+      return fs::absolute(candidate);
     }
   }
   return std::nullopt;
@@ -204,7 +203,7 @@ ProcessResult run_or_throw(const Process& process, std::string_view failure) {
   return result;
 }
 
-std::optional<std::filesystem::path> find_program(const std::string& name) {
+std::optional<fs::path> find_program(const std::string& name) {
   return search_path(name, contains(name, '/') ? "." : environment_variable("PATH"));
 }
 

@@ -1,19 +1,20 @@
 #pragma once
 
 #include <chrono>
-#include <filesystem>
 #include <functional>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/fs.h"
+
 namespace gpustack {
 
 /// A child to run. No shell is involved, and no child outlives gpustack, on Ctrl-C either.
 struct Process {
   std::vector<std::string> arguments;
-  std::filesystem::path directory;
+  fs::path directory;
   /// Changes to our own environment. No value removes the variable.
   std::map<std::string, std::optional<std::string>> variables;
   std::string input;
@@ -43,6 +44,6 @@ ProcessResult run_or_throw(const Process& process, std::string_view failure);
 [[noreturn]] void replace_process(const Process& process);
 
 /// Searches PATH.
-std::optional<std::filesystem::path> find_program(const std::string& name);
+std::optional<fs::path> find_program(const std::string& name);
 
 }  // namespace gpustack

@@ -19,7 +19,7 @@ std::string find_uv() {
     throw Error(fmt::format("GPU_STACK_UV is `{}`, which is not a program", *chosen));
   }
   std::error_code unknown;
-  const auto beside = std::filesystem::read_symlink("/proc/self/exe", unknown).parent_path() / "uv";
+  const auto beside = fs::read_symlink("/proc/self/exe", unknown).parent_path() / "uv";
   if (!unknown && find_program(beside.string())) return beside.string();
   if (const auto found = find_program("uv")) return found->string();
   throw Error("cannot find uv",

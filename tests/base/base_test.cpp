@@ -1,11 +1,11 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
-#include <filesystem>
 #include <fstream>
 #include <sstream>
 
 #include "base/dates.h"
+#include "base/fs.h"
 #include "base/json.h"
 #include "base/quoting.h"
 #include "base/text.h"
@@ -226,10 +226,9 @@ void expect_true_offsets(const TomlValue& value, const std::string& text) {
 }
 
 TEST(Toml, ReadsTheConformanceSuite) {
-  const std::filesystem::path folder = SOURCE_ROOT "/../shared/data/toml-valid";
-  if (!std::filesystem::exists(folder))
-    GTEST_SKIP() << "needs the recorded data in ../shared/data, which a clone lacks";
-  for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
+  const fs::path folder = SOURCE_ROOT "/../shared/data/toml-valid";
+  if (!fs::exists(folder)) GTEST_SKIP() << "needs the recorded data in ../shared/data, which a clone lacks";
+  for (const auto& entry : fs::recursive_directory_iterator(folder)) {
     if (entry.path().extension() != ".toml") continue;
     SCOPED_TRACE(entry.path().string());
     std::ostringstream stream;

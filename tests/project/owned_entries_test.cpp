@@ -165,10 +165,9 @@ TEST(OwnedEntries, AnyLayoutIsKeptAndRestored) {
 }
 
 TEST(OwnedEntries, EveryValidTomlFileIsKeptAndRestored) {
-  const std::filesystem::path folder = SOURCE_ROOT "/../shared/data/toml-valid";
-  if (!std::filesystem::exists(folder))
-    GTEST_SKIP() << "needs the recorded data in ../shared/data, which a clone lacks";
-  for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
+  const fs::path folder = SOURCE_ROOT "/../shared/data/toml-valid";
+  if (!fs::exists(folder)) GTEST_SKIP() << "needs the recorded data in ../shared/data, which a clone lacks";
+  for (const auto& entry : fs::recursive_directory_iterator(folder)) {
     if (entry.path().extension() == ".toml") {
       EXPECT_NO_THROW(expect_reversible(read_file(entry.path()))) << entry.path();
     }

@@ -7,8 +7,6 @@
 namespace gpustack {
 namespace {
 
-namespace fs = std::filesystem;
-
 class Archive : public testing::Test {
  protected:
   /// `members` is Python: a list of a name and a content, or of a name, a tar member's type and its link.

@@ -22,7 +22,7 @@ class Git : public testing::Test {
     commit("last");
   }
 
-  std::string git(std::vector<std::string> arguments, const std::filesystem::path& place = {}) const {
+  std::string git(std::vector<std::string> arguments, const fs::path& place = {}) const {
     arguments.insert(arguments.begin(), {"git", "-c", "user.name=a", "-c", "user.email=a@host.example", "-c",
                                          "commit.gpgsign=false"});
     return std::string(trim(
@@ -36,8 +36,8 @@ class Git : public testing::Test {
   }
 
   const TemporaryFolder scratch;
-  const std::filesystem::path folder = scratch.path();
-  const std::filesystem::path origin = folder / "origin";
+  const fs::path folder = scratch.path();
+  const fs::path origin = folder / "origin";
 };
 
 TEST_F(Git, ChecksOutEveryKindOfRevisionWithItsTags) {

@@ -15,8 +15,6 @@
 namespace gpustack {
 namespace {
 
-namespace fs = std::filesystem;
-
 /// Each test has a folder, which is its cache too.
 class System : public testing::Test {
  protected:

@@ -13,7 +13,7 @@
 namespace gpustack {
 namespace {
 
-const std::filesystem::path gpu_code_folder = SOURCE_ROOT "/tests/data/gpu-code";
+const fs::path gpu_code_folder = SOURCE_ROOT "/tests/data/gpu-code";
 
 TEST(Elf, GivesWhatTheLoaderSees) {
   const ElfFile file = read_elf(gpu_code_folder / "plain.so").value();
@@ -63,7 +63,7 @@ TEST(ShippedFacts, EveryHashFindsItsOwnFullRecord) {
   std::string hash;
   for (const EmbeddedFile& file : wheels_files()) {
     if (!file.name.starts_with("shipped/")) continue;
-    package = std::filesystem::path(file.name).stem().string();
+    package = fs::path(file.name).stem().string();
     const TomlValue document = parse_toml(file.content, file.name);
     for (const TomlValue& wheel : document.children) {
       const TomlValue& record = wheel.at("facts");

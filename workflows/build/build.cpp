@@ -31,10 +31,9 @@ std::vector<BuildPreview> preview_builds(const Project& project, const Lock& loc
   return previews;
 }
 
-void hand_out_wheels(std::vector<BuiltWheel>& wheels, const std::filesystem::path& folder,
-                     Reporter& reporter) {
+void hand_out_wheels(std::vector<BuiltWheel>& wheels, const fs::path& folder, Reporter& reporter) {
   for (BuiltWheel& wheel : wheels) {
-    const std::filesystem::path copy = folder / wheel.path.filename();
+    const fs::path copy = folder / wheel.path.filename();
     const auto replaced = read_build_record(copy);
     const auto record = read_build_record(wheel.path);
     if (replaced && record && replaced->key != record->key) {

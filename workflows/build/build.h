@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <variant>
@@ -21,7 +20,7 @@ struct BuildPreview {
   BuildRequest request;
   BuildSetup setup;
   BuildPlan plan;
-  std::optional<std::filesystem::path> cached;
+  std::optional<fs::path> cached;
 };
 
 /// For any target on any machine. Changes nothing, and uses no network.
@@ -29,7 +28,6 @@ std::vector<BuildPreview> preview_builds(const Project& project, const Lock& loc
                                          const BuildOptions& options);
 
 /// Copies the wheels and their records into a folder for `sync --find-links`, and changes their paths.
-void hand_out_wheels(std::vector<BuiltWheel>& wheels, const std::filesystem::path& folder,
-                     Reporter& reporter);
+void hand_out_wheels(std::vector<BuiltWheel>& wheels, const fs::path& folder, Reporter& reporter);
 
 }  // namespace gpustack

@@ -56,7 +56,7 @@ std::variant<std::vector<BuiltWheel>, Refusal> ensure_recipes_built(const Projec
                                                                     const LockedTarget& target,
                                                                     const BuildOptions& options,
                                                                     Reporter& reporter) {
-  for (const std::filesystem::path& folder : options.find_links) {
+  for (const fs::path& folder : options.find_links) {
     if (!is_directory(folder)) throw Error(fmt::format("the folder {} does not exist", folder.string()));
   }
   std::vector<BuiltWheel> wheels;
@@ -69,7 +69,7 @@ std::variant<std::vector<BuiltWheel>, Refusal> ensure_recipes_built(const Projec
       continue;
     }
     BuildRequest request = request_for_build(project, lock, target, *package, options);
-    std::vector<std::filesystem::path> folders = options.find_links;
+    std::vector<fs::path> folders = options.find_links;
     if (request.bundle) folders.push_back(*request.bundle);
     if (const auto found = adopt_shared_wheel(request, folders, reporter)) {
       wheels.push_back({package->name, package->version, *found, BuiltWheel::Provenance::found});
@@ -96,19 +96,18 @@ std::variant<std::vector<BuiltWheel>, Refusal> ensure_recipes_built(const Projec
     }
     const auto built = build_wheel(request, options.rebuild, http, reporter);
     if (const Refusal* refusal = std::get_if<Refusal>(&built)) return *refusal;
-    wheels.push_back({request.identity.package, request.identity.version,
-                      std::get<std::filesystem::path>(built), BuiltWheel::Provenance::built});
+    wheels.push_back({request.identity.package, request.identity.version, std::get<fs::path>(built),
+                      BuiltWheel::Provenance::built});
   }
   return wheels;
 }
 
-std::vector<std::filesystem::path> bundle_recipes(const Project& project, const Lock& lock,
-                                                  const LockedTarget& target,
-                                                  const std::filesystem::path& folder, Reporter& reporter) {
+std::vector<fs::path> bundle_recipes(const Project& project, const Lock& lock, const LockedTarget& target,
+                                     const fs::path& folder, Reporter& reporter) {
   HttpClient http(project.http, reporter);
-  std::vector<std::filesystem::path> files;
+  std::vector<fs::path> files;
   for (const LockedPackage* package : locked_recipes(target)) {
-    const std::filesystem::path own = absolute(folder / package->name);
+    const fs::path own = absolute(folder / package->name);
     remove_all(own);
     if (const auto built = find_built_wheel(identity_of_build(lock, target, *package), std::nullopt)) {
       export_built_wheel(*built, own);
@@ -121,7 +120,7 @@ std::vector<std::filesystem::path> bundle_recipes(const Project& project, const 
       }
       gather_build_inputs(request, own, http, reporter);
     }
-    for (const auto& entry : std::filesystem::directory_iterator(own)) {
+    for (const auto& entry : fs::directory_iterator(own)) {
       files.push_back(package->name / entry.path().filename());
     }
   }

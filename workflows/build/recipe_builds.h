@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <variant>
@@ -25,10 +24,10 @@ struct BuildOptions {
   /// The interpreter to build for, where the user named one.
   std::optional<std::string> python;
   /// Folders of wheels, which are taken instead of building.
-  std::vector<std::filesystem::path> find_links;
+  std::vector<fs::path> find_links;
   /// A folder that bundle_recipes() filled. Nothing is then downloaded, so `find_links` must have the locked
   /// wheels that a build needs, such as torch's.
-  std::optional<std::filesystem::path> bundle;
+  std::optional<fs::path> bundle;
 };
 
 struct BuiltWheel {
@@ -38,7 +37,7 @@ struct BuiltWheel {
   std::string package;
   Version version;
   /// In the cache.
-  std::filesystem::path path;
+  fs::path path;
   Provenance provenance = Provenance::cached;
 };
 
@@ -52,8 +51,7 @@ std::variant<std::vector<BuiltWheel>, Refusal> ensure_recipes_built(const Projec
 
 /// Fills `folder`, which is for this alone, with each recipe's wheel where it is built, and else with its
 /// source and build tools. Works for any target on any machine. Returns the files, by path below the folder.
-std::vector<std::filesystem::path> bundle_recipes(const Project& project, const Lock& lock,
-                                                  const LockedTarget& target,
-                                                  const std::filesystem::path& folder, Reporter& reporter);
+std::vector<fs::path> bundle_recipes(const Project& project, const Lock& lock, const LockedTarget& target,
+                                     const fs::path& folder, Reporter& reporter);
 
 }  // namespace gpustack

@@ -69,8 +69,7 @@ RecipeSource locked_source(const Project& project, const Recipe& recipe, const L
 
 ToolIndexes tool_indexes(const Project& project, const Request& request, const BuildOptions& options) {
   ToolIndexes indexes{.no_index = options.bundle.has_value(), .offline = project.http.offline};
-  for (const std::filesystem::path& folder : options.find_links)
-    indexes.find_links.push_back(absolute(folder));
+  for (const fs::path& folder : options.find_links) indexes.find_links.push_back(absolute(folder));
   if (options.bundle) return indexes;
   for (const Index& index : request.indexes) {
     (index.is_flat ? indexes.find_links : indexes.first)

@@ -22,7 +22,7 @@ class BundleWriter {
         reporter_(reporter) {}
 
   void add_package(const LockedPackage& package, const InstallSource& source) {
-    const std::filesystem::path file = bundle_.file_of(package.name, source);
+    const fs::path file = bundle_.file_of(package.name, source);
     if (source.kind == InstallSource::Kind::download) {
       if (!exists(file) || sha256_of_file(file) != source.sha256)
         http_.download(source.url, file, source.sha256);
@@ -30,20 +30,19 @@ class BundleWriter {
       pack_repository(package.name, source, file);
     }
     if (!file.empty()) files_.push_back(file);
-    const std::filesystem::path tree = file.empty() ? source.path : file;
+    const fs::path tree = file.empty() ? source.path : file;
     const bool is_download = source.kind == InstallSource::Kind::download;
     if (tree.extension() != ".whl")
       add_build_tools(package.name, tree, is_download ? source.subdirectory : "");
   }
 
-  void add_build_tools(const std::string& name, const std::filesystem::path& tree,
-                       const std::string& subdirectory) {
+  void add_build_tools(const std::string& name, const fs::path& tree, const std::string& subdirectory) {
     reporter_.status("Fetching the build tools of " + name);
     const BuildBackend backend(
         {.path = tree, .subdirectory = subdirectory, .name = name, .label = name, .is_always_built = true},
         [this](std::vector<std::string> arguments) {
           Process uv = uv_with_indexes(indexes_, std::move(arguments));
-          uv.directory = std::filesystem::temp_directory_path();
+          uv.directory = fs::temp_directory_path();
           return uv;
         });
     std::vector<std::string> needs = backend.declared_requirements();
@@ -58,22 +57,21 @@ class BundleWriter {
     append(files_, tools);
   }
 
-  const std::vector<std::filesystem::path>& files() const { return files_; }
+  const std::vector<fs::path>& files() const { return files_; }
 
  private:
   /// As an sdist, which keeps a version that comes from the repository's tags.
-  void pack_repository(const std::string& name, const InstallSource& source,
-                       const std::filesystem::path& file) {
+  void pack_repository(const std::string& name, const InstallSource& source, const fs::path& file) {
     if (http_.settings().offline) throw Error(fmt::format("cannot fetch {} with --offline", source.url));
     reporter_.status("Fetching " + source.url);
     const TemporaryFolder scratch(cache_folder());
-    const std::filesystem::path clone = scratch.path() / "clone";
+    const fs::path clone = scratch.path() / "clone";
     GitSource{source.url, source.commit}.check_out(clone);
     Process build = uv_with_indexes(
         indexes_, {"build", "--quiet", "--sdist", "--out-dir", scratch.path(), clone / source.subdirectory});
     build.directory = scratch.path();
     run_or_throw(build, "cannot make an sdist of " + name);
-    for (const auto& entry : std::filesystem::directory_iterator(scratch.path())) {
+    for (const auto& entry : fs::directory_iterator(scratch.path())) {
       if (entry.path().extension() == ".gz") write_file(file, MappedFile(entry.path()).bytes());
     }
   }
@@ -83,12 +81,12 @@ class BundleWriter {
   ToolIndexes indexes_;
   HttpClient http_;
   Reporter& reporter_;
-  std::vector<std::filesystem::path> files_;
+  std::vector<fs::path> files_;
 };
 
 }  // namespace
 
-std::filesystem::path Bundle::file_of(const std::string& name, const InstallSource& source) const {
+fs::path Bundle::file_of(const std::string& name, const InstallSource& source) const {
   if (source.kind == InstallSource::Kind::git)
     return packages() / fmt::format("{}-{}.tar.gz", name, source.commit);
   if (source.kind != InstallSource::Kind::download) return {};
@@ -114,7 +112,7 @@ std::vector<BundledFile> write_bundle(const Project& project, const LockedTarget
         member.is_package || (member.folder != project.root && member.uv_setting("package") == nullptr);
     if (is_built) writer.add_build_tools(member.name, member.folder, {});
   }
-  std::vector<std::filesystem::path> paths = writer.files();
+  std::vector<fs::path> paths = writer.files();
   for (const auto& path : bundle_recipes(project, project.lock.value(), target, bundle.recipes(), reporter)) {
     paths.push_back(bundle.recipes() / path);
   }
@@ -127,7 +125,7 @@ std::vector<BundledFile> write_bundle(const Project& project, const LockedTarget
   return files;
 }
 
-Bundle open_bundle(const std::filesystem::path& folder) {
+Bundle open_bundle(const fs::path& folder) {
   Bundle bundle{absolute(folder)};
   if (!is_directory(bundle.packages())) {
     throw Error(fmt::format("{} is not a bundle", folder.string()),

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -16,20 +15,20 @@ namespace gpustack {
 /// A folder with all that one target needs, for a machine that has no network.
 struct Bundle {
   /// Absolute.
-  std::filesystem::path folder;
+  fs::path folder;
 
   /// The locked wheels and source archives.
-  std::filesystem::path packages() const { return folder / "packages"; }
+  fs::path packages() const { return folder / "packages"; }
   /// What building those archives, and the project itself, takes.
-  std::filesystem::path build_tools() const { return folder / "build-tools"; }
-  std::filesystem::path recipes() const { return folder / "recipes"; }
+  fs::path build_tools() const { return folder / "build-tools"; }
+  fs::path recipes() const { return folder / "recipes"; }
   /// Where a package's file belongs. Empty for a local one, which travels with the project.
-  std::filesystem::path file_of(const std::string& name, const InstallSource& source) const;
+  fs::path file_of(const std::string& name, const InstallSource& source) const;
 };
 
 struct BundledFile {
   /// Below the bundle's folder.
-  std::filesystem::path path;
+  fs::path path;
   std::uint64_t size = 0;
 };
 
@@ -39,7 +38,7 @@ std::vector<BundledFile> write_bundle(const Project& project, const LockedTarget
                                       const Bundle& bundle, Reporter& reporter);
 
 /// An Error when `folder` is not a bundle.
-Bundle open_bundle(const std::filesystem::path& folder);
+Bundle open_bundle(const fs::path& folder);
 
 /// The options with which ensure_recipes_built() takes all that it needs from the bundle.
 BuildOptions building_from(const Bundle& bundle, BuildOptions options);
@@ -49,7 +48,7 @@ BuildOptions building_from(const Bundle& bundle, BuildOptions options);
 /// --locked, --frozen or --reinstall-package. It makes `environment` if need be. A missing or damaged file is
 /// an Error before anything is changed. Afterwards, uv finds the environment up to date.
 void install_from_bundle(const Project& project, const LockedTarget& target, const Bundle& bundle,
-                         const Process& uv_sync, const std::filesystem::path& environment,
+                         const Process& uv_sync, const fs::path& environment,
                          const std::vector<std::string>& reinstall, Reporter& reporter);
 
 }  // namespace gpustack

@@ -40,8 +40,7 @@ std::map<std::string, std::optional<Version>> planned_installs(const Process& uv
   return installs;
 }
 
-void verify_bundled_file(const std::filesystem::path& file, const InstallSource& source,
-                         const LockedTarget& target) {
+void verify_bundled_file(const fs::path& file, const InstallSource& source, const LockedTarget& target) {
   const std::string cure =
       fmt::format("run `gpustack bundle --target {}` again with this lock, and copy the whole folder",
                   target.target.name);
@@ -85,7 +84,7 @@ void record_true_source(const Distribution& installed, const InstallSource& sour
 }  // namespace
 
 void install_from_bundle(const Project& project, const LockedTarget& target, const Bundle& bundle,
-                         const Process& uv_sync, const std::filesystem::path& environment,
+                         const Process& uv_sync, const fs::path& environment,
                          const std::vector<std::string>& reinstall, Reporter& reporter) {
   const std::map<std::string, InstallSource> sources = install_sources(project, target);
   std::vector<std::string> sync_flags = {"--frozen"};
@@ -93,7 +92,7 @@ void install_from_bundle(const Project& project, const LockedTarget& target, con
   std::string requirements;
   for (const auto& [name, version] : planned_installs(uv_sync, bundle, reinstall)) {
     const auto source = sources.find(name);
-    const std::filesystem::path file = source != sources.end() ? bundle.file_of(name, source->second) : "";
+    const fs::path file = source != sources.end() ? bundle.file_of(name, source->second) : "";
     if (file.empty()) {
       if (contains(reinstall, name)) sync_flags.push_back("--reinstall-package=" + name);
       continue;

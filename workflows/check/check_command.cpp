@@ -49,7 +49,7 @@ int run_through_interrupts(const Process& process) {
 WatchedCommand watch_kernels(const std::vector<std::string>& command, const PythonEnvironment* environment,
                              bool uses_cupti) {
   Process process{.arguments = command, .shares_terminal = true};
-  std::filesystem::path cupti;
+  fs::path cupti;
   if (environment != nullptr) {
     activate(*environment, process);
     if (uses_cupti) cupti = find_cupti(wheel_libraries(*environment), std::nullopt);

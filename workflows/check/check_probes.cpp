@@ -71,8 +71,8 @@ std::vector<CheckRow> check_probes(const PythonEnvironment& environment,
     } else if (!has_gpu) {
       results[index] = untested_probe(entry.probe->name, "there is no working GPU", /*is_required=*/true);
     } else {
-      const auto cupti = options.avoids_cupti ? std::filesystem::path()
-                                              : find_cupti(gpu_packages.libraries, entry.cuda_major);
+      const auto cupti =
+          options.avoids_cupti ? fs::path() : find_cupti(gpu_packages.libraries, entry.cuda_major);
       results[index] = run_probe(*entry.probe, environment, cupti, options.time_limit);
     }
   });

@@ -158,7 +158,7 @@ Inspection inspect_wheel(const InspectOptions& options, Reporter& reporter) {
   const bool is_url = text.find("://") < text.find('@');
   if (!is_url && text.find("://") == std::string::npos &&
       (text.find('/') != std::string::npos || lower(text).ends_with(".whl"))) {
-    inspection.file_name = std::filesystem::path(text).filename().string();
+    inspection.file_name = fs::path(text).filename().string();
     FileBytes bytes(text);
     read_wheel_bytes(bytes, /*is_local=*/true, inspection, reporter);
   } else {

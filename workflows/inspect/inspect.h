@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
@@ -25,7 +24,7 @@ struct InspectOptions {
   std::string cpu;
   bool full = false;
 
-  std::filesystem::path directory;
+  fs::path directory;
   NetworkFlags network;
 };
 

@@ -35,7 +35,7 @@ std::string judge_build(const Distribution& installed, const std::vector<Recorde
   const bool may_be_confused =
       package.gpu && package.gpu->is_gpu_build && package.version.local().empty() && package.is_index_wheel();
   // uv itself tells a wheel that it took from a URL from any other.
-  if (!may_be_confused || std::filesystem::exists(installed.info / "direct_url.json")) return {};
+  if (!may_be_confused || fs::exists(installed.info / "direct_url.json")) return {};
   const auto paths = transformed(files, &RecordedFile::path);
   const WheelFacts facts = read_installed_facts(installed.name, installed.info.parent_path(), paths);
   if (!facts.is_gpu_build) return "is a CPU build";
@@ -90,7 +90,7 @@ InstalledSummary decode_summary(std::string_view text) {
 std::optional<std::string> find_damage(const Distribution& installed, const InstalledSummary& summary) {
   for (const RecordedFile& file : summary.vital_files) {
     std::error_code fault;
-    const std::uintmax_t size = std::filesystem::file_size(installed.info.parent_path() / file.path, fault);
+    const std::uintmax_t size = fs::file_size(installed.info.parent_path() / file.path, fault);
     if (fault || size != file.size) return fmt::format("has lost {}", file.path);
   }
   return std::nullopt;

@@ -13,19 +13,19 @@ namespace gpustack {
 namespace {
 
 /// Each distribution, with the time at which it was installed.
-using Installations = std::map<std::string, std::pair<Distribution, std::filesystem::file_time_type>>;
+using Installations = std::map<std::string, std::pair<Distribution, fs::file_time_type>>;
 
 Installations installations_of(const PythonEnvironment& environment) {
   Installations installations;
   for (const Distribution& distribution : environment.distributions) {
     std::error_code unknown;
-    installations[distribution.name] = {
-        distribution, std::filesystem::last_write_time(distribution.info / "RECORD", unknown)};
+    installations[distribution.name] = {distribution,
+                                        fs::last_write_time(distribution.info / "RECORD", unknown)};
   }
   return installations;
 }
 
-Installations installations_in(const std::filesystem::path& folder) {
+Installations installations_in(const fs::path& folder) {
   try {
     return installations_of(read_environment(folder));
   } catch (const Error&) {
@@ -154,11 +154,11 @@ void StackInstaller::sync_for_another_kernel(const std::set<std::string>& reinst
 
   // Its paths are relative to the project's root, so it must lie there.
   struct Scratch {
-    std::filesystem::path path;
+    fs::path path;
     ~Scratch() { std::remove(path.c_str()); }
   } const pylock{project_.root / "pylock.gpu-stack-sync.toml"};
   write_file(pylock.path, pylock_for(exported.output, marker_environment_of(locked_)));
-  if (!std::filesystem::exists(folder_ / "pyvenv.cfg"))
+  if (!fs::exists(folder_ / "pyvenv.cfg"))
     run_installation(uv({"venv", "--python=" + python_.request, folder_.string()}));
   if (installing.arguments[2] == "install") installing.arguments.emplace_back("--requirements");
   installing.arguments.push_back(pylock.path.string());

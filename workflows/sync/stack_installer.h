@@ -33,7 +33,7 @@ class StackInstaller {
   SyncPython python_;
   const SyncOptions& options_;
   Reporter& reporter_;
-  std::filesystem::path folder_;
+  fs::path folder_;
   HttpClient http_;
 };
 

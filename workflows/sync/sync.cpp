@@ -30,9 +30,9 @@ std::optional<Refusal> lock_if_stale(Project& project, const SyncOptions& option
 /// Planning the hook reads every package's binaries, which a sync with nothing to do cannot afford. The
 /// folder's time changes whenever a package or the hook comes or goes.
 void refresh_library_hook(const PythonEnvironment& environment) {
-  const auto time_of = [](const std::filesystem::path& path) {
+  const auto time_of = [](const fs::path& path) {
     std::error_code unknown;
-    return std::filesystem::last_write_time(path, unknown).time_since_epoch().count();
+    return fs::last_write_time(path, unknown).time_since_epoch().count();
   };
   const auto state = [&] {
     return fmt::format("{} {}", time_of(environment.own_folder), time_of("/proc/self/exe"));
@@ -74,9 +74,9 @@ std::variant<PythonEnvironment, Refusal> install_target(const Project& project, 
 
 }  // namespace
 
-std::variant<SyncReport, Refusal> sync_project(const std::filesystem::path& start, const SyncOptions& options,
+std::variant<SyncReport, Refusal> sync_project(const fs::path& start, const SyncOptions& options,
                                                Reporter& reporter) {
-  const std::filesystem::path root = require_project_root(start);
+  const fs::path root = require_project_root(start);
   reporter.status("Waiting for another gpustack in this project");
   std::optional<FileLock> turn(std::in_place, root);
   reporter.status("");

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <variant>
@@ -21,7 +20,7 @@ struct SyncOptions {
   /// Keep uv's own progress and summary off the terminal.
   bool quiet = false;
   /// A bundle to install from.
-  std::optional<std::filesystem::path> bundle;
+  std::optional<fs::path> bundle;
   /// Its `python` holds for every step.
   BuildOptions build;
   /// uv's own flags that choose groups, extras and members, such as "--extra=train".
@@ -30,7 +29,7 @@ struct SyncOptions {
 
 struct SyncReport {
   std::string target;
-  std::filesystem::path environment;
+  fs::path environment;
   /// "torch 2.11.0". A package that was installed again is in both.
   std::vector<std::string> installed;
   std::vector<std::string> removed;
@@ -40,7 +39,7 @@ struct SyncReport {
 
 /// Brings the environment of the project around `start` to this machine's locked stack, and checks the GPU.
 /// Syncs of one project, from however many machines, install one at a time and check side by side.
-std::variant<SyncReport, Refusal> sync_project(const std::filesystem::path& start, const SyncOptions& options,
+std::variant<SyncReport, Refusal> sync_project(const fs::path& start, const SyncOptions& options,
                                                Reporter& reporter);
 
 }  // namespace gpustack

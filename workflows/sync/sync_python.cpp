@@ -26,10 +26,10 @@ MarkerEnvironment markers_of_interpreter(const std::string& python, const Locked
 /// Nothing for an interpreter that uv does not find. It may yet download one, for this machine.
 std::optional<MarkerEnvironment> markers_of_request(const Project& project, const LockedTarget& locked,
                                                     const std::optional<std::string>& wanted) {
-  const std::filesystem::path own = environment_of_project(project.root) / "bin/python";
+  const fs::path own = environment_of_project(project.root) / "bin/python";
   const std::string version = locked.target.platform.python_version().to_string();
   // uv keeps an environment that has the right version.
-  if (wanted.value_or(version) == version && std::filesystem::exists(own)) {
+  if (wanted.value_or(version) == version && fs::exists(own)) {
     MarkerEnvironment markers = markers_of_interpreter(own, locked);
     if (markers["python_version"] == version) return markers;
   }

@@ -1,0 +1,9 @@
+#pragma once
+
+#include <filesystem>
+
+namespace gpustack {
+
+namespace fs = std::filesystem;
+
+}  // namespace gpustack
