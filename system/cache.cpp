@@ -3,13 +3,16 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include <array>
 #include <cerrno>
 #include <cstring>
+#include <ctime>
 
 #include "system/descriptor.h"
 #include "system/files.h"
@@ -28,13 +31,29 @@ Checksum entry_checksum(std::string_view key, std::string_view value) {
   return XXH3_64bits(value.data(), value.size()) ^ XXH3_64bits(key.data(), key.size());
 }
 
+// A large entry's time of last change is set to end in nanoseconds taken from its checksum. While it still
+// does, nothing else has written to the file, and it need not be summed again. A lock looks at little of each
+// page: summing the 35 MB of them for a large stack would add a fifth to its time, and more than double its
+// memory.
+long seal_of(Checksum checksum) { return static_cast<long>(1 + checksum % 999'999'999); }
+
+bool is_sealed(const Descriptor& file, Checksum checksum) {
+  struct stat status {};
+  return ::fstat(file.number(), &status) == 0 && status.st_mtim.tv_nsec == seal_of(checksum);
+}
+
+void seal(const Descriptor& file, Checksum checksum) {
+  const std::array<timespec, 2> times = {{{0, UTIME_OMIT}, {std::time(nullptr) - 1, seal_of(checksum)}}};
+  ::futimens(file.number(), times.data());
+}
+
 std::optional<SharedBytes> load_entry(const Descriptor& file, std::size_t size) {
   if (size < smallest_mapped_entry) {
     const auto copy = std::make_shared<std::string>(size, '\0');
     if (::read(file.number(), copy->data(), size) != static_cast<ssize_t>(size)) return std::nullopt;
     return SharedBytes{copy, *copy};
   }
-  void* address = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, file.number(), 0);
+  void* address = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.number(), 0);
   if (address == MAP_FAILED) return std::nullopt;
   return SharedBytes{std::shared_ptr<void>(address, [size](void* mapped) { ::munmap(mapped, size); }),
                      {static_cast<const char*>(address), size}};
@@ -64,7 +83,8 @@ std::optional<SharedBytes> Cache::map(std::string_view key) const {
   Checksum stored = 0;
   std::memcpy(&stored, entry->bytes.data() + size - sizeof stored, sizeof stored);
   entry->bytes.remove_suffix(sizeof stored);
-  if (stored != entry_checksum(key, entry->bytes)) return std::nullopt;
+  const bool is_trusted = size >= smallest_mapped_entry && is_sealed(file, stored);
+  if (!is_trusted && stored != entry_checksum(key, entry->bytes)) return std::nullopt;
   return entry;
 }
 
@@ -90,6 +110,7 @@ void Cache::write(std::string_view key, std::string_view value) const {
   const bool is_written =
       file && file.write(value) && file.write({reinterpret_cast<const char*>(&checksum), sizeof checksum});
 
+  if (is_written && value.size() >= smallest_mapped_entry) seal(file, checksum);
   if (!is_written || ::rename(partial.c_str(), path.c_str()) != 0) ::unlink(partial.c_str());
 }
 

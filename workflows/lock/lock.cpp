@@ -7,6 +7,7 @@
 #include "recipes/offers.h"
 #include "resolver/resolve.h"
 #include "system/files.h"
+#include "system/heap.h"
 #include "system/sha256.h"
 #include "uv/plan/plan.h"
 #include "uv/run_lock.h"
@@ -180,6 +181,7 @@ Lock assemble_lock(const Project& project, const std::vector<Solution>& solution
 
 std::variant<Lock, Refusal> lock_project(const Project& project, const LockOptions& options,
                                          Reporter& reporter) {
+  prefer_huge_pages();
   const Upgrades upgrades = upgrades_of(options);
   HttpClient http(project.http, reporter);
   IndexCatalog catalog(http, reporter, {project.root, project.manifest.pypi_url});
