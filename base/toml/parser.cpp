@@ -25,6 +25,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "base/toml/value.h"
+#include "base/url.h"
 
 namespace gpustack {
 namespace {
@@ -134,19 +135,20 @@ void limit_dotted_keys(std::string_view text, std::string_view file) {
 
 /// What a parser's own message does not say. Escapes show the characters that look like others.
 std::vector<std::string> hints_for_line(std::string_view line) {
+  if (is_merge_conflict_marker(line)) return {"this is a merge conflict marker; finish the merge first"};
   constexpr std::size_t longest_shown = 100;
-  const std::string_view shown = trim(line).substr(0, longest_shown);
+  const std::string shown = hide_credentials(trim(line)).substr(0, longest_shown);
   if (std::ranges::any_of(shown,
                           [](unsigned char byte) { return byte > '~' || (byte < ' ' && byte != '\t'); })) {
     return {fmt::format(
         "the line reads {}; TOML is UTF-8 text, and takes only plain ASCII quotes, spaces and line ends",
         Json(shown).dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace))};
   }
-  if (is_merge_conflict_marker(line)) return {"this is a merge conflict marker; finish the merge first"};
+
   if (contains(line, '=') && line.find_first_of("\"'") == std::string_view::npos) {
     return {"text, and a version with two dots, needs quotes: key = \"value\""};
   }
-  return {"the line reads: " + std::string(shown)};
+  return {"the line reads: " + shown};
 }
 
 }  // namespace

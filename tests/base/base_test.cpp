@@ -161,6 +161,7 @@ TEST(Toml, NamesTheUsualCausesOfMalformedText) {
       {"a = 13.0.2", "needs quotes"},
       {"a =\u00a0'x'", R"(a =\u00a0'x')"},
       {"a = 1\rb = 2", R"(a = 1\rb = 2)"},
+      {"a = 'https://me:" + std::string(200, 'x') + "@host", "the line reads: a = 'https://host"},
       {"```toml", "the line reads: ```toml"},
       {"first = 'again'", "redefine"}};
   for (const auto& row : cases) {
