@@ -26,14 +26,6 @@ Descriptor Descriptor::open_to_read(const fs::path& path) {
   return file;
 }
 
-Descriptor Descriptor::temporary() {
-  std::string name = fs::temp_directory_path() / "gpu-stack-XXXXXX";
-  Descriptor file(::mkostemp(name.data(), O_APPEND | O_CLOEXEC));
-  if (!file) throw file_error("write", name);
-  ::unlink(name.c_str());
-  return file;
-}
-
 Descriptor Descriptor::in_memory(std::string_view content) {
   Descriptor file(::memfd_create("gpustack", MFD_CLOEXEC));
   if (!file || !file.write(content)) throw file_error("write", "a file in memory");

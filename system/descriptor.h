@@ -18,8 +18,7 @@ class Descriptor {
 
   /// An Error names the path.
   static Descriptor open_to_read(const fs::path& path);
-  /// A file with no name in the folder for temporary files, to append to.
-  static Descriptor temporary();
+
   /// A file with no name that holds `content`, to be read from its start.
   static Descriptor in_memory(std::string_view content);
 

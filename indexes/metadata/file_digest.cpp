@@ -14,6 +14,13 @@ std::string compute_file_digest(HttpClient& http, const PublishedFile& file, Rep
   SourceDownload tarball;
   std::string tail;
 
+  const auto checking = [&](const auto& check) {
+    try {
+      check();
+    } catch (const Error& error) {
+      throw Error(fmt::format("cannot compute the hash of {}: {}", file.url, error.what()));
+    }
+  };
   const auto add = [&](std::uint64_t, std::string_view bytes) {
     digest.add(bytes);
     if (size >> 20 != (size + bytes.size()) >> 20) {
@@ -21,7 +28,7 @@ std::string compute_file_digest(HttpClient& http, const PublishedFile& file, Rep
                                   size_in_words(size)));
     }
     size += bytes.size();
-    if (is_tarball) tarball.add(bytes);
+    if (is_tarball) checking([&] { tarball.add(bytes); });
     if (tail.size() > 16 * zip_tail_size) tail.erase(0, tail.size() - zip_tail_size);
     tail += bytes;
     return true;
@@ -29,12 +36,8 @@ std::string compute_file_digest(HttpClient& http, const PublishedFile& file, Rep
   const int status = http.fetch({.url = file.url, .on_data = add}).status;
   reporter.status("");
   if (status != 200) throw status_error(file.url, status);
-  try {
-    if (is_tarball) tarball.files();
-    if (file.is_wheel() || file.name.ends_with(".zip")) locate_zip_directory(tail, size);
-  } catch (const Error& error) {
-    throw Error(fmt::format("cannot compute the hash of {}: {}", file.url, error.what()));
-  }
+  if (is_tarball) checking([&] { tarball.files(); });
+  if (file.is_wheel() || file.name.ends_with(".zip")) checking([&] { locate_zip_directory(tail, size); });
   return digest.finish();
 }
 

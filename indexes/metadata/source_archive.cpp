@@ -1,6 +1,7 @@
 #include "indexes/metadata/source_archive.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "indexes/metadata/wheel_metadata.h"
@@ -9,6 +10,7 @@
 namespace gpustack {
 namespace {
 
+constexpr std::uint64_t packed_size_limit = std::uint64_t{1} << 30;
 constexpr std::uint64_t unpacked_size_limit = std::uint64_t{2} << 30;
 
 /// Where the content of the member at this path belongs, or null.
@@ -48,8 +50,11 @@ SourceFiles read_source_archive(const Descriptor& archive, const std::string& su
 }
 
 void SourceDownload::add(std::string_view bytes) {
-  if (!file_) file_ = Descriptor::temporary();
-  if (!file_.write(bytes)) throw file_error("write to", fs::temp_directory_path());
+  if (!file_) file_ = Descriptor::in_memory("");
+  const auto size = static_cast<std::uint64_t>(::lseek(file_.number(), 0, SEEK_END));
+  if (size + bytes.size() > packed_size_limit)
+    throw Error(fmt::format("it is larger than the limit of {}", size_in_words(packed_size_limit)));
+  if (!file_.write(bytes)) throw file_error("write", "a file in memory");
 }
 
 std::optional<std::string> SourceDownload::early_pkg_info() const {

@@ -19,7 +19,7 @@ struct SourceFiles {
 /// was.
 SourceFiles read_source_archive(const Descriptor& archive, const std::string& subdirectory = {});
 
-/// Gathers an archive on disk as it is downloaded, because libarchive asks for bytes where libcurl hands them
+/// Gathers an archive as it is downloaded, because libarchive asks for bytes where libcurl hands them
 /// over.
 class SourceDownload {
  public:
@@ -30,6 +30,7 @@ class SourceDownload {
   std::optional<std::string> early_pkg_info() const;
 
  private:
+  /// Made at the first byte, as hundreds of downloads may be waiting for their turn.
   Descriptor file_;
 };
 

@@ -62,7 +62,7 @@ class SdistDownload {
   /// False once the rest is of no interest.
   bool add(std::uint64_t offset, std::string_view bytes) {
     digest_.add(bytes);
-    download_.add(bytes);
+    naming_the_file([&] { download_.add(bytes); });
     // Each look starts from the first byte, so there is one whenever the size has doubled.
     if (offset <= next_look_ || files_.pkg_info) return true;
     next_look_ = 2 * offset;
@@ -73,11 +73,7 @@ class SdistDownload {
 
   std::string metadata(const HttpResponse& response) {
     if (response.status != 200) throw status_error(sdist_.url, response.status);
-    try {
-      if (!stopped_) read_whole();
-    } catch (const Error& error) {
-      throw Error(fmt::format("cannot read the source archive {}: {}", sdist_.url, error.what()));
-    }
+    if (!stopped_) naming_the_file([&] { read_whole(); });
     const auto release = release_of_file(sdist_.name);
     const std::string version = release ? release->second.to_string() : "";
     return static_metadata(files_, version)
@@ -92,6 +88,14 @@ class SdistDownload {
     if (sdist_.sha256.empty() || found == sdist_.sha256) return;
     throw Error(
         fmt::format("it has the wrong hash: its SHA-256 is {}, and the index says {}", found, sdist_.sha256));
+  }
+
+  void naming_the_file(const std::function<void()>& work) const {
+    try {
+      work();
+    } catch (const Error& error) {
+      throw Error(fmt::format("cannot read the source archive {}: {}", sdist_.url, error.what()));
+    }
   }
 
   PublishedFile sdist_;
