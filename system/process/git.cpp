@@ -72,6 +72,8 @@ std::vector<Process> GitSource::checkout_commands(const fs::path& folder, Histor
       fetch.push_back(fmt::format("+{}:refs/wanted", wanted));
       wanted = "refs/wanted";
     }
+    // Where a tag and a branch share a name, this takes the tag. Plain `checkout` would take the branch.
+    wanted += "^{commit}";
   }
   return {git({"init", "--quiet", place}), git({"-C", place, "config", "remote.origin.url", repository}),
           git(fetch), git({"-C", place, "checkout", "--quiet", "--force", "--detach", wanted, "--"}),

@@ -20,6 +20,7 @@ class Git : public testing::Test {
     git({"update-ref", "refs/pull/1/head", "HEAD"});
     git({"checkout", "--quiet", "trunk"});
     commit("last");
+    git({"branch", "v1"});
   }
 
   std::string git(std::vector<std::string> arguments, const fs::path& place = {}) const {
@@ -48,14 +49,14 @@ TEST_F(Git, ChecksOutEveryKindOfRevisionWithItsTags) {
       {"topic", "first"},
       {"feature/x", "first"},
       {"trunk~1", "first"},
-      {git({"rev-parse", "--short", "v1"}), "first"},
+      {git({"rev-parse", "--short", "refs/tags/v1"}), "first"},
       {"refs/pull/1/head", "proposed"},
       {git({"rev-parse", "refs/pull/1/head"}), "proposed"}};
   for (const auto& [revision, content] : cases) {
     const TemporaryFolder clone;
     GitSource{"file://" + origin.string(), revision}.check_out(clone.path());
     EXPECT_EQ(read_file(clone.path() / "file"), content) << revision;
-    EXPECT_TRUE(git({"describe", "--tags"}, clone.path()).starts_with("v1")) << revision;
+    EXPECT_EQ(git({"describe", "--tags", "--abbrev=0"}, clone.path()), "v1") << revision;
   }
   EXPECT_THROW((GitSource{origin, "absent"}.check_out(folder / "clone")), Error);
 }
