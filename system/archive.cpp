@@ -17,10 +17,11 @@ const char* cause_in(archive* handle) {
   return cause != nullptr ? cause : "it ends early";
 }
 
-/// libarchive gives members' names in the thread's locale, and in "C" it loses those that are not ASCII.
+/// libarchive converts members' names to the thread's locale. In "C" it leaves a tar's as they are, but loses
+/// a zip's unless they are ASCII. In UTF-8 it composes accents, so only a zip is read in that.
 class Utf8Locale {
  public:
-  Utf8Locale() = default;
+  Utf8Locale() : utf8_(::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr)), before_(::uselocale(utf8_)) {}
   Utf8Locale(const Utf8Locale&) = delete;
   Utf8Locale& operator=(const Utf8Locale&) = delete;
   ~Utf8Locale() {
@@ -29,14 +30,14 @@ class Utf8Locale {
   }
 
  private:
-  locale_t utf8_ = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-  locale_t before_ = ::uselocale(utf8_);
+  locale_t utf8_;
+  locale_t before_;
 };
 
 }  // namespace
 
 struct ArchiveReader::State {
-  Utf8Locale locale;
+  std::optional<Utf8Locale> locale;
   ArchiveHandle reader{archive_read_new(), archive_read_free};
   archive_entry* entry = nullptr;
 
@@ -62,6 +63,9 @@ ArchiveReader::ArchiveReader(const Descriptor& file) : state_(std::make_unique<S
     support(reader);
   // Reading on past the tar's last member shows whether the compressed stream is whole.
   archive_read_set_options(reader, "tar:read_concatenated_archives");
+
+  std::string start(2, '\0');
+  if (::pread(file.number(), start.data(), start.size(), 0) > 0 && start == "PK") state_->locale.emplace();
   ::lseek(file.number(), 0, SEEK_SET);
   if (archive_read_open_fd(reader, file.number(), 64 << 10) != ARCHIVE_OK) throw state_->damage();
 }

@@ -45,6 +45,13 @@ TEST_F(Archive, EachKindUnpacksToItsTopFolder) {
   }
 }
 
+TEST_F(Archive, ATarKeepsDecomposedAccents) {
+  const fs::path tree =
+      unpack_source_tree(make("gz", "[('a/e\u0301', b'x'), ('a/\U0001F680', b'y')]"), folder / "out");
+  EXPECT_EQ(read_file(tree / "e\u0301"), "x");
+  EXPECT_EQ(read_file(tree / "\U0001F680"), "y");
+}
+
 TEST_F(Archive, KeepsLinksAndModesAndSkipsDevices) {
   fs::create_directory_symlink(".", folder / "link");
   const fs::path tree = unpack_source_tree(
