@@ -134,15 +134,18 @@ void limit_dotted_keys(std::string_view text, std::string_view file) {
 }
 
 /// What a parser's own message does not say. Escapes show the characters that look like others.
-std::vector<std::string> hints_for_line(std::string_view line) {
+std::vector<std::string> hints_for_line(std::string_view line, std::string_view complaint) {
+  if (complaint.find("utf-8") != std::string_view::npos || contains(line, '\0'))
+    return {"the file is in another encoding, such as UTF-16 or Latin-1; save it again as UTF-8"};
   if (is_merge_conflict_marker(line)) return {"this is a merge conflict marker; finish the merge first"};
   constexpr std::size_t longest_shown = 100;
   const std::string shown = hide_credentials(trim(line)).substr(0, longest_shown);
   if (std::ranges::any_of(shown,
                           [](unsigned char byte) { return byte > '~' || (byte < ' ' && byte != '\t'); })) {
-    return {fmt::format(
-        "the line reads {}; TOML is UTF-8 text, and takes only plain ASCII quotes, spaces and line ends",
-        Json(shown).dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace))};
+    return {
+        fmt::format("the line reads {}; look at the escapes in it: TOML takes no smart quote, no-break space "
+                    "or lone CR, so retype those",
+                    Json(shown).dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace))};
   }
 
   if (contains(line, '=') && line.find_first_of("\"'") == std::string_view::npos) {
@@ -161,7 +164,7 @@ TomlValue parse_toml(std::string_view text, std::string_view file) {
   } catch (const toml::parse_error& fault) {
     const std::size_t line = fault.source().begin.line;
     throw Error(fmt::format("{}:{}: invalid TOML: {}", file, line, fault.description()),
-                hints_for_line(copier.line(line)));
+                hints_for_line(copier.line(line), fault.description()));
   }
 }
 

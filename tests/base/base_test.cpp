@@ -156,7 +156,7 @@ TEST(Toml, ComplainsWithFileAndLine) {
 
 TEST(Toml, NamesTheUsualCausesOfMalformedText) {
   const Cases cases = {
-      {"a = “gb10”", R"("a = \u201cgb10\u201d"; TOML is UTF-8 text, and takes only plain ASCII quotes)"},
+      {"a = “gb10”", R"("a = \u201cgb10\u201d"; look at the escapes in it: TOML takes no smart quote)"},
       {"<<<<<<< HEAD", "merge conflict"},
       {"a = 13.0.2", "needs quotes"},
       {"a =\u00a0'x'", R"(a =\u00a0'x')"},
@@ -170,8 +170,12 @@ TEST(Toml, NamesTheUsualCausesOfMalformedText) {
     EXPECT_TRUE(complaint.starts_with("a.toml:2: ")) << complaint;
     EXPECT_NE(complaint.find(row.second), std::string::npos) << complaint;
   }
-  EXPECT_NE(complaint_of([] { parse_toml("\xFF\xFE", "a.toml"); }).find("TOML is UTF-8 text"),
-            std::string::npos);
+  for (const std::string& text :
+       {std::string("\xFF\xFE"), std::string("a\0=\0", 4), std::string("# caf\xE9\n")}) {
+    EXPECT_NE(
+        complaint_of([&] { parse_toml(text, "a.toml"); }).find("UTF-16 or Latin-1; save it again as UTF-8"),
+        std::string::npos);
+  }
 }
 
 TEST(Toml, RejectsMalformedText) {
