@@ -74,6 +74,7 @@ void Network::find_certificates() {
       std::error_code absent;
       for (const auto& entry : fs::directory_iterator(folder, absent)) add_certificates(entry.path(), found);
     }
+    if (found.empty()) return certificate_file_.clear();
     sort_unique(found);
     gathered_certificates_ = Descriptor::in_memory(join(found, "\n"));
     certificate_file_ = fmt::format("/proc/self/fd/{}", gathered_certificates_.number());

@@ -44,6 +44,7 @@ def lock(project, secure, status=0, **variables):
 def test_private_authorities(project, secure, certificate):
     errors = lock(project, secure, status=2)
     assert all(word in errors for word in (secure.url, "certificate", "SSL_CERT_FILE")), errors
+    assert lock(project, secure, status=2, SSL_CERT_DIR=project.home / "absent") == errors
     assert not secure.server.requests
     lock(project, secure, SSL_CERT_FILE=certificate)
     lock(project, secure, SSL_CERT_DIR=certificate.parent)
