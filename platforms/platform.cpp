@@ -1,5 +1,6 @@
 #include "platforms/platform.h"
 
+#include "base/error.h"
 #include "base/text.h"
 
 namespace gpustack {

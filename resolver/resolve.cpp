@@ -1,5 +1,7 @@
 #include "resolver/resolve.h"
 
+#include <algorithm>
+
 #include "resolver/report/assembly.h"
 #include "resolver/report/hints.h"
 #include "resolver/report/solution_notes.h"

@@ -1,5 +1,7 @@
 #include "indexes/pages/page_loading.h"
 
+#include <algorithm>
+
 #include "base/url.h"
 #include "indexes/http_cache.h"
 #include "indexes/pages/simple_page.h"

@@ -1,5 +1,7 @@
 #include "resolver/candidates/gpu_verdict.h"
 
+#include <algorithm>
+
 #include "platforms/cuda_libraries.h"
 #include "platforms/fit.h"
 

@@ -1,5 +1,6 @@
 #include "resolver/candidates/ranking.h"
 
+#include <algorithm>
 #include <numeric>
 #include <tuple>
 

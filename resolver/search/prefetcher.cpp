@@ -1,5 +1,6 @@
 #include "resolver/search/prefetcher.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace gpustack {
