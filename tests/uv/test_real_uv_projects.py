@@ -4,7 +4,6 @@ import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -31,7 +30,7 @@ print(json.dumps({"torch": torch.__version__, "missing": missing}))
 @pytest.mark.network
 def test_the_oldest_supported_uv_behaves_as_the_newest(tmp_path):
     subprocess.run([UV, "pip", "install", "--target", tmp_path / "uv", f"uv=={OLDEST_UV}"], check=True)
-    files = [Path(__file__).with_name(name) for name in ("test_living_with_uv.py", "test_sync.py")]
+    files = ["tests/uv/test_living_with_uv.py", "tests/workflows/test_sync.py"]
     environment = {**os.environ, "GPU_STACK_UV": str(tmp_path / "uv/bin/uv")}
     subprocess.run([sys.executable, "-m", "pytest", *files], cwd=ROOT, env=environment, check=True)
 
