@@ -135,13 +135,12 @@ int run_build(const BuildFlags& flags, Terminal& terminal) {
       builds.push_back(build_preview_json(preview));
     }
   } else {
-    const auto out = flags.out;
     // Better to hear of a folder that cannot be made before the build than after it.
-    if (out) fs::create_directories(*out);
+    if (flags.out) fs::create_directories(*flags.out);
     auto result = ensure_recipes_built(project, lock, target, options, terminal);
     if (const Refusal* refusal = std::get_if<Refusal>(&result)) return terminal.refuse(*refusal);
     auto& wheels = std::get<std::vector<BuiltWheel>>(result);
-    if (out) hand_out_wheels(wheels, *out, terminal);
+    if (flags.out) hand_out_wheels(wheels, *flags.out, terminal);
     for (const BuiltWheel& wheel : wheels) {
       if (wheel.provenance == BuiltWheel::Provenance::cached) {
         terminal.step(fmt::format("{} {} is already built", wheel.package, wheel.version.to_string()));

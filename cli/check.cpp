@@ -65,8 +65,8 @@ int merge_node_reports(const CheckFlags& flags, Terminal& terminal) {
 
 int watch_command(const CheckFlags& flags, Terminal& terminal) {
   refuse_environment_flags(flags, "a command", {"--merge", flags.merge});
-  const auto python = flags.python;
-  const auto folder = python ? std::optional<fs::path>(*python) : find_environment(flags.directory());
+  const auto folder =
+      flags.python ? std::optional<fs::path>(*flags.python) : find_environment(flags.directory());
   const auto environment = folder ? std::optional(read_environment(*folder)) : std::nullopt;
   const WatchedCommand watched = watch_kernels(flags.command_line, environment ? &*environment : nullptr,
                                                witness_option(flags) == "cupti");

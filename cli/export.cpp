@@ -29,8 +29,7 @@ struct ExportFlags : CommonFlags {
 
 /// Nothing for stdout.
 std::optional<std::string> export_output(const ExportFlags& flags) {
-  const std::optional<std::string> output = flags.output_file;
-  return output == "-" ? std::nullopt : output;
+  return flags.output_file == "-" ? std::nullopt : flags.output_file;
 }
 
 ExportOptions::Format export_format(const ExportFlags& flags) {
@@ -72,8 +71,7 @@ int run_export(const ExportFlags& flags, Terminal& terminal) {
   if (const auto reason = has_uv_lock ? find_staleness(project) : find_staleness_without_uv_lock(project))
     return terminal.refuse({*reason, {"run `gpustack lock`"}});
 
-  const std::optional<std::string> named = flags.target;
-  const LockedTarget& target = intended_target(project.lock.value(), named);
+  const LockedTarget& target = intended_target(project.lock.value(), flags.target);
   const std::string text = export_target(project, target, options, terminal);
   if (!output) {
     terminal.print(text);

@@ -45,7 +45,7 @@ std::size_t command_line_start(const std::vector<std::string>& words, const std:
 int run_command(const Command& command, std::vector<std::string> words, Terminal& terminal) {
   CommonFlags& flags = command.action.flags();
   std::vector<Option> options = command.options;
-  for (const Option& option : flags.options()) options.push_back(option);
+  append(options, flags.options());
   if (command.command_line != Command::CommandLine::none) {
     const auto start = command.command_line == Command::CommandLine::after_dashes
                            ? std::find(words.begin(), words.end(), "--")

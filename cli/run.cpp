@@ -12,8 +12,7 @@ struct RunFlags : CommonFlags {
 };
 
 int run_in_environment(const RunFlags& flags, Terminal& terminal) {
-  const bool prints = flags.print_env;
-  if (flags.command_line.empty() && !prints) {
+  if (flags.command_line.empty() && !flags.print_env) {
     throw Error("there is no command to run", {"as in `gpustack run python train.py`"});
   }
   const PythonEnvironment environment = choose_environment(flags.directory(), flags.python);
@@ -22,9 +21,9 @@ int run_in_environment(const RunFlags& flags, Terminal& terminal) {
   add_stack_settings(environment, process);
   for (const auto& [name, value] : process.variables) {
     const std::string line = fmt::format("export {}={}", name, shell_words({value.value_or("")}));
-    prints ? terminal.print(line + "\n") : terminal.detail(line);
+    flags.print_env ? terminal.print(line + "\n") : terminal.detail(line);
   }
-  if (prints) return exit_success;
+  if (flags.print_env) return exit_success;
   if (process.arguments.front().ends_with(".py"))
     process.arguments.insert(process.arguments.begin(), environment.python);
   replace_process(process);

@@ -96,7 +96,7 @@ void add_backend_facts(const fs::path& folder, InputFacts& facts) {
     std::vector<TomlValue> lists = dynamic->children_at("optional-dependencies");
     if (const TomlValue* dependencies = dynamic->find("dependencies")) lists.push_back(*dependencies);
     for (const TomlValue& list : lists) {
-      for (const std::string& name : list.strings_at("file")) names.push_back(name);
+      append(names, list.strings_at("file"));
     }
   }
   for (const std::string& name : names) facts.add_file(folder / name);

@@ -177,8 +177,7 @@ std::vector<const TomlValue*> statements_of(std::string_view text, const TomlVal
     if (is_literal(child)) {
       statements.push_back(&child);
     } else if (child.kind == TomlValue::Kind::table && !has_header(text, child)) {
-      const std::vector<const TomlValue*> dotted = statements_of(text, child);
-      append(statements, dotted);
+      append(statements, statements_of(text, child));
     }
   }
   std::ranges::sort(statements, {}, &TomlValue::begin);

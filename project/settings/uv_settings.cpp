@@ -63,7 +63,7 @@ class SettingsMerger {
       index.is_default = true;
       settings_.indexes.push_back(index);
     }
-    for (const ConfiguredIndex& index : listed_indexes("UV_INDEX", here)) settings_.indexes.push_back(index);
+    append(settings_.indexes, listed_indexes("UV_INDEX", here));
     extra_indexes_ = listed_indexes("UV_EXTRA_INDEX_URL", here);
     if (const auto url = environment_variable("UV_INDEX_URL")) index_url_ = configure_index("", *url, here);
     const std::string links = environment_variable("UV_FIND_LINKS").value_or("");
@@ -164,7 +164,7 @@ class SettingsMerger {
     HttpSettings& http = settings_.http;
     if (http.http_proxy.empty()) http.http_proxy = table.string_or("http-proxy");
     if (http.https_proxy.empty()) http.https_proxy = table.string_or("https-proxy");
-    for (const std::string& host : table.strings_at("no-proxy")) http.no_proxy.push_back(host);
+    append(http.no_proxy, table.strings_at("no-proxy"));
     for (const std::string& host : table.strings_at("allow-insecure-host"))
       http.insecure_hosts.push_back(host);
   }

@@ -184,7 +184,7 @@ class NoteWriter {
     if (!facts.is_gpu_build) return;
     std::vector<std::string> gaps;
     for (const Target& target : universe_.request().targets) {
-      for (std::string& note : partial_fit_notes(facts, target)) gaps.push_back(std::move(note));
+      append(gaps, partial_fit_notes(facts, target));
     }
     if (!gaps.empty())
       notes_.push_back(

@@ -13,7 +13,7 @@
 //
 // The search ends because each round does one of three things, and none can go on for ever:
 // - It learns something: a page, a file, metadata or a wheel's facts. These are finite, and none is
-// forgotten.
+//   forgotten.
 // - It makes one package wait for another (let_go_first). A pair is recorded once, and never reversed.
 // - With neither, the walk agrees with the proposal on at least one more package than in the last round.
 //   libsolv's choice for a package depends only on those before it in the order, and the walk's next package
@@ -297,8 +297,7 @@ std::variant<std::vector<Pick>, Conflict> search(Universe& universe) {
       if (choice.candidate().has_metadata()) continue;
       std::size_t& size = batch_sizes[choice.package];
       size = std::clamp(size * batch_growth, std::size_t{1}, largest_batch);
-      const std::vector<Choice> batch = next_batch(universe, choice, size);
-      append(to_load, batch);
+      append(to_load, next_batch(universe, choice, size));
     }
     load_metadata_together(universe, to_load);
     // The next walk would run these build backends one after another.

@@ -3,7 +3,7 @@
 //
 // - Each candidate that stands for its package (a member) is a solvable. At most one member is installed.
 // - Each distinct requirement is a helper solvable (a proxy), which requires one of the members that it
-// admits.
+//   admits.
 // - Each package has one more solvable, `absent`, which stands for not installing it.
 // - Each package gets a job "install one of these", with the best member first and `absent` last. libsolv
 //   takes jobs in the order given, so this fixes the order of decisions as well as the preferences.

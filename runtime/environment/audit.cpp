@@ -59,7 +59,7 @@ void judge_fit(const InstalledPackage& package, const InstalledGpuPackages& gpu_
   if (!package.facts.alternatives.empty()) {
     target.cuda = std::min(target.cuda, cuda_of(package, gpu_packages).value_or(target.cuda));
   }
-  for (std::string& note : partial_fit_notes(package.facts, target)) row.notes.push_back(std::move(note));
+  append(row.notes, partial_fit_notes(package.facts, target));
   const auto knows_the_gpu = [&](const LibraryCode& compiler) {
     return !compiler.cuda || *compiler.cuda >= target.hardware.first_cuda;
   };

@@ -114,8 +114,7 @@ BuildRequest request_for_build(const Project& project, const Lock& lock, const L
   request.code = std::get<std::vector<Architecture>>(code);
   for (const LockedPackage& locked : target.packages) request.locked[locked.name] = locked.version;
   if (package.gpu && package.gpu->needed_libraries) {
-    const std::vector<std::string>& sonames = *package.gpu->needed_libraries;
-    append(request.accounted_libraries, sonames);
+    append(request.accounted_libraries, *package.gpu->needed_libraries);
   }
   if (options.bundle) {
     request.bundle = absolute(*options.bundle / package.name);

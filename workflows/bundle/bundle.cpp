@@ -47,7 +47,7 @@ class BundleWriter {
         });
     std::vector<std::string> needs = backend.declared_requirements();
     try {
-      for (std::string& line : backend.more_requirements()) needs.push_back(std::move(line));
+      append(needs, backend.more_requirements());
     } catch (const Error& fault) {
       reporter_.warning(fault.what(), {"only the build tools in its pyproject.toml are bundled"});
     }

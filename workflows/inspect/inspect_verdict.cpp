@@ -90,7 +90,7 @@ void judge_for_target(Inspection& inspection, bool glibc_is_explicit) {
                                     join(reasons, "; and it "));
     return;
   }
-  for (std::string& note : partial_fit_notes(facts, target)) inspection.notes.push_back(std::move(note));
+  append(inspection.notes, partial_fit_notes(facts, target));
 }
 
 }  // namespace gpustack
