@@ -70,6 +70,8 @@ std::string replace_all(std::string text, std::string_view from, std::string_vie
   return result.append(text, copied);
 }
 
+std::string with_unix_line_ends(std::string text) { return replace_all(std::move(text), "\r\n", "\n"); }
+
 std::optional<std::uint64_t> parse_number(std::string_view text) {
   std::uint64_t number = 0;
   const auto [end, fault] = std::from_chars(text.data(), text.data() + text.size(), number);

@@ -17,6 +17,9 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& pieces, std::string_view separator);
 std::string replace_all(std::string text, std::string_view from, std::string_view to);
 
+/// A checkout on Windows may have others.
+std::string with_unix_line_ends(std::string text);
+
 /// Decimal digits and nothing else.
 std::optional<std::uint64_t> parse_number(std::string_view text);
 

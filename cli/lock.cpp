@@ -9,7 +9,9 @@ namespace {
 
 struct LockFlags : CommonFlags {
   bool check = false;
+  bool gpu_only = false;
   bool dry_run = false;
+  bool allow_other_changes = false;
   bool upgrade = false;
   Option::Values upgrade_package;
   bool inspect = false;
@@ -22,14 +24,18 @@ int check_lock(const LockFlags& flags, Terminal& terminal) {
   for (const auto& [other, is_given] : {std::pair("--upgrade", flags.upgrade),
                                         {"--upgrade-package", !flags.upgrade_package.empty()},
                                         {"--dry-run", flags.dry_run},
-                                        {"--inspect", flags.inspect}}) {
+                                        {"--inspect", flags.inspect},
+                                        {"--allow-other-changes", flags.allow_other_changes}}) {
     if (is_given) throw Error(fmt::format("--check cannot be combined with {}", other));
   }
   const Project project = load_project(flags.directory(), flags.network);
-  const auto staleness = flags.no_uv ? find_staleness_without_uv_lock(project) : find_staleness(project);
+  const auto staleness = flags.gpu_only ? find_gpu_staleness(project)
+                         : flags.no_uv  ? find_staleness_without_uv_lock(project)
+                                        : find_staleness(project);
   if (flags.json) terminal.print_json(Json::object({{"fresh", !staleness}, {"reason", staleness}}));
   if (staleness) return terminal.refuse({*staleness, {"run `gpustack lock`"}});
-  terminal.step("The lock is up to date");
+  terminal.step(flags.gpu_only ? "uv.lock gives each target its locked GPU packages"
+                               : "The lock is up to date");
   return exit_success;
 }
 
@@ -58,13 +64,16 @@ std::string changes_as_table(const std::vector<LockChange>& changes, bool gpu_pa
 }
 
 int run_lock(const LockFlags& flags, Terminal& terminal) {
+  if (flags.gpu_only && (!flags.check || flags.no_uv))
+    throw Error("--gpu-only goes with --check, and reads uv.lock");
   if (flags.check) return check_lock(flags, terminal);
   const LockOptions options{.upgrade = flags.upgrade,
                             .upgrade_packages = flags.upgrade_package,
                             .inspect = flags.inspect,
-                            .dry_run = flags.dry_run,
-                            .runs_uv = !flags.no_uv,
-                            .python = flags.python};
+                            .hand_over = {.dry_run = flags.dry_run,
+                                          .runs_uv = !flags.no_uv,
+                                          .allows_other_changes = flags.allow_other_changes,
+                                          .python = flags.python}};
   const FileLock turn(require_project_root(flags.directory()));
   const Project project = load_project(flags.directory(), flags.network);
   const auto outcome = lock_project(project, options, terminal);
@@ -75,8 +84,8 @@ int run_lock(const LockFlags& flags, Terminal& terminal) {
     terminal.print_json(changes_as_json(changes));
   } else if (changes.empty()) {
     terminal.step("No package changes");
-  } else if (options.dry_run || terminal.verbosity() != Terminal::Verbosity::quiet) {
-    terminal.print(changes_as_table(changes, !project.lock && !options.dry_run));
+  } else if (flags.dry_run || terminal.verbosity() != Terminal::Verbosity::quiet) {
+    terminal.print(changes_as_table(changes, !project.lock && !flags.dry_run));
   }
   return exit_success;
 }
@@ -89,11 +98,15 @@ Command lock_command() {
           .summary = "Choose builds that run on each target, and make uv keep them",
           .example = "gpustack lock --upgrade-package torch",
           .options = {{"--check", "Change nothing; exit 1 if the lock is out of date", &flags->check},
+                      {"--gpu-only", "With --check, ask only whether uv.lock keeps the GPU packages",
+                       &flags->gpu_only},
                       {"--dry-run", "Show what would change, and write nothing", &flags->dry_run},
                       {"--upgrade,-U", "Let go of all locked versions", &flags->upgrade},
                       {"--upgrade-package,-P", "Let go of one, as NAME or as a requirement",
                        &flags->upgrade_package},
                       {"--inspect", "Read each GPU wheel, even where gpustack knows it", &flags->inspect},
+                      {"--allow-other-changes", "Lock even if machines that are no target would change",
+                       &flags->allow_other_changes},
                       {"--no-uv", "Leave uv.lock alone", &flags->no_uv},
                       {"--python,-p", "The interpreter for uv's step", &flags->python},
                       {"--json", "Print the changes as JSON", &flags->json}},

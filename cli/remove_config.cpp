@@ -21,7 +21,7 @@ int run_remove_config(const CommonFlags& flags, Terminal& terminal) {
 Command remove_config_command() {
   const auto flags = std::make_shared<CommonFlags>();
   return {.name = "remove-config",
-          .summary = "Take gpustack's entries out of pyproject.toml, and put back what they replaced",
+          .summary = "Take gpustack's entries out of pyproject.toml, and its markers out of yours",
           .example = "gpustack remove-config",
           .action = {flags, run_remove_config}};
 }

@@ -1,5 +1,8 @@
 #include "platforms/platform.h"
 
+#include <algorithm>
+#include <array>
+
 #include "base/error.h"
 #include "base/text.h"
 
@@ -60,6 +63,14 @@ std::vector<std::string> kernel_guesses(const Marker& marker) {
 
 }  // namespace
 
+std::string Platform::name() const {
+  return (system == "linux"    ? "Linux"
+          : system == "darwin" ? "macOS"
+          : system == "win32"  ? "Windows"
+                               : system) +
+         " " + cpu;
+}
+
 MajorMinor Platform::python_version() const {
   std::vector<std::uint64_t> numbers = python.release();
   numbers.resize(2);
@@ -89,6 +100,17 @@ Marker Platform::marker() const {
   return Marker::parse(
       fmt::format("sys_platform == '{}' and platform_machine == '{}' and python_version == '{}'", system, cpu,
                   python_version().to_string()));
+}
+
+bool Platform::may_meet(const Marker& condition) const {
+  MarkerEnvironment known = marker_environment();
+  for (const char* open : {"implementation_name", "implementation_version", "platform_python_implementation",
+                           "platform_release", "platform_version"})
+    known.erase(open);
+  return std::ranges::any_of(std::array{".0", ".99"}, [&](const char* patch) {
+    known["python_full_version"] = known["python_version"] + patch;
+    return condition.may_hold(known);
+  });
 }
 
 std::optional<Platform> Platform::with_kernel_for(const Marker& condition) const {

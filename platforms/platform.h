@@ -23,11 +23,15 @@ struct Platform {
   std::string kernel_release;
   std::string kernel_version;
 
+  /// Such as "macOS arm64".
+  std::string name() const;
   /// The Python's first two numbers.
   MajorMinor python_version() const;
   MarkerEnvironment marker_environment() const;
   /// True on this OS, CPU and Python version.
   Marker marker() const;
+  /// Whether `condition` holds on some machine that marker() is true on.
+  bool may_meet(const Marker& condition) const;
   /// This platform with a kernel, made up from the words of `condition`, on which that holds, if any does.
   std::optional<Platform> with_kernel_for(const Marker& condition) const;
 };

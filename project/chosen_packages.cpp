@@ -1,6 +1,7 @@
 #include "project/chosen_packages.h"
 
 #include "base/text.h"
+#include "project/pyproject/tags.h"
 #include "specs/name.h"
 
 namespace gpustack {
@@ -47,53 +48,46 @@ class DependencyClosure {
   std::set<const LockedPackage*> packages_;
 };
 
-std::set<std::string> existing_sections(const LocalProject& root, Section::Kind kind,
-                                        const std::vector<std::string>& typed) {
+void require_sections(const LocalProject& root, Section::Kind kind, const std::vector<std::string>& typed) {
   std::vector<std::string> known;
   for (const Section& section : root.sections) {
     if (section.kind == kind) known.push_back(section.name);
   }
-  std::set<std::string> names;
   for (const std::string& name : typed) {
-    names.insert(normalize_name(name));
     if (contains(known, normalize_name(name))) continue;
     throw Error(
         fmt::format("pyproject.toml has no {} `{}`", kind == Section::Kind::extra ? "extra" : "group", name),
         {did_you_mean(name, known, "it has " + (known.empty() ? "none" : list_in_words(known)))});
   }
-  return names;
 }
 
-std::vector<SectionName> chosen_sections(const Workspace& workspace, const SectionChoice& choice) {
-  const LocalProject& root = workspace.root();
-  const std::set<std::string> extras = existing_sections(root, Section::Kind::extra, choice.extras);
-  std::set<std::string> groups = existing_sections(root, Section::Kind::group, choice.groups);
-  if (choice.default_groups) groups.insert(workspace.default_groups.begin(), workspace.default_groups.end());
+bool is_typed(const std::vector<std::string>& typed, const std::string& name) {
+  return contains(transformed(typed, normalize_name), name);
+}
 
-  std::vector<SectionName> names;
-  for (const LocalProject& member : workspace.members) {
-    // A root that is no project stands for all its members.
-    if (&member == &root || root.name.empty()) names.push_back({member.name});
-  }
-  for (const Section& section : root.sections) {
-    const auto is_it = [&](const std::string& name) { return normalize_name(name) == section.name; };
-    const bool is_group = section.kind == Section::Kind::group;
-    if (is_group && std::ranges::any_of(choice.excluded_groups, is_it)) continue;
-    if (is_group ? choice.all_groups || groups.contains(section.name)
-                 : choice.all_extras || extras.contains(section.name)) {
-      names.push_back({root.name, section.kind, section.name});
-    }
-  }
-  return names;
+bool is_chosen(const Workspace& workspace, const SectionName& name, const SectionChoice& choice) {
+  if (name.kind == Section::Kind::dependencies) return !choice.only_groups;
+  if (name.kind == Section::Kind::extra)
+    return (choice.all_extras || is_typed(choice.extras, name.name)) &&
+           !is_typed(choice.excluded_extras, name.name);
+  const bool is_default =
+      name.name == frameworks_group ||
+      (name.member == workspace.root().name ? !is_optional(workspace, name)
+                                            : name.name == "dev" && !choice.packages.empty());
+  return (choice.all_groups || is_typed(choice.groups, name.name) ||
+          (is_default && choice.default_groups && !choice.only_groups)) &&
+         !is_typed(choice.excluded_groups, name.name);
 }
 
 void require_locked_selection(const Workspace& workspace, const DependencyClosure& chosen,
                               const LockedTarget& target) {
-  const std::set<SectionName> locked = installable_selections(workspace).front();
+  if (const auto refusal = refuse_left_out(workspace, target, chosen.sections()))
+    throw Error(refusal->message, refusal->hints);
+  const Selection locked = installable_selections(workspace, target.target, target.sections).front();
   const bool varies = std::ranges::any_of(
       target.packages, [&](const LockedPackage& package) { return package.varies && chosen.has(package); });
   for (const SectionName& name : chosen.sections()) {
-    if (!varies || locked.contains(name)) continue;
+    if (!target.sections.cpu.contains(name) && (!varies || locked.contains(name))) continue;
     throw Error(fmt::format("`{}` conflicts with other groups or extras, and {} holds their versions",
                             name.name, lock_file_name),
                 {"uv.lock holds both: use `uv export`"});
@@ -102,10 +96,46 @@ void require_locked_selection(const Workspace& workspace, const DependencyClosur
 
 }  // namespace
 
+Selection chosen_sections(const Workspace& workspace, const SectionChoice& choice) {
+  const LocalProject& root = workspace.root();
+  Selection chosen;
+  if (const SectionName ours{root.name, Section::Kind::group, frameworks_group};
+      is_chosen(workspace, ours, choice))
+    chosen.insert(ours);
+  for (const LocalProject& member : workspace.members) {
+    // A root that is no project stands for all its members.
+    const bool is_meant = choice.packages.empty()
+                              ? &member == &root || root.name.empty() || choice.all_packages
+                              : is_typed(choice.packages, member.name);
+    for (const Section& section : member.sections) {
+      const SectionName name{member.name, section.kind, section.name};
+      const bool is_inherited = &member == &root && section.kind == Section::Kind::group;
+      if ((is_meant || is_inherited) && is_chosen(workspace, name, choice)) chosen.insert(name);
+    }
+  }
+  return chosen;
+}
+
+std::optional<Refusal> refuse_left_out(const Workspace& workspace, const LockedTarget& target,
+                                       const Selection& chosen) {
+  for (const auto& [name, reason] : target.sections.left_out) {
+    if (!chosen.contains(name)) continue;
+    return Refusal{
+        fmt::format("{} is left out of {}: {}", describe(workspace, name), target.target.name, reason),
+        {fmt::format("do without it; beside --all-{0}s, pass --no-{0} {1}",
+                     name.kind == Section::Kind::extra ? "extra" : "group", name.name)}};
+  }
+  return std::nullopt;
+}
+
 std::vector<const LockedPackage*> chosen_packages(const Project& project, const LockedTarget& target,
                                                   const SectionChoice& choice) {
+  require_sections(project.workspace.root(), Section::Kind::extra, choice.extras);
+  require_sections(project.workspace.root(), Section::Kind::group, choice.groups);
   DependencyClosure chosen(project.workspace, target);
-  for (const SectionName& name : chosen_sections(project.workspace, choice)) chosen.add(name);
+  for (const SectionName& name : chosen_sections(project.workspace, choice)) {
+    if (!target.sections.cpu.contains(name) || is_optional(project.workspace, name)) chosen.add(name);
+  }
   for (const ManifestTarget& entry : project.manifest.targets) {
     if (entry.target.name != target.target.name) continue;
     for (const Requirement& framework : entry.frameworks) chosen.add(framework);

@@ -3,10 +3,14 @@
 
 #include "project/inputs_digest.h"
 
+#include <array>
+
 #include "base/quoting.h"
 #include "base/text.h"
 #include "base/url.h"
+#include "project/format_1/record.h"
 #include "project/local_url.h"
+#include "project/pyproject/narrowing.h"
 #include "system/files.h"
 #include "system/sha256.h"
 
@@ -39,7 +43,7 @@ class InputFacts {
   }
   void add_file(const fs::path& path) {
     if (!fs::is_regular_file(path)) return;
-    add(path.lexically_relative(root_).string(), sha256(replace_all(read_file(path), "\r\n", "\n")));
+    add(path.lexically_relative(root_).string(), sha256(with_unix_line_ends(read_file(path))));
   }
   std::string digest() {
     sort_unique(lines_);
@@ -73,7 +77,15 @@ void add_manifest_facts(const Manifest& manifest, InputFacts& facts) {
   }
 }
 
-void add_setting_facts(const std::string& label, const TomlValue* table, InputFacts& facts) {
+/// Formatters sort lists and respace what is in them. Only the order of indexes has a meaning.
+std::string digestible_setting(const TomlValue& setting, int format_version) {
+  if (format_version == 1 || contains(std::array{"index", "extra-index-url", "find-links"}, setting.key))
+    return digestible_toml(setting);
+  return squeezed(hide_credentials(unordered_toml(setting)));
+}
+
+void add_setting_facts(const std::string& label, const TomlValue* table, int format_version,
+                       InputFacts& facts) {
   constexpr std::string_view resolution_keys =
       "conflicts constraint-dependencies default-groups dependency-groups dependency-metadata environments "
       "exclude-dependencies exclude-newer exclude-newer-package extra-index-url find-links index "
@@ -83,7 +95,7 @@ void add_setting_facts(const std::string& label, const TomlValue* table, InputFa
   const std::vector<std::string_view> keys = split(resolution_keys, ' ');
   for (const TomlValue& setting : table->as_table()) {
     if (!contains(keys, setting.key) || (setting.children.empty() && setting.text.empty())) continue;
-    facts.add(label + " " + setting.key, digestible_toml(setting));
+    facts.add(label + " " + setting.key, digestible_setting(setting, format_version));
   }
 }
 
@@ -119,7 +131,7 @@ void add_group_facts(const TargetGroup& group, const fs::path& root, InputFacts&
 
 }  // namespace
 
-std::string digest_inputs(const Project& project) {
+std::string digest_inputs(const Project& project, int format_version) {
   InputFacts facts(project.root);
   add_manifest_facts(project.manifest, facts);
   for (const LocalProject& member : project.workspace.members) {
@@ -131,11 +143,14 @@ std::string digest_inputs(const Project& project) {
       facts.add(fmt::format("{} {} {}", label, static_cast<int>(section.kind), section.name),
                 section.requirements);
     }
-    add_setting_facts(label, member.document.find_path({"tool", "uv"}), facts);
+    std::optional<TomlValue> older;
+    if (format_version == 1 && member.folder == project.root) older = as_format_1_digests_it(member.text);
+    add_setting_facts(label, (older ? *older : member.document).find_path({"tool", "uv"}), format_version,
+                      facts);
   }
   if (const auto text = read_file_if_present(project.root / "uv.toml")) {
     const TomlValue settings = parse_toml(*text, "uv.toml");
-    add_setting_facts("uv.toml", &settings, facts);
+    add_setting_facts("uv.toml", &settings, format_version, facts);
   }
   for (const TargetGroup& group : project.groups) add_group_facts(group, project.root, facts);
   return facts.digest();

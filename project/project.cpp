@@ -2,10 +2,9 @@
 
 #include "base/quoting.h"
 #include "base/text.h"
+#include "project/format_1/record.h"
 #include "project/index_access.h"
-#include "project/inputs_digest.h"
 #include "project/local_url.h"
-#include "project/pyproject/owned_entries.h"
 #include "project/python_choice.h"
 #include "project/target_groups.h"
 #include "specs/name.h"
@@ -67,9 +66,7 @@ void add_version_rules(const Manifest& manifest, const UvSettings& settings, Req
   }
 }
 
-/// `text` is the pyproject.toml to go by.
-void add_target_groups(Project& project, std::string_view text, NetworkFlags flags) {
-  project.workspace = load_workspace(project.root, text);
+void add_target_groups(Project& project, NetworkFlags flags) {
   choose_pythons(project.manifest, project.root, project.lock, project.workspace.requires_python());
   const UvSettings settings =
       load_uv_settings(project.root, project.workspace.root().document.find_path({"tool", "uv"}), flags);
@@ -114,24 +111,19 @@ Project load_project(const fs::path& start, NetworkFlags flags) {
   project.manifest = read_manifest(project.root);
   project.lock = read_lock(project.root);
   refuse_workspace_member(project.root);
-  if (auto text = read_file_if_present(project.root / pyproject_file_name)) {
-    project.pyproject_text = std::move(*text);
-  } else {
+  std::optional<std::string> text = read_file_if_present(project.root / pyproject_file_name);
+  if (!text) {
     choose_pythons(project.manifest, project.root, project.lock, {});
-    project.pyproject_text = minimal_pyproject(project.manifest, project.root);
+    text = minimal_pyproject(project.manifest, project.root);
   }
-  project.pyproject = parse_toml(project.pyproject_text, pyproject_file_name);
+  project.workspace = load_workspace(project.root, *text);
+  if (has_format_1_record(project.workspace.root().document)) {
+    project.format_1_pyproject = parse_toml(*text, pyproject_file_name);
+    project.workspace =
+        load_workspace(project.root, without_format_1_entries(*text, *project.format_1_pyproject));
+  }
   project.has_uv_toml = fs::exists(project.root / "uv.toml");
-  const std::string users_text =
-      users_pyproject(project.pyproject_text, project.pyproject, pyproject_file_name);
-  try {
-    add_target_groups(project, users_text, flags);
-  } catch (const Error&) {
-    // The file on disk has the same fault, at the line that the user sees.
-    load_workspace(project.root, project.pyproject_text);
-    throw;
-  }
-  project.inputs = digest_inputs(project);
+  add_target_groups(project, flags);
   return project;
 }
 

@@ -7,6 +7,7 @@
 #include "project/lock/lock.h"
 #include "project/manifest.h"
 #include "project/pyproject/workspace.h"
+#include "project/selections.h"
 #include "system/http/client.h"
 
 namespace gpustack {
@@ -31,34 +32,33 @@ struct TargetGroup {
   std::vector<Requirement> frameworks;
   /// What pyproject.toml itself requires: dependencies, extras and groups of every member.
   std::vector<Requirement> own_requirements;
-  /// Complete but for recipes, preferences, unread sources and a default index that only uv knows.
+  /// The frameworks, and each member's sections in order, as the resolver must see them.
+  std::vector<Requirement> routed_frameworks;
+  std::vector<std::pair<SectionName, std::vector<Requirement>>> routed_sections;
+  /// Complete but for recipes, preferences, unread sources and a default index that only uv knows. Its
+  /// requirements are those of the first selection.
   Request request;
-  /// Where `tool.uv.conflicts` keeps extras or groups apart, `request` has the first selection, and these
-  /// are the whole requirements of each other one.
-  std::vector<std::vector<Requirement>> other_selections;
   std::vector<UnreadSource> unread_sources;
+
+  std::vector<Requirement> requirements_of(const Selection& selection) const;
 };
 
-/// All that the user's files and uv's settings say. gpustack's own entries in pyproject.toml do not count,
-/// nor do the hand-written ones that they replace.
+/// All that the user's files and uv's settings say. gpustack's own entries in pyproject.toml do not count.
 struct Project {
   /// The folder of gpu-stack.toml.
   fs::path root;
   Manifest manifest;
-  /// As it is on disk, or the minimal one that `lock` will create.
-  std::string pyproject_text;
-  TomlValue pyproject;
+  /// A pyproject.toml of format 1, as it is on disk. The workspace has what it stands for.
+  std::optional<TomlValue> format_1_pyproject;
   /// uv then reads most settings from that file, and not from pyproject.toml.
   bool has_uv_toml = false;
-  /// Its members, with their groups and extras, and the user's default groups and `environments`.
+  /// Its root is the minimal one that `lock` will create, where there is no pyproject.toml.
   Workspace workspace;
   std::optional<Lock> lock;
   std::vector<TargetGroup> groups;
   /// No setting names a default index, so uv's built-in one goes last in each request.
   bool uses_builtin_index = false;
   HttpSettings http;
-  /// A digest of the above that does not depend on this machine, its mirrors or the files' layout.
-  std::string inputs;
 };
 
 /// The nearest folder with a gpu-stack.toml, from `start` upwards.

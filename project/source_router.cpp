@@ -4,6 +4,7 @@
 #include "base/url.h"
 #include "project/index_access.h"
 #include "project/local_url.h"
+#include "project/torch_sources.h"
 #include "system/files.h"
 
 namespace gpustack {
@@ -57,11 +58,11 @@ void SourceRouter::add_members() {
 
 const PackageSource* SourceRouter::find_source(const std::string& package, const LocalProject& owner,
                                                const Section& section) const {
-  const auto names_it = [&](const PackageSource& source) { return source.package == package; };
-  const LocalProject* member = workspace_.find_member(owner.name);
-  const bool inherits = member == &owner && std::ranges::none_of(owner.sources, names_it);
-  for (const PackageSource& source : (inherits ? workspace_.root() : owner).sources) {
-    if (!names_it(source) || !source.marker.evaluate(environment_)) continue;
+  const bool is_member = workspace_.find_member(owner.name) == &owner;
+  const LocalProject& declarer = is_member ? workspace_.owner_of_sources(owner, package) : owner;
+  for (const PackageSource& source : declarer.sources) {
+    if (source.package != package || !source.marker.evaluate(environment_)) continue;
+    if (is_member && torch_variant_of(workspace_, declarer, source)) continue;
     const std::string& scope = section.kind == Section::Kind::extra ? source.extra : source.group;
     if ((source.extra.empty() && source.group.empty()) || (!scope.empty() && scope == section.name))
       return &source;
@@ -94,7 +95,7 @@ void SourceRouter::add_folder_or_file(const PackageSource& source) {
   }
   const fs::path file = path / pyproject_file_name;
   if (fs::is_directory(path) && fs::exists(file)) {
-    const LocalProject project = parse_local_project(read_file(file), location_of(file), path);
+    const LocalProject project = read_local_project(parse_toml(read_file(file), location_of(file)), path);
     if (project.name == source.package) return add_local_project(project, /*is_member=*/false);
     if (!project.name.empty()) {
       throw Error(fmt::format("{}`{}` is to come from {}, which holds `{}`", declared_at, source.package,

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "project/source_router.h"
 #include "project/toml_values.h"
+#include "project/torch_sources.h"
 #include "specs/name.h"
 
 namespace gpustack {
@@ -35,32 +36,23 @@ void drop_repeated_requirements(std::vector<Requirement>& requirements) {
                 [&](const Requirement& requirement) { return !seen.insert(requirement.to_string()).second; });
 }
 
-/// The selection's requirements, as they were written and as the resolver must see them.
-struct SelectedRequirements {
-  std::vector<Requirement> written;
-  std::vector<Requirement> routed;
-};
-
-SelectedRequirements select_requirements(const Workspace& workspace, const std::set<SectionName>& selection,
-                                         const TargetGroup& group, SourceRouter& router) {
-  SelectedRequirements selected;
+void add_sections(const Workspace& workspace, SourceRouter& router, TargetGroup& group) {
   for (const Requirement& framework : group.frameworks)
-    selected.routed.push_back(router.route(framework, workspace.root(), {}));
+    group.routed_frameworks.push_back(router.route(framework, workspace.root(), {}));
   for (const LocalProject& member : workspace.members) {
     for (const Section& section : member.sections) {
-      if (!selection.contains({member.name, section.kind, section.name}) ||
-          !section.requires_python.contains(first_target(group).platform.python)) {
-        continue;
-      }
-      for (const Requirement& requirement : section.requirements) {
-        selected.written.push_back(requirement);
-        selected.routed.push_back(router.route(requirement, member, section));
-      }
+      if (!section.requires_python.contains(first_target(group).platform.python)) continue;
+      append(group.own_requirements, section.requirements);
+      group.routed_sections.emplace_back(
+          SectionName{member.name, section.kind, section.name},
+          transformed(section.requirements, [&](const Requirement& requirement) {
+            return router.route(requirement, member, section);
+          }));
     }
-    if (member.has_dynamic_requirements) selected.routed.push_back({.name = member.name});
+    if (member.has_dynamic_requirements)
+      group.routed_sections.push_back({{member.name}, {{.name = member.name}}});
   }
-  drop_repeated_requirements(selected.routed);
-  return selected;
+  drop_repeated_requirements(group.own_requirements);
 }
 
 ScopedRule scoped_rule_for(const TomlValue& entry) {
@@ -82,6 +74,23 @@ Metadata read_declared_metadata(const TomlValue& entry) {
 }
 
 }  // namespace
+
+std::vector<Requirement> TargetGroup::requirements_of(const Selection& selection) const {
+  std::vector<Requirement> requirements = routed_frameworks;
+  for (const auto& [name, routed] : routed_sections) {
+    if (selection.contains(name)) append(requirements, routed);
+  }
+  drop_repeated_requirements(requirements);
+  return requirements;
+}
+
+std::vector<Requirement> users_overrides(const Workspace& workspace) {
+  std::vector<Requirement> overrides;
+  for (const TomlValue* wish : items_of(workspace.root().uv_setting("override-dependencies"))) {
+    if (wish->kind != TomlValue::Kind::table) overrides.push_back(read_requirement(*wish));
+  }
+  return overrides;
+}
 
 std::vector<TargetGroup> group_targets(const Manifest& manifest) {
   std::vector<TargetGroup> groups;
@@ -110,14 +119,9 @@ void add_requirements(const Manifest& manifest, const Workspace& workspace, cons
                       TargetGroup& group, HttpSettings& http) {
   SourceRouter router(workspace, settings, group, http);
   Request& request = group.request;
-  for (const std::set<SectionName>& selection : installable_selections(workspace)) {
-    SelectedRequirements selected = select_requirements(workspace, selection, group, router);
-    append(group.own_requirements, selected.written);
-    group.other_selections.push_back(std::move(selected.routed));
-  }
-  drop_repeated_requirements(group.own_requirements);
-  request.requirements = std::move(group.other_selections.front());
-  group.other_selections.erase(group.other_selections.begin());
+  add_sections(workspace, router, group);
+  request.requirements = group.requirements_of(
+      installable_selections(workspace, first_target(group), find_target_sections(workspace)).front());
 
   const LocalProject& root = workspace.root();
   for (const Requirement& constraint : read_requirements(root.uv_setting("constraint-dependencies"))) {
@@ -125,13 +129,16 @@ void add_requirements(const Manifest& manifest, const Workspace& workspace, cons
   }
   for (const Requirement& wish : manifest.overrides)
     request.overrides.push_back(router.route(wish, root, {}));
+  const std::vector<Requirement> overrides = users_overrides(workspace);
+  for (const Requirement& wish : overrides) {
+    const bool gives_way = find_by(manifest.overrides, &Requirement::name, wish.name) != nullptr ||
+                           overrides_drop_from_linux(overrides, wish.name, first_target(group).platform);
+    if (!gives_way) request.overrides.push_back(router.route(wish, root, {}));
+  }
   for (const TomlValue* wish : items_of(root.uv_setting("override-dependencies"))) {
-    if (wish->kind == TomlValue::Kind::table) {
-      request.scoped_rules.push_back(scoped_rule_for(*wish));
-      request.scoped_rules.back().overrides = read_requirements(wish->find("dependencies"));
-    } else {
-      request.overrides.push_back(router.route(read_requirement(*wish), root, {}));
-    }
+    if (wish->kind != TomlValue::Kind::table) continue;
+    request.scoped_rules.push_back(scoped_rule_for(*wish));
+    request.scoped_rules.back().overrides = read_requirements(wish->find("dependencies"));
   }
   for (const TomlValue* name : items_of(root.uv_setting("exclude-dependencies"))) {
     if (name->kind == TomlValue::Kind::table) {

@@ -10,6 +10,9 @@ namespace gpustack {
 /// environment that overlaps no other group's. Every target must have its Python.
 std::vector<TargetGroup> group_targets(const Manifest& manifest);
 
+/// Those of `override-dependencies` that are scoped to no package.
+std::vector<Requirement> users_overrides(const Workspace& workspace);
+
 /// Adds all that the workspace and the manifest ask of packages: requirements, constraints, overrides and
 /// sources.
 void add_requirements(const Manifest& manifest, const Workspace& workspace, const UvSettings& settings,

@@ -18,6 +18,6 @@ RecipeOffer recipe_offer(const fs::path& project_root, const std::string& packag
                          const std::vector<Target>& targets);
 
 /// Changes when the project's own recipes do, or the local sources that they name. Empty when it has none.
-std::string recipes_digest(const fs::path& project_root);
+std::string recipes_digest(const fs::path& project_root, int format_version);
 
 }  // namespace gpustack

@@ -100,6 +100,8 @@ struct Request {
   Ban no_binary;
 
   std::map<std::string, Preference> preferences;
+  /// The releases that an upgrade let go of, by family. An older one is a last resort.
+  std::map<std::string, Version> floors;
   /// Read the chosen GPU wheels even where shipped facts or a table cover them.
   bool inspect = false;
 

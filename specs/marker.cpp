@@ -72,17 +72,27 @@ std::optional<bool> evaluate_comparison(const MarkerNode& node, const MarkerEnvi
   return compare_strings(value_of(node.left), node.sign, value_of(node.right));
 }
 
-std::optional<bool> evaluate_node(const MarkerNode& node, const MarkerEnvironment& environment,
-                                  std::string_view extra) {
-  if (node.kind == NodeKind::comparison) return evaluate_comparison(node, environment, extra);
+template <class Compare>
+std::optional<bool> evaluate_node(const MarkerNode& node, const Compare& compare) {
+  if (node.kind == NodeKind::comparison) return compare(node);
   const bool decisive = node.kind == NodeKind::any;
   std::optional<bool> result;
   for (const MarkerNode& child : node.children) {
-    const std::optional<bool> value = evaluate_node(child, environment, extra);
+    const std::optional<bool> value = evaluate_node(child, compare);
     if (value == decisive) return value;
     if (value.has_value()) result = value;
   }
   return result;
+}
+
+std::string_view variable_of(const MarkerNode& comparison) {
+  return comparison.left.variable.empty() ? comparison.right.variable : comparison.left.variable;
+}
+
+void collect_questions(const MarkerNode& node, std::set<std::pair<std::string, std::string>>& questions) {
+  if (node.kind == NodeKind::comparison)
+    questions.emplace(variable_of(node), node.left.text + node.right.text);
+  for (const MarkerNode& child : node.children) collect_questions(child, questions);
 }
 
 void collect_extras(const MarkerNode& node, std::vector<std::string>& names) {
@@ -124,7 +134,30 @@ Marker Marker::parse(std::string_view text) { return Marker(MarkerNode::parse(te
 std::string Marker::to_string() const { return empty() ? std::string() : node_text(*root_); }
 
 bool Marker::evaluate(const MarkerEnvironment& environment, std::string_view extra) const {
-  return empty() || evaluate_node(*root_, environment, extra).value_or(true);
+  const auto compare = [&](const MarkerNode& node) { return evaluate_comparison(node, environment, extra); };
+  return empty() || evaluate_node(*root_, compare).value_or(true);
+}
+
+bool Marker::evaluate_with_extras(const MarkerEnvironment& environment,
+                                  const std::set<std::string>& extras) const {
+  const auto compare = [&](const MarkerNode& node) -> std::optional<bool> {
+    if (node.left.variable != "extra") return evaluate_comparison(node, environment, {});
+    return extras.contains(node.right.text) == (node.sign == MarkerSign::equal);
+  };
+  return empty() || evaluate_node(*root_, compare).value_or(true);
+}
+
+bool Marker::may_hold(const MarkerEnvironment& known) const {
+  const auto compare = [&](const MarkerNode& node) {
+    return known.contains(variable_of(node)) ? evaluate_comparison(node, known, {}) : true;
+  };
+  return empty() || evaluate_node(*root_, compare).value_or(true);
+}
+
+std::set<std::pair<std::string, std::string>> Marker::questions() const {
+  std::set<std::pair<std::string, std::string>> questions;
+  if (!empty()) collect_questions(*root_, questions);
+  return questions;
 }
 
 std::vector<std::string> Marker::extras() const {

@@ -2,8 +2,10 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace gpustack {
@@ -26,6 +28,12 @@ class Marker {
 
   /// `extra` is a normalized name, or empty for none.
   bool evaluate(const MarkerEnvironment& environment, std::string_view extra = {}) const;
+  /// As in uv.lock, where several extras are on at once and `extra == 'x'` asks whether x is one of them.
+  bool evaluate_with_extras(const MarkerEnvironment& environment, const std::set<std::string>& extras) const;
+  /// False only if the variables in `known` rule it out, whatever the others are.
+  bool may_hold(const MarkerEnvironment& known) const;
+  /// Each variable that it asks about, with the text that it is compared with.
+  std::set<std::pair<std::string, std::string>> questions() const;
   /// The normalized names that it compares `extra` with.
   std::vector<std::string> extras() const;
 

@@ -6,26 +6,40 @@
 #include <vector>
 
 #include "project/project.h"
+#include "project/pyproject/owned_entries.h"
 #include "system/process/process.h"
+#include "system/rollback.h"
 
 namespace gpustack {
 
 /// Where aliases and recipes' source trees live, below the project's root.
 constexpr std::string_view generated_folder_name = ".gpu-stack";
-constexpr std::string_view uv_lock_file_name = "uv.lock";
+
 /// The name of the default index, where the manifest names one.
 constexpr std::string_view default_index_name = "gpu-stack-default";
 
 /// The files that make plain uv keep a lock's builds.
 struct UvFiles {
-  std::string pyproject_text;
-  /// The whole of .gpu-stack/, by path below it.
+  /// One for each member of the workspace, in its order.
+  std::vector<std::string> pyprojects;
+  /// gpustack's part of .gpu-stack/, by path below it.
   std::map<std::string, std::string> generated;
-  /// Platforms left out, and hand-written entries about to be replaced.
-  std::vector<Note> notes;
+  /// Those of the root's entries that hold on every machine.
+  std::vector<TomlEntry> shared;
+  /// The user's entries that these files keep off a target, and that those on disk do not.
+  std::vector<std::string> newly_narrowed;
 };
 
-void write_uv_files(const Project& project, const UvFiles& files);
+/// A member's pyproject.toml with these entries in the place of gpustack's earlier ones.
+std::string text_with(const Workspace& workspace, const LocalProject& member, const OwnedEntries& owned);
+
+/// The files that gpustack wrote in .gpu-stack/, by path below it. A tree is known by its first line.
+std::map<std::string, std::string> read_generated_files(const fs::path& root);
+void write_uv_files(const Project& project, const UvFiles& files, FileRollback& rollback);
+/// Also removes the folders that this empties.
+void remove_generated_files_but(const fs::path& root, const std::map<std::string, std::string>& kept);
+/// For Lock::entries.
+std::string digest_uv_files(const Project& project, const UvFiles& files);
 /// How pyproject.toml or .gpu-stack/ departs from the lock, if it does.
 std::optional<std::string> find_uv_files_drift(const Project& project, const Lock& lock);
 
@@ -33,12 +47,9 @@ std::optional<std::string> find_uv_files_drift(const Project& project, const Loc
 /// that a later `uv add` cannot bring one.
 std::set<std::string> aliased_twins(const LockedTarget& locked, const LockedPackage& package);
 
-/// The files in the folders of .gpu-stack/, by path below it, without what Python and editors leave there.
-std::map<std::string, std::string> read_generated_files(const fs::path& root);
-
-/// A digest of the generated files and of all in the lock that pyproject.toml's entries are made from. The
-/// entries carry it, so a run that stopped between two writes leaves files that are seen not to match.
-std::string uv_stamp(const Lock& lock, const std::map<std::string, std::string>& generated);
+/// The name by which uv knows each vendor's index, by its URL: the user's for that address, or else a free
+/// one.
+std::map<std::string, std::string> index_names_for_uv(const Project& project, const Lock& lock);
 
 /// uv, to run on the project and on no environment but its own, with the credentials of the manifest's
 /// indexes.

@@ -1,9 +1,13 @@
 #include "uv/lock_file.h"
 
-#include <unordered_map>
+#include <fmt/format.h>
+#include <algorithm>
 
 #include "base/error.h"
+#include "base/lists.h"
 #include "base/text.h"
+#include "base/url.h"
+#include "system/files.h"
 
 namespace gpustack {
 namespace {
@@ -32,7 +36,10 @@ class StatementReader {
     while (!rest_.empty()) {
       std::size_t end = std::min(rest_.find('\n'), rest_.size());
       const std::string_view line = trim(rest_.substr(0, end));
-      if (line.ends_with('[')) end = std::min(rest_.find("\n]", end), rest_.size());
+      // In a list of lists, the line that closes one opens the next.
+      while (end < rest_.size() && trim(rest_.substr(0, end)).ends_with('[')) {
+        end = std::min(rest_.find('\n', std::min(rest_.find("\n]", end), rest_.size()) + 1), rest_.size());
+      }
       statement_ = rest_.substr(0, end);
       rest_.remove_prefix(std::min(end + 1, rest_.size()));
       if (line.starts_with('[')) header_ = line;
@@ -54,25 +61,24 @@ class StatementReader {
   std::string_view statement_;
 };
 
-void add_dependencies(UvPackage& package, std::string_view section, std::string_view list) {
+void add_dependencies(UvPackage& package, Section::Kind kind, std::string_view section,
+                      std::string_view list) {
   constexpr std::string_view opening = "{ name = \"";
   for (std::size_t at = list.find(opening); at != std::string_view::npos;) {
     const std::size_t next = list.find(opening, at + 1);
-    package.dependencies.push_back({section, list.substr(at, next - at)});
+    const std::string_view text = list.substr(at, next - at);
+    package.dependencies.push_back({kind, section, text, text_between(text, "\"")});
     at = next;
   }
-}
-
-std::string_view name_in(const UvPackage::Dependency& dependency) {
-  return text_between(dependency.text, "\"");
 }
 
 void read_package_statement(const StatementReader& reader, UvPackage& package) {
   const std::string_view key = reader.key();
   const std::string_view text = reader.statement();
-  if (reader.header() == "[package.optional-dependencies]" ||
-      reader.header() == "[package.dev-dependencies]") {
-    add_dependencies(package, key, text);
+  if (reader.header() == "[package.optional-dependencies]") {
+    add_dependencies(package, Section::Kind::extra, key, text);
+  } else if (reader.header() == "[package.dev-dependencies]") {
+    add_dependencies(package, Section::Kind::group, key, text);
   } else if (reader.header() != "[[package]]") {
     return;
   } else if (key == "name" || key == "version") {
@@ -81,7 +87,7 @@ void read_package_statement(const StatementReader& reader, UvPackage& package) {
     package.source = text_between(text, "{ ", ' ');
     package.location = text_between(text, "\"");
   } else if (key == "dependencies") {
-    add_dependencies(package, {}, text);
+    add_dependencies(package, Section::Kind::dependencies, {}, text);
   } else if (key == "resolution-markers") {
     package.resolution_markers = quoted_strings(text);
   } else if (key == "sdist" || key == "wheels") {
@@ -89,66 +95,26 @@ void read_package_statement(const StatementReader& reader, UvPackage& package) {
   }
 }
 
-/// uv repeats a few markers many times.
-class MarkerVerdicts {
- public:
-  explicit MarkerVerdicts(const MarkerEnvironment& environment) : environment_(environment) {}
-
-  bool holds(std::string_view text) {
-    if (text.empty()) return true;
-    const auto [verdict, is_new] = verdicts_.try_emplace(text);
-    if (is_new) verdict->second = evaluate(text);
-    return verdict->second;
-  }
-
- private:
-  /// Conflicting extras and groups appear as `extra`, and any one of them may be chosen.
-  bool evaluate(std::string_view text) const {
-    Marker marker;
-    try {
-      marker = Marker::parse(text);
-    } catch (const Error&) {
-      return false;
-    }
-    std::vector<std::string> extras = marker.extras();
-    extras.emplace_back();
-    return std::ranges::any_of(
-        extras, [&](const std::string& extra) { return marker.evaluate(environment_, extra); });
-  }
-
-  const MarkerEnvironment& environment_;
-  std::unordered_map<std::string_view, bool> verdicts_;
-};
-
-/// A dependency gives a version and a source only where several packages have its name. Those of a root that
-/// is no project never do, and the packages' own markers decide.
-bool is_meant(const UvPackage::Dependency& dependency, const UvPackage& package, MarkerVerdicts& markers) {
-  const std::string_view source = text_between(dependency.text, " source = { ", '}');
-  if (!source.empty()) {
-    return text_between(dependency.text, " version = \"") == package.version &&
-           text_between(source, "\"") == package.location;
-  }
-  return package.resolution_markers.empty() ||
-         std::ranges::any_of(package.resolution_markers,
-                             [&](std::string_view marker) { return markers.holds(marker); });
-}
-
-std::vector<std::string_view> sections_asked_by(const UvPackage::Dependency& dependency) {
-  std::string_view extras = text_between(dependency.text, " extra = [", ']');
-  if (extras.empty()) extras = text_between(dependency.text, " extras = [", ']');
-  std::vector<std::string_view> sections = quoted_strings(extras);
-  sections.emplace_back();
-  return sections;
+std::string name_in_markers(const SectionName& name) {
+  const std::string package = fmt::format("{}-{}", name.member.size(), name.member);
+  if (name.kind == Section::Kind::dependencies) return "project-" + package;
+  return fmt::format("{}-{}-{}", name.kind == Section::Kind::extra ? "extra" : "group", package, name.name);
 }
 
 }  // namespace
 
-UvLock::UvLock(const fs::path& path) {
-  if (!fs::exists(path)) return;
-  const std::string_view text = file_.emplace(path).bytes();
+std::vector<std::string> UvPackage::file_names() const {
+  std::vector<std::string> names;
+  for (const std::string_view line : split(files, '\n')) {
+    if (contains(line, '"')) names.push_back(url_file_name(text_between(line, "\"")));
+  }
+  return names;
+}
+
+UvLock::UvLock(std::string whole) : text_(std::make_unique<const std::string>(std::move(whole))) {
+  const std::string_view text = *text_;
   const std::size_t first_package = std::min(text.find("\n[[package]]"), text.size());
   read_header(text.substr(0, first_package));
-
   std::vector<UvPackage> packages;
   for (StatementReader reader(text.substr(first_package)); reader.next();) {
     if (reader.key().empty() && reader.header() == "[[package]]") packages.emplace_back();
@@ -160,31 +126,63 @@ UvLock::UvLock(const fs::path& path) {
     package.is_member = is_local && (package.location == "." || members_.contains(package.name));
     packages_.emplace(package.name, std::move(package));
   }
+  for (UvPackage::Dependency& dependency : root_.dependencies) link(dependency);
+  for (auto& entry : packages_) {
+    for (UvPackage::Dependency& dependency : entry.second.dependencies) link(dependency);
+  }
 }
 
 void UvLock::read_header(std::string_view text) {
   root_.is_member = true;
+  std::set<std::pair<std::string_view, std::string_view>> seen;
   for (StatementReader reader(text); reader.next();) {
     const std::string_view key = reader.key();
-    const bool in_manifest = reader.header() == "[manifest]";
-    if (reader.header() == "[manifest.dependency-groups]" || (in_manifest && key == "requirements")) {
-      add_dependencies(root_, {}, reader.statement());
-    } else if (in_manifest && key == "members") {
-      for (const std::string_view name : quoted_strings(reader.statement())) members_.insert(name);
-    } else if (in_manifest && key == "constraints") {
+    const std::string_view statement = reader.statement();
+    if (reader.header() == "[manifest.dependency-groups]") {
+      add_dependencies(root_, Section::Kind::group, key, statement);
+    } else if (reader.header().starts_with("[manifest") || reader.header().starts_with("[[manifest")) {
       UvPackage list;
-      add_dependencies(list, {}, reader.statement());
-      for (const UvPackage::Dependency& constraint : list.dependencies)
-        constrained_.insert(name_in(constraint));
-    } else if (key == "supported-markers") {
-      environment_count_ = quoted_strings(reader.statement()).size();
-    } else if (key == "resolution-mode" || key == "prerelease-mode") {
-      for (const std::string_view mode : quoted_strings(reader.statement()))
-        (key == "resolution-mode" ? resolution_ : prerelease_) = mode;
-    } else if (key == "conflicts") {
-      has_conflicts_ = true;
+      if (key == "constraints") add_dependencies(list, {}, {}, statement);
+      for (const UvPackage::Dependency& constraint : list.dependencies) constrained_.insert(constraint.name);
+      if (key == "requirements") add_dependencies(root_, {}, {}, statement);
+      if (key != "members") continue;
+      for (const std::string_view name : quoted_strings(statement)) members_.insert(name);
+    } else if (key == "resolution-markers") {
+      forks_ = quoted_strings(statement);
+    } else if (seen.emplace(reader.header(), key).second && !is_merge_conflict_marker(trim(statement))) {
+      settings_.append(statement) += '\n';
+      if (key == "supported-markers") environments_ = quoted_strings(statement);
+      if (key == "resolution-mode") resolution_ = text_between(statement, "\"");
+      if (key == "prerelease-mode") prerelease_ = text_between(statement, "\"");
+      has_conflicts_ |= key == "conflicts";
     }
   }
+}
+
+/// A dependency gives a version and a source only where several packages have its name.
+void UvLock::link(UvPackage::Dependency& dependency) const {
+  const std::string_view text = dependency.text;
+  dependency.marker = text_between(text, " marker = \"");
+  for (const char* key : {" extra = [", " extras = ["})
+    append(dependency.extras, quoted_strings(text_between(text, key, ']')));
+  const std::string_view source = text_between(text, " source = { ", '}');
+  const auto [first, last] = packages_.equal_range(dependency.name);
+  for (auto entry = first; entry != last; ++entry) {
+    const UvPackage& package = entry->second;
+    if (source.empty() || (text_between(text, " version = \"") == package.version &&
+                           text_between(source, "\"") == package.location))
+      dependency.packages.push_back(&package);
+  }
+}
+
+const Marker* UvLock::marker_of(std::string_view text) const {
+  const auto [entry, is_new] = markers_.try_emplace(text);
+  try {
+    if (is_new) entry->second = Marker::parse(text);
+  } catch (const Error&) {
+    // It then holds nowhere.
+  }
+  return entry->second ? &*entry->second : nullptr;
 }
 
 bool UvLock::has_constraint_on(std::string_view name) const { return constrained_.contains(name); }
@@ -194,37 +192,80 @@ bool UvLock::has_version(std::string_view name, std::string_view version) const 
   return std::any_of(first, last, [&](const auto& entry) { return entry.second.version == version; });
 }
 
-std::multimap<std::string_view, UvLock::Selected> UvLock::selection(
-    const MarkerEnvironment& environment) const {
-  using Visit = std::pair<const UvPackage*, std::string_view>;
-  std::vector<Visit> pending{{&root_, {}}};
-  for (const auto& [name, package] : packages_) {
-    if (package.is_member) pending.emplace_back(&package, std::string_view());
+std::set<std::pair<std::string, std::string>> UvLock::questions() const {
+  std::set<std::string_view> texts(forks_.begin(), forks_.end());
+  for (const UvPackage::Dependency& dependency : root_.dependencies) texts.insert(dependency.marker);
+  for (const auto& entry : packages_) {
+    for (const UvPackage::Dependency& dependency : entry.second.dependencies) texts.insert(dependency.marker);
   }
-  MarkerVerdicts markers(environment);
-  std::set<Visit> seen;
+  std::set<std::pair<std::string, std::string>> questions;
+  for (const std::string_view text : texts) {
+    if (const Marker* marker = text.empty() ? nullptr : marker_of(text)) questions.merge(marker->questions());
+  }
+  return questions;
+}
+
+bool UvLock::Machine::holds(std::string_view text) {
+  if (text.empty()) return true;
+  auto& verdicts = lock_.has_conflicts_ && text.find("extra") != std::string_view::npos
+                       ? verdicts_with_extras_
+                       : verdicts_;
+  const auto [verdict, is_new] = verdicts.try_emplace(text);
+  if (const Marker* marker = is_new ? lock_.marker_of(text) : nullptr)
+    verdict->second = marker->evaluate_with_extras(environment_, chosen_);
+  return verdict->second;
+}
+
+bool UvLock::Machine::is_supported() {
+  return lock_.environments_.empty() ||
+         std::ranges::any_of(lock_.environments_, [&](std::string_view marker) { return holds(marker); });
+}
+
+bool UvLock::Machine::is_meant(const UvPackage& package) {
+  return package.resolution_markers.empty() ||
+         std::ranges::any_of(package.resolution_markers,
+                             [&](std::string_view marker) { return holds(marker); });
+}
+
+std::map<const UvPackage*, bool> UvLock::Machine::installs(const Selection& selection,
+                                                           std::string_view only) {
+  using Visit = std::tuple<const UvPackage*, Section::Kind, std::string_view>;
+  std::vector<Visit> pending;
+  chosen_.clear();
+  verdicts_with_extras_.clear();
+  for (const SectionName& name : selection) {
+    chosen_.insert(name_in_markers(name));
+    if (name.member.empty()) pending.emplace_back(&lock_.root_, name.kind, name.name);
+    const auto [first, last] = lock_.packages_.equal_range(name.member);
+    for (auto entry = first; entry != last; ++entry) {
+      if (entry->second.is_member) pending.emplace_back(&entry->second, name.kind, name.name);
+    }
+  }
+  std::set<Visit> seen(pending.begin(), pending.end());
+  const auto visit = [&](const Visit& next) {
+    if (seen.insert(next).second) pending.push_back(next);
+  };
   std::map<const UvPackage*, bool> is_direct;
   while (!pending.empty()) {
-    const auto [parent, section] = pending.back();
+    const auto [parent, kind, section] = pending.back();
     pending.pop_back();
     for (const UvPackage::Dependency& dependency : parent->dependencies) {
-      if (!parent->is_member && dependency.section != section) continue;
-      if (!markers.holds(text_between(dependency.text, " marker = \""))) continue;
-      const auto [first, last] = packages_.equal_range(name_in(dependency));
-      for (auto entry = first; entry != last; ++entry) {
-        const UvPackage& package = entry->second;
-        if (package.is_member || (std::next(first) != last && !is_meant(dependency, package, markers)))
-          continue;
-        is_direct[&package] |= parent->is_member;
-        for (const std::string_view asked : sections_asked_by(dependency)) {
-          if (seen.emplace(&package, asked).second) pending.emplace_back(&package, asked);
-        }
+      if (dependency.kind != kind || dependency.section != section ||
+          (parent->is_member && !only.empty() && dependency.name != only) || !holds(dependency.marker))
+        continue;
+      for (const UvPackage* package : dependency.packages) {
+        if (dependency.packages.size() > 1 && !is_meant(*package)) continue;
+        if (!package->is_member) is_direct[package] |= parent->is_member;
+        visit({package, Section::Kind::dependencies, {}});
+        for (const std::string_view extra : dependency.extras) visit({package, Section::Kind::extra, extra});
       }
     }
   }
-  std::multimap<std::string_view, Selected> selected;
-  for (const auto& [package, direct] : is_direct) selected.emplace(package->name, Selected{package, direct});
-  return selected;
+  return is_direct;
+}
+
+UvLock read_uv_lock(const fs::path& root) {
+  return UvLock(read_file_if_present(root / uv_lock_file_name).value_or(""));
 }
 
 }  // namespace gpustack

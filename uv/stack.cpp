@@ -1,6 +1,9 @@
 #include "uv/stack.h"
 
 #include "base/text.h"
+#include "platforms/frameworks.h"
+#include "project/target_groups.h"
+#include "project/torch_sources.h"
 
 namespace gpustack {
 
@@ -8,6 +11,11 @@ const Metadata* UvStack::metadata(std::string_view name) const {
   const auto found = std::ranges::lower_bound(solution.packages, name, {}, &LockedPackage::name);
   if (found == solution.packages.end() || found->name != name) return nullptr;
   return &solution.metadata.at(static_cast<std::size_t>(found - solution.packages.begin()));
+}
+
+bool UvStack::is_kept_from_cpu_sections(std::string_view name) const {
+  const Framework* framework = find_framework(name);
+  return !locked.sections.gpu.empty() && is_of_torch_family(name) && framework->per_cuda_minor;
 }
 
 std::vector<const Requirement*> UvStack::frameworks() const {
@@ -27,7 +35,7 @@ std::vector<UvStack> uv_stacks(const Project& project, const Lock& lock, const s
     const auto locked = std::ranges::find_if(lock.targets, [&](const LockedTarget& entry) {
       return entry.target.name == requests.at(at).targets.front().name;
     });
-    stacks.push_back({project.groups[at], requests[at], solutions.at(at), *locked});
+    stacks.push_back({project, project.groups[at], requests[at], solutions.at(at), *locked});
   }
   return stacks;
 }
@@ -41,13 +49,36 @@ MarkerEnvironment marker_environment_of(const LockedTarget& locked) {
               {"a target's `marker` should ask about platform_release or platform_version"});
 }
 
-std::vector<Requirement> with_additions(const UvStack& stack, const LockedPackage& package,
-                                        std::vector<Requirement> requirements) {
+std::optional<std::vector<Requirement>> overridden(const UvStack& stack, const Requirement& requirement) {
+  const std::vector<Requirement>& overrides = stack.project.manifest.overrides;
+  // Where the user overrides it too, uv never sees the requirement.
+  if (find_by(overrides, &Requirement::name, requirement.name) == nullptr ||
+      !stack.may_meet(requirement.marker) ||
+      find_by(users_overrides(stack.project.workspace), &Requirement::name, requirement.name) != nullptr)
+    return std::nullopt;
+  const LockedPackage* provider = stack.locked.provider(requirement.name);
+  std::vector<Requirement> replacements;
+  bool suits =
+      provider == nullptr || (requirement.url.empty() && requirement.specifiers.contains(provider->version));
+  for (Requirement wish : overrides) {
+    if (wish.name != requirement.name || !wish.marker.evaluate(marker_environment_of(stack.locked))) continue;
+    suits = suits && (provider == nullptr || wish.extras == requirement.extras);
+    wish.marker = requirement.marker;
+    replacements.push_back(std::move(wish));
+  }
+  return suits && !replacements.empty() ? std::nullopt : std::optional(replacements);
+}
+
+std::vector<Requirement> requirements_on_target(const UvStack& stack, const LockedPackage& package,
+                                                const std::vector<Requirement>& published) {
+  std::vector<Requirement> requirements;
+  for (const Requirement& requirement : published)
+    append(requirements, overridden(stack, requirement).value_or(std::vector{requirement}));
   const MarkerEnvironment environment = marker_environment_of(stack.locked);
   for (const std::string& line : package.added) {
     const Requirement added = Requirement::parse(line);
-    std::erase_if(requirements, [&](const Requirement& published) {
-      return published.name == added.name && published.marker.evaluate(environment);
+    std::erase_if(requirements, [&](const Requirement& old) {
+      return old.name == added.name && old.marker.evaluate(environment);
     });
     requirements.push_back(added);
   }
@@ -62,17 +93,6 @@ bool is_a_dependency(const Project& project, const Requirement& framework,
            std::ranges::all_of(framework.extras,
                                [&](const std::string& extra) { return contains(dependency.extras, extra); });
   });
-}
-
-bool holds_on_a_target(const Marker& marker, const std::vector<UvStack>& stacks) {
-  return std::ranges::any_of(
-      stacks, [&](const UvStack& stack) { return marker.evaluate(marker_environment_of(stack.locked)); });
-}
-
-Marker marker_of_the_rest(const std::vector<UvStack>& stacks) {
-  Marker rest;
-  for (const UvStack& stack : stacks) rest = rest && stack.marker().negated();
-  return rest;
 }
 
 }  // namespace gpustack

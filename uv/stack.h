@@ -7,8 +7,9 @@
 
 namespace gpustack {
 
-/// One solved group of targets, which uv knows as one environment.
+/// One solved group of targets, which uv knows by one marker.
 struct UvStack {
+  const Project& project;
   const TargetGroup& group;
   const Request& request;
   const Solution& solution;
@@ -16,6 +17,10 @@ struct UvStack {
   const LockedTarget& locked;
 
   const Marker& marker() const { return locked.stack_marker; }
+  /// Whether a marker of the user's holds on some machine that uv takes for this stack.
+  bool may_meet(const Marker& condition) const { return locked.target.platform.may_meet(condition); }
+  /// Whether only the extras and groups in `locked.sections.gpu` get this package's locked build.
+  bool is_kept_from_cpu_sections(std::string_view name) const;
   const Metadata* metadata(std::string_view name) const;
   /// Those of the group's frameworks that its targets get.
   std::vector<const Requirement*> frameworks() const;
@@ -29,16 +34,17 @@ std::vector<UvStack> uv_stacks(const Project& project, const Lock& lock, const s
 /// name a kernel that passes.
 MarkerEnvironment marker_environment_of(const LockedTarget& locked);
 
-/// A package's requirements with gpustack's additions, each of which replaces any on the same name.
-std::vector<Requirement> with_additions(const UvStack& stack, const LockedPackage& package,
-                                        std::vector<Requirement> requirements);
+/// What the manifest's overrides put in the place of a requirement on this stack, which may be nothing. No
+/// value when uv can be left to follow it as it is.
+std::optional<std::vector<Requirement>> overridden(const UvStack& stack, const Requirement& requirement);
+
+/// A package's requirements under the manifest's overrides, and with gpustack's additions, each of which
+/// replaces any on the same name.
+std::vector<Requirement> requirements_on_target(const UvStack& stack, const LockedPackage& package,
+                                                const std::vector<Requirement>& published);
 
 /// Whether `[project] dependencies` brings this framework to such a machine already.
 bool is_a_dependency(const Project& project, const Requirement& framework,
                      const MarkerEnvironment& environment);
-
-bool holds_on_a_target(const Marker& marker, const std::vector<UvStack>& stacks);
-/// True on none of the stacks.
-Marker marker_of_the_rest(const std::vector<UvStack>& stacks);
 
 }  // namespace gpustack

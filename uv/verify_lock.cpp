@@ -5,16 +5,16 @@
 
 #include "base/text.h"
 #include "base/url.h"
+#include "platforms/cuda_labels.h"
+#include "platforms/cuda_libraries.h"
 #include "platforms/frameworks.h"
-#include "project/pyproject/owned_entries.h"
+#include "project/pyproject/tags.h"
 #include "project/toml_values.h"
 #include "uv/files.h"
 #include "uv/stack.h"
 
 namespace gpustack {
 namespace {
-
-using UvSelection = std::multimap<std::string_view, UvLock::Selected>;
 
 bool is_generated(const UvPackage& package) { return package.location.starts_with(generated_folder_name); }
 
@@ -41,7 +41,7 @@ std::optional<Disagreement> compare_package(const LockedTarget& locked, const Lo
   using Kind = Disagreement::Kind;
   const std::string version = package.version.to_string();
   const auto differs = [&](Kind kind, std::string_view instead) {
-    return Disagreement{kind, &locked, &package,
+    return Disagreement{kind, &locked, &package, package.is_pinned,
                         fmt::format("gpu-stack.lock has {} {} for {}, and uv.lock {}", package.name, version,
                                     locked.target.name, instead)};
   };
@@ -52,7 +52,7 @@ std::optional<Disagreement> compare_package(const LockedTarget& locked, const Lo
   if (first == last) return differs(Kind::absent, "does not");
   if (package.is_users_source() || package.varies) return std::nullopt;
   for (auto entry = first; entry != last; ++entry) {
-    const UvPackage& in_uv = *entry->second.package;
+    const UvPackage& in_uv = *entry->second.first;
     if (Version::parse(in_uv.version) != package.version)
       return differs(Kind::other_version, fmt::format("has {}", in_uv.version));
     if (!is_the_locked_build(in_uv, package)) {
@@ -62,24 +62,19 @@ std::optional<Disagreement> compare_package(const LockedTarget& locked, const Lo
   return std::nullopt;
 }
 
-/// uv reads one wheel's requirements for all platforms, so it may bring a harmless package too many.
-bool is_unwanted(const UvLock::Selected& selected, const LockedTarget& locked) {
-  const UvPackage& package = *selected.package;
-  if (locked.find(package.name) != nullptr || (is_generated(package) && package.source == "virtual"))
-    return false;
-  return selected.is_direct || find_framework(package.name) != nullptr ||
-         family_of(package.name) != package.name;
+bool is_gpu_package_or_twin(std::string_view name) {
+  return find_framework(name) != nullptr || family_of(name) != name;
 }
 
 /// uv.lock repeats the settings that it was made with. Of the user's, uv may drop those that can never hold.
-bool was_made_with(const UvLock& uv_lock, const TomlValue& pyproject) {
-  const TomlPath environments{"tool", "uv", "environments"};
-  const auto pins = owned_items(pyproject, {"tool", "uv", "constraint-dependencies"});
-  return uv_lock.environment_count() >= owned_items(pyproject, environments).size() &&
-         uv_lock.environment_count() <= items_of(find_at(pyproject, environments)).size() &&
-         std::ranges::all_of(pins, [&](const TomlValue* pin) {
-           return uv_lock.has_constraint_on(pin->text.substr(0, pin->text.find_first_of("= @")));
-         });
+bool was_made_with(const UvLock& uv_lock, const Project& project) {
+  const LocalProject& root = project.workspace.root();
+  if (project.format_1_pyproject) return !uv_lock.environments().empty();
+  const TomlValue pyproject = parse_toml(root.text, pyproject_file_name);
+  return std::ranges::all_of(read_tags(root.text, pyproject, {}), [&](const TaggedValue& tagged) {
+    return tagged.role != TaggedValue::Role::owned || tagged.path.back() != "constraint-dependencies" ||
+           uv_lock.has_constraint_on(read_requirement(*tagged.value).name);
+  });
 }
 
 bool has_same_resolution(const UvLock& uv_lock, const Request& request) {
@@ -94,37 +89,73 @@ bool has_same_prereleases(const UvLock& uv_lock, const Request& request) {
 
 }  // namespace
 
-std::vector<Disagreement> find_disagreements(const Lock& lock, const UvLock& uv_lock) {
-  std::vector<Disagreement> found;
+UvSelection installed_on(const Workspace& workspace, const LockedTarget& locked, const UvLock& uv_lock) {
+  UvLock::Machine machine(uv_lock, marker_environment_of(locked));
+  std::map<const UvPackage*, bool> is_direct;
+  for (Selection selection : installable_selections(workspace, locked.target, locked.sections)) {
+    // Without one of these, the target has whatever torch the default index gives.
+    if (!locked.sections.gpu.empty() &&
+        std::ranges::none_of(locked.sections.gpu,
+                             [&](const SectionName& name) { return selection.contains(name); }))
+      continue;
+    selection.insert({workspace.root().name, Section::Kind::group, frameworks_group});
+    for (const auto& [package, direct] : machine.installs(selection)) is_direct[package] |= direct;
+  }
+  UvSelection installed;
+  for (const auto& [package, direct] : is_direct) installed.insert({package->name, {package, direct}});
+  return installed;
+}
 
+std::vector<Disagreement> find_disagreements(const Workspace& workspace, const Lock& lock,
+                                             const UvLock& uv_lock) {
+  std::vector<Disagreement> found;
   for (const LockedTarget& locked : lock.targets) {
     if (&locked != lock.targets_of_stack(locked.stack_marker).front()) continue;
-    const UvSelection selection = uv_lock.selection(marker_environment_of(locked));
+    const UvSelection selection = installed_on(workspace, locked, uv_lock);
     for (const LockedPackage& package : locked.packages) {
       if (auto disagreement = compare_package(locked, package, uv_lock, selection))
         found.push_back(std::move(*disagreement));
     }
     for (const auto& [name, selected] : selection) {
-      if (!is_unwanted(selected, locked)) continue;
-      found.push_back({Disagreement::Kind::unwanted, &locked, nullptr,
+      const auto& [package, is_direct] = selected;
+      if (locked.find(name) != nullptr || (is_generated(*package) && package->source == "virtual")) continue;
+      // uv reads one wheel's requirements for all platforms, so it may bring a harmless package too many.
+      if (!is_direct && !is_gpu_package_or_twin(name)) continue;
+      found.push_back({Disagreement::Kind::unwanted, &locked, nullptr, is_gpu_package_or_twin(name),
                        fmt::format("uv.lock has {} {} for {}, and gpu-stack.lock does not", name,
-                                   selected.package->version, locked.target.name)});
+                                   package->version, locked.target.name)});
     }
   }
   return found;
 }
 
+std::optional<std::string> find_gpu_drift(const Project& project, const Lock& lock) {
+  const UvLock uv_lock = read_uv_lock(project.root);
+  if (uv_lock.text().empty()) return "there is no uv.lock";
+  for (const Disagreement& found : find_disagreements(project.workspace, lock, uv_lock)) {
+    if (found.is_of_gpu_package) return found.text;
+  }
+  for (const LockedTarget& locked : lock.targets) {
+    for (const auto& [name, selected] : installed_on(project.workspace, locked, uv_lock)) {
+      if (locked.find(name) != nullptr || (!is_cuda_library_package(name) && !mentions_cuda_major(name)))
+        continue;
+      return fmt::format("uv.lock has {} {} for {}, and gpu-stack.lock does not", name,
+                         selected.first->version, locked.target.name);
+    }
+  }
+  return std::nullopt;
+}
+
 std::optional<std::string> find_uv_lock_drift(const Project& project, const Lock& lock) {
-  const UvLock uv_lock(project.root / uv_lock_file_name);
-  if (!fs::exists(project.root / uv_lock_file_name)) return "there is no uv.lock";
-  const std::vector<Disagreement> disagreements = find_disagreements(lock, uv_lock);
+  const UvLock uv_lock = read_uv_lock(project.root);
+  if (uv_lock.text().empty()) return "there is no uv.lock";
+  const std::vector<Disagreement> disagreements = find_disagreements(project.workspace, lock, uv_lock);
   if (!disagreements.empty()) return disagreements.front().text;
   for (const LocalProject& member : project.workspace.members) {
     if (member.version && !uv_lock.has_version(member.name, member.version->to_string()))
       return fmt::format("uv.lock does not have {} {}", member.name, member.version->to_string());
   }
-  if (!was_made_with(uv_lock, project.pyproject))
-    return "uv.lock is older than the settings in pyproject.toml";
+  if (!was_made_with(uv_lock, project)) return "uv.lock is older than the settings in pyproject.toml";
   const Request& request = project.groups.front().request;
   if (!has_same_resolution(uv_lock, request) || !has_same_prereleases(uv_lock, request))
     return "uv.lock was made under another `resolution` or `prerelease` setting";
@@ -133,13 +164,15 @@ std::optional<std::string> find_uv_lock_drift(const Project& project, const Lock
 
 std::optional<std::map<std::string, Preference>> uv_lock_preferences(const Project& project,
                                                                      const TargetGroup& group) {
-  const fs::path path = project.root / uv_lock_file_name;
-  const UvLock uv_lock(path);
-  if (fs::exists(path) && !has_same_resolution(uv_lock, group.request)) return std::nullopt;
+  const UvLock uv_lock = read_uv_lock(project.root);
+  if (!uv_lock.text().empty() && !has_same_resolution(uv_lock, group.request)) return std::nullopt;
   std::map<std::string, Preference> preferences;
-  for (const auto& [name, selected] :
-       uv_lock.selection(marker_environment_of({group.request.targets.front(), group.stack_marker}))) {
-    const UvPackage& package = *selected.package;
+  LockedTarget target{
+      group.request.targets.front(), group.stack_marker, {}, find_target_sections(project.workspace)};
+  if (const LockedTarget* old = find_locked_target(project.lock, target.target.name))
+    target.sections.left_out = old->sections.left_out;
+  for (const auto& [name, selected] : installed_on(project.workspace, target, uv_lock)) {
+    const UvPackage& package = *selected.first;
     const std::optional<Version> version = Version::parse(package.version);
     if (!version || (is_generated(package) && package.source == "virtual")) continue;
     // Of several versions, for extras that conflict, the choice must not depend on their order in memory.

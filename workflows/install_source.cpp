@@ -4,8 +4,8 @@
 #include "base/url.h"
 #include "project/local_url.h"
 #include "system/sha256.h"
-#include "uv/files.h"
 #include "uv/lock_file.h"
+#include "uv/verify_lock.h"
 
 namespace gpustack {
 namespace {
@@ -47,13 +47,13 @@ std::string InstallSource::file_name() const {
 }
 
 std::map<std::string, InstallSource> install_sources(const Project& project, const LockedTarget& target) {
-  const UvLock uv_lock(project.root / uv_lock_file_name);
-  const auto selection = uv_lock.selection(target.target.platform.marker_environment());
+  const UvLock uv_lock = read_uv_lock(project.root);
+  const UvSelection selection = installed_on(project.workspace, target, uv_lock);
   std::map<std::string, InstallSource> sources;
   for (const LockedPackage& package : target.packages) {
     const auto selected = selection.find(package.name);
     sources[package.name] = install_source_of(
-        package, selected != selection.end() ? selected->second.package : nullptr, project.root);
+        package, selected != selection.end() ? selected->second.first : nullptr, project.root);
   }
   return sources;
 }

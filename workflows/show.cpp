@@ -87,7 +87,7 @@ Lock lock_to_show(const fs::path& start, const std::optional<std::string>& targe
   std::optional<Lock> lock = read_lock(root);
   if (!lock)
     throw Error(fmt::format("there is no {} in {}", lock_file_name, root.string()), {"run `gpustack lock`"});
-  if (target) return {lock->inputs, {named_target(*lock, *target)}};
+  if (target) return {lock->version, lock->inputs, lock->entries, {named_target(*lock, *target)}};
   return std::move(*lock);
 }
 

@@ -27,8 +27,8 @@ std::string toml_literal(const TomlValue& value, bool sorts_keys) {
   return members.empty() ? "{}" : "{ " + join(members, ", ") + " }";
 }
 
-std::string table_section(const TomlPath& path, const TomlValue& table) {
-  std::string lines = "[[" + dotted_key(path) + "]]";
+std::string table_section(const TomlPath& path, const TomlValue& table, const std::string& comment) {
+  std::string lines = "[[" + dotted_key(path) + "]]" + comment;
   for (const TomlValue& child : table.children) {
     const auto items = transformed(child.children, inline_toml);
     lines += fmt::format("\n{} = {}", toml_key(child.key),
@@ -51,31 +51,16 @@ void list_contents(const std::string& key, const TomlValue& value, std::vector<s
   }
 }
 
-std::vector<std::string> contents_of(const TomlValue& root) {
+std::vector<std::string> contents_of(const TomlValue& root, const TomlEntry* added = nullptr) {
   std::vector<std::string> lines;
   list_contents("", root, lines);
-  return lines;
-}
-
-std::vector<std::string> sorted_with(std::vector<std::string> lines, const std::vector<TomlEntry>& entries) {
-  for (const TomlEntry& entry : entries) {
-    const bool is_value = entry.kind == TomlEntry::Kind::value;
-    list_contents(dotted_key(entry.path), parse_literal(is_value ? entry.literal : "[" + entry.literal + "]"),
-                  lines);
+  if (added != nullptr) {
+    const bool is_value = added->kind == TomlEntry::Kind::value;
+    list_contents(dotted_key(added->path),
+                  parse_literal(is_value ? added->literal : "[" + added->literal + "]"), lines);
   }
   std::ranges::sort(lines);
   return lines;
-}
-
-/// The fewest lines that end at `at`, say something, and occur nowhere earlier.
-std::string text_leading_to(std::string_view text, std::size_t at) {
-  std::size_t start = at;
-  while (start > 0) {
-    start = text.substr(0, start - 1).rfind('\n') + 1;
-    const std::string_view lines = text.substr(start, at - start);
-    if (!trim(lines).empty() && text.find(lines) == start) break;
-  }
-  return std::string(text.substr(start, at - start));
 }
 
 std::optional<std::string> with_excerpts(std::string text, const std::vector<Excerpt>& excerpts) {
@@ -97,6 +82,19 @@ std::string inline_toml(const TomlValue& value) { return toml_literal(value, /*s
 
 std::string canonical_toml(const TomlValue& value) { return toml_literal(value, /*sorts_keys=*/true); }
 
+std::string unordered_toml(const TomlValue& value) {
+  const bool is_table = value.kind == TomlValue::Kind::table;
+  if (!is_table && value.kind != TomlValue::Kind::array) return canonical_toml(value);
+  std::vector<std::string> members;
+  for (const TomlValue& child : value.children) {
+    const std::string text = unordered_toml(child);
+    if (!text.empty()) members.push_back((is_table ? toml_key(child.key) + " = " : "") + text);
+  }
+  std::ranges::sort(members);
+  const std::string joined = join(members, ", ");
+  return members.size() > (is_table ? 0 : 1) ? "[" + joined + "]" : joined;
+}
+
 std::string array_literal(const std::vector<std::string>& items) {
   const std::string one_line = "[" + join(items, ", ") + "]";
   return one_line.size() <= longest_one_line_array ? one_line : "[\n    " + join(items, ",\n    ") + ",\n]";
@@ -117,46 +115,42 @@ const TomlValue* find_entry(const TomlValue& root, const TomlEntry& entry) {
   return nullptr;
 }
 
-TomlEditor::TomlEditor(std::string text, std::string_view file)
-    : text_(std::move(text)), file_(file), root_(parse_toml(text_, file)) {}
+const TomlValue* outermost_literal(const TomlValue& root, const TomlPath& path) {
+  const TomlValue* value = &root;
+  for (const std::string& key : path) {
+    if ((value = value->find(key)) == nullptr || is_literal(*value)) return value;
+  }
+  return nullptr;
+}
 
-bool TomlEditor::try_text(std::string text, const std::vector<TomlEntry>& added,
-                          const std::vector<TomlEntry>& removed) {
+Error unsafe_edit(std::string_view file, const TomlPath& path) {
+  return Error(
+      fmt::format("{}: `{}` cannot be edited safely in the form that it is written in", file,
+                  dotted_key(path)),
+      {fmt::format("write it under a plain [{}] header", dotted_key({path.begin(), path.end() - 1}))});
+}
+
+TomlEditor::TomlEditor(std::string text, std::string_view file, std::string_view header_comment)
+    : text_(std::move(text)), file_(file), root_(parse_toml(text_, file)), header_comment_(header_comment) {}
+
+bool TomlEditor::try_text(std::string text, const TomlEntry& added) {
   TomlValue root;
   try {
     root = parse_toml(text, file_);
   } catch (const Error&) {
     return false;
   }
-  if (!contents_) contents_ = contents_of(root_);
-  std::vector<std::string> contents = contents_of(root);
-  if (sorted_with(contents, removed) != sorted_with(*contents_, added)) return false;
-  contents_ = std::move(contents);
+  if (contents_of(root) != contents_of(root_, &added)) return false;
   text_ = std::move(text);
   root_ = std::move(root);
   return true;
 }
 
-void TomlEditor::set_text(std::string text, const std::vector<TomlEntry>& added,
-                          const std::vector<TomlEntry>& removed) {
-  if (try_text(std::move(text), added, removed)) return;
-  const TomlPath& path = (added.empty() ? removed : added).front().path;
-  throw Error(
-      fmt::format("{}: `{}` cannot be edited safely in the form that it is written in", file_,
-                  dotted_key(path)),
-      {fmt::format("write it under a plain [{}] header", dotted_key({path.begin(), path.end() - 1}))});
+void TomlEditor::set_text(std::string text, const TomlEntry& added) {
+  if (!try_text(std::move(text), added)) throw unsafe_edit(file_, added.path);
 }
 
-bool TomlEditor::is_inside_literal(const TomlPath& path) const {
-  const TomlValue* value = &root_;
-  for (const std::string& key : path) {
-    if ((value = value->find(key)) == nullptr) return false;
-    if (is_literal(*value)) return true;
-  }
-  return false;
-}
-
-std::string TomlEditor::with_statement(const TomlPath& path, const std::string& literal) {
+std::string TomlEditor::with_statement(const TomlPath& path, const std::string& literal) const {
   // The host is the deepest table on the path that has a body to write in: braces, a header, or the root.
   const TomlValue* host = &root_;
   const TomlValue* parent = &root_;
@@ -175,33 +169,21 @@ std::string TomlEditor::with_statement(const TomlPath& path, const std::string& 
   if (parent != nullptr && (parent == host || !statements_of(text_, *parent).empty())) {
     return spliced(text_, {insert_statements(text_, *host, statement)});
   }
-  created_.emplace_back(path.begin(), path.end() - 1);
-  const std::string section =
-      fmt::format("[{}]\n{} = {}", dotted_key(created_.back()), toml_key(path.back()), literal);
+  const std::string section = fmt::format("[{}]{}\n{} = {}", dotted_key({path.begin(), path.end() - 1}),
+                                          header_comment_, toml_key(path.back()), literal);
   return spliced(text_, {insert_section(text_, section)});
 }
 
 void TomlEditor::add_value(const TomlPath& path, const std::string& literal) {
-  set_text(with_statement(path, literal), {{path, literal, TomlEntry::Kind::value}}, {});
-}
-
-void TomlEditor::add_table(const TomlPath& path,
-                           const std::vector<std::pair<std::string, std::string>>& fields) {
-  std::vector<std::string> statements;
-  statements.reserve(fields.size());
-  for (const auto& [key, literal] : fields) statements.push_back(toml_key(key) + " = " + literal);
-  const std::string literal = "{ " + join(statements, ", ") + " }";
-  if (is_inside_literal(path)) return add_value(path, literal);
-  const std::string section = fmt::format("[{}]\n{}", dotted_key(path), join(statements, "\n"));
-  set_text(spliced(text_, {insert_section(text_, section)}), {{path, literal, TomlEntry::Kind::value}}, {});
+  set_text(with_statement(path, literal), {path, literal, TomlEntry::Kind::value});
 }
 
 void TomlEditor::add_items(const TomlPath& path, const std::vector<std::string>& literals,
                            TomlEntry::Kind kind) {
   const TomlValue* array = find_at(root_, path);
-  if (array == nullptr && (kind != TomlEntry::Kind::table || is_inside_literal(path))) {
+  if (array == nullptr && (kind != TomlEntry::Kind::table || outermost_literal(root_, path) != nullptr)) {
     add_value(path, array_literal(literals));
-    created_.push_back(path);
+
     return;
   }
   if (array != nullptr && array->kind != TomlValue::Kind::array) {
@@ -212,29 +194,17 @@ void TomlEditor::add_items(const TomlPath& path, const std::vector<std::string>&
   if (array != nullptr && array->is_inline) {
     addition = insert_members(text_, *array, literals);
   } else {
-    const auto sections = transformed(
-        literals, [&](const std::string& literal) { return table_section(path, parse_literal(literal)); });
+    const auto sections = transformed(literals, [&](const std::string& literal) {
+      return table_section(path, parse_literal(literal), header_comment_);
+    });
     addition = insert_section(text_, join(sections, "\n\n"));
   }
-  set_text(spliced(text_, {addition}), {{path, array_literal(literals), TomlEntry::Kind::value}}, {});
-}
-
-std::vector<Excerpt> TomlEditor::cut(const TomlEntry& entry) {
-  const std::vector<Splice> splices =
-      removal_splices(text_, root_, {.values = {find_entry(root_, entry)}, .takes_comments = true});
-  std::vector<Excerpt> excerpts;
-  excerpts.reserve(splices.size());
-  for (const Splice& splice : splices) {
-    excerpts.push_back(
-        {text_leading_to(text_, splice.begin), text_.substr(splice.begin, splice.end - splice.begin)});
-  }
-  set_text(spliced(text_, splices), {}, {entry});
-  return excerpts;
+  set_text(spliced(text_, {addition}), {path, array_literal(literals), TomlEntry::Kind::value});
 }
 
 void TomlEditor::put_back(const TomlEntry& entry, const std::vector<Excerpt>& excerpts) {
   std::optional<std::string> restored = with_excerpts(text_, excerpts);
-  if (restored && try_text(std::move(*restored), {entry}, {})) return;
+  if (restored && try_text(std::move(*restored), entry)) return;
   if (entry.kind == TomlEntry::Kind::value) {
     add_value(entry.path, entry.literal);
   } else {

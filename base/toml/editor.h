@@ -27,10 +27,15 @@ struct TomlEntry {
 };
 
 const TomlValue* find_at(const TomlValue& root, const TomlPath& path);
+/// The first value along the path that stands to the right of an `=`, or null.
+const TomlValue* outermost_literal(const TomlValue& root, const TomlPath& path);
+
 /// The value as a literal on one line.
 std::string inline_toml(const TomlValue& value);
 /// The same text for equal values, however they were written.
 std::string canonical_toml(const TomlValue& value);
+/// The same, but blind to the order of items, to empty lists and tables, and to brackets around a lone item.
+std::string unordered_toml(const TomlValue& value);
 /// On one line if that is short, else with one item a line.
 std::string array_literal(const std::vector<std::string>& items);
 TomlValue parse_literal(std::string_view literal);
@@ -41,43 +46,38 @@ struct Excerpt {
   std::string text;
 };
 
-/// Edits a TOML text and changes no other byte. After each edit it parses the text again, and throws an Error
-/// unless exactly the intended values have changed.
+Error unsafe_edit(std::string_view file, const TomlPath& path);
+
+/// Adds to a TOML text and changes no other byte. After each edit it parses the text again, and throws an
+/// Error unless exactly the intended values have changed.
 class TomlEditor {
  public:
-  TomlEditor(std::string text, std::string_view file);
+  /// `header_comment` follows each header that an addition makes.
+  TomlEditor(std::string text, std::string_view file, std::string_view header_comment = {});
 
   const std::string& text() const { return text_; }
   /// Every edit replaces the tree.
   const TomlValue& root() const { return root_; }
-  /// The arrays and headers that were made to hold additions.
-  const std::vector<TomlPath>& created() const { return created_; }
 
   /// The key must be absent.
   void add_value(const TomlPath& path, const std::string& literal);
-  /// The table must be absent. `fields` are keys and literals.
-  void add_table(const TomlPath& path, const std::vector<std::pair<std::string, std::string>>& fields);
+
   /// Makes the array if it is absent, even for no items.
   void add_items(const TomlPath& path, const std::vector<std::string>& literals,
                  TomlEntry::Kind kind = TomlEntry::Kind::item);
 
-  /// Takes out an entry, which must be present, with the comment on its line.
-  std::vector<Excerpt> cut(const TomlEntry& entry);
-  /// Undoes cut(): byte for byte where the place can still be found, else as a new entry.
+  /// Adds an entry that was taken out: byte for byte where its place can still be found, else as a new one.
   void put_back(const TomlEntry& entry, const std::vector<Excerpt>& excerpts);
 
  private:
-  bool try_text(std::string text, const std::vector<TomlEntry>& added, const std::vector<TomlEntry>& removed);
-  void set_text(std::string text, const std::vector<TomlEntry>& added, const std::vector<TomlEntry>& removed);
-  std::string with_statement(const TomlPath& path, const std::string& literal);
-  bool is_inside_literal(const TomlPath& path) const;
+  bool try_text(std::string text, const TomlEntry& added);
+  void set_text(std::string text, const TomlEntry& added);
+  std::string with_statement(const TomlPath& path, const std::string& literal) const;
 
   std::string text_;
   std::string file_;
   TomlValue root_;
-  /// What `root_` says, kept from the last edit.
-  std::optional<std::vector<std::string>> contents_;
-  std::vector<TomlPath> created_;
+  std::string header_comment_;
 };
 
 /// The value or item that equals the entry, or null.

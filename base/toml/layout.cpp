@@ -8,21 +8,6 @@ namespace {
 constexpr std::string_view member_indent = "    ";
 constexpr std::size_t longest_joined_members = 40;
 
-std::size_t skip_over(std::string_view text, std::size_t at, std::string_view characters) {
-  return std::min(text.find_first_not_of(characters, at), text.size());
-}
-
-/// Where the line's "\n" or "\r\n" starts.
-std::size_t end_of_line(std::string_view text, std::size_t at) {
-  return std::min(text.find_first_of("\r\n", at), text.size());
-}
-
-std::size_t start_of_line(std::string_view text, std::size_t at) {
-  const std::size_t newline = text.substr(0, at).rfind('\n');
-  if (newline != std::string_view::npos) return newline + 1;
-  return text.starts_with("\xEF\xBB\xBF") ? 3 : 0;
-}
-
 /// Steps back over the line end just before `at`, if there is one.
 std::size_t before_newline(std::string_view text, std::size_t at) {
   const std::string_view before = text.substr(0, at);
@@ -32,18 +17,6 @@ std::size_t before_newline(std::string_view text, std::size_t at) {
 std::size_t skip_blanks_and_comments(std::string_view text, std::size_t at) {
   while ((at = skip_over(text, at, " \t\r\n")) < text.size() && text[at] == '#') at = end_of_line(text, at);
   return at;
-}
-
-bool is_rest_of_line_blank(std::string_view text, std::size_t at, bool allows_comment) {
-  at = skip_over(text, at, " \t");
-  return at == end_of_line(text, at) || (allows_comment && text[at] == '#');
-}
-
-Splice insertion_at(std::string_view text, std::size_t at, const std::string& addition) {
-  const std::size_t first_newline = text.find('\n');
-  const bool uses_crlf =
-      first_newline != std::string_view::npos && text.substr(0, first_newline).ends_with('\r');
-  return {at, at, uses_crlf ? replace_all(addition, "\n", "\r\n") : addition};
 }
 
 class RemovalPlanner {
@@ -71,7 +44,7 @@ class RemovalPlanner {
 
   /// Whole lines, with the line end before them, which is how they are inserted.
   void cut_lines(std::size_t line_start, std::size_t end) {
-    if (is_rest_of_line_blank(text_, end, removal_.takes_comments)) {
+    if (is_rest_of_line_blank(text_, end, /*allows_comment=*/false)) {
       cut(before_newline(text_, line_start), end_of_line(text_, end));
     } else {
       cut(line_start, skip_over(text_, end, " \t"));
@@ -148,6 +121,32 @@ class RemovalPlanner {
 };
 
 }  // namespace
+
+std::size_t skip_over(std::string_view text, std::size_t at, std::string_view characters) {
+  return std::min(text.find_first_not_of(characters, at), text.size());
+}
+
+std::size_t end_of_line(std::string_view text, std::size_t at) {
+  return std::min(text.find_first_of("\r\n", at), text.size());
+}
+
+std::size_t start_of_line(std::string_view text, std::size_t at) {
+  const std::size_t newline = text.substr(0, at).rfind('\n');
+  if (newline != std::string_view::npos) return newline + 1;
+  return text.starts_with("\xEF\xBB\xBF") ? 3 : 0;
+}
+
+bool is_rest_of_line_blank(std::string_view text, std::size_t at, bool allows_comment) {
+  at = skip_over(text, at, " \t");
+  return at == end_of_line(text, at) || (allows_comment && text[at] == '#');
+}
+
+Splice insertion_at(std::string_view text, std::size_t at, const std::string& addition) {
+  const std::size_t first_newline = text.find('\n');
+  const bool uses_crlf =
+      first_newline != std::string_view::npos && text.substr(0, first_newline).ends_with('\r');
+  return {at, at, uses_crlf ? replace_all(addition, "\n", "\r\n") : addition};
+}
 
 std::string spliced(std::string_view text, const std::vector<Splice>& splices) {
   std::string result;

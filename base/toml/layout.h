@@ -19,6 +19,15 @@ struct Splice {
   std::string text;
 };
 
+/// Inserts lines that end in "\n", with the text's own line ends.
+Splice insertion_at(std::string_view text, std::size_t at, const std::string& addition);
+
+std::size_t skip_over(std::string_view text, std::size_t at, std::string_view characters);
+std::size_t start_of_line(std::string_view text, std::size_t at);
+/// Where the line's "\n" or "\r\n" starts.
+std::size_t end_of_line(std::string_view text, std::size_t at);
+bool is_rest_of_line_blank(std::string_view text, std::size_t at, bool allows_comment);
+
 /// The splices must be in order, and must not overlap.
 std::string spliced(std::string_view text, const std::vector<Splice>& splices);
 
@@ -43,8 +52,6 @@ struct Removal {
   std::set<const TomlValue*> values;
   /// These tables lose only their header.
   std::set<const TomlValue*> headers;
-  /// A comment at the end of a removed line goes too.
-  bool takes_comments = false;
 };
 std::vector<Splice> removal_splices(std::string_view text, const TomlValue& root, const Removal& removal);
 

@@ -71,6 +71,13 @@ void write_locked_package(LockLines& lines, const LockedPackage& package, const 
   lines.list("added", package.added);
 }
 
+void write_section(LockLines& lines, const SectionName& name, std::string_view role) {
+  lines.line("\n[[target.section]]");
+  lines.string("package", name.member);
+  lines.string(name.kind == Section::Kind::extra ? "extra" : "group", name.name);
+  lines.string("role", role);
+}
+
 void write_locked_target(LockLines& lines, const LockedTarget& locked) {
   const Target& target = locked.target;
   lines.line("\n[[target]]");
@@ -87,6 +94,12 @@ void write_locked_target(LockLines& lines, const LockedTarget& locked) {
   lines.string("channel", target.nightly ? "nightly" : "stable");
   lines.string("marker", target.marker.to_string());
   lines.string("environment", locked.stack_marker.to_string());
+  for (const SectionName& name : locked.sections.cpu) write_section(lines, name, "cpu");
+  for (const SectionName& name : locked.sections.gpu) write_section(lines, name, "gpu");
+  for (const auto& [name, reason] : locked.sections.left_out) {
+    write_section(lines, name, "left-out");
+    lines.string("reason", hide_credentials(reason));
+  }
 }
 
 template <class Value, class NameOf>
@@ -130,8 +143,9 @@ const LockedTarget* find_locked_target(const std::optional<Lock>& lock, std::str
 std::string format_lock(const Lock& lock, const fs::path& root) {
   LockLines lines;
   lines.line("# Written by `gpustack lock` from gpu-stack.toml. Commit it, and do not edit it.");
-  lines.raw("version", std::to_string(lock_format_version));
+  lines.raw("version", std::to_string(lock.version));
   lines.string("inputs", lock.inputs);
+  lines.string("entries", lock.entries);
   const auto target_name = [](const LockedTarget& locked) { return std::string_view(locked.target.name); };
   const auto package_name = [](const LockedPackage& package) { return std::string_view(package.name); };
   for (const LockedTarget* target : in_name_order(lock.targets, target_name)) {

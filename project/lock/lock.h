@@ -7,6 +7,7 @@
 
 #include "base/fs.h"
 #include "platforms/target.h"
+#include "project/selections.h"
 #include "resolver/solution.h"
 
 namespace gpustack {
@@ -18,16 +19,23 @@ struct LockedTarget {
   Marker stack_marker;
   /// Sorted by name.
   std::vector<LockedPackage> packages;
+  TargetSections sections;
 
   const LockedPackage* find(std::string_view name) const;
   /// The package of this name, or the one that stands in for it.
   const LockedPackage* provider(std::string_view name) const;
 };
 
+constexpr int lock_format_version = 2;
+
 /// The content of gpu-stack.lock.
 struct Lock {
+  int version = lock_format_version;
   /// A digest of all that the user asked for. The lock is stale when it differs.
   std::string inputs;
+  /// A digest of what gpustack wrote for uv. It is kept here so that pyproject.toml changes only with an
+  /// entry.
+  std::string entries;
   std::vector<LockedTarget> targets;
 
   /// The targets that share one stack.
@@ -38,7 +46,6 @@ struct Lock {
 const LockedTarget* find_locked_target(const std::optional<Lock>& lock, std::string_view name);
 
 constexpr std::string_view lock_file_name = "gpu-stack.lock";
-constexpr int lock_format_version = 1;
 
 // In the text, file: URLs in and beside the project are relative to its `root`.
 std::string format_lock(const Lock& lock, const fs::path& root = {});

@@ -79,6 +79,22 @@ Hardware read_locked_hardware(const TomlValue& table) {
   return hardware;
 }
 
+TargetSections read_locked_sections(const TomlValue& target) {
+  TargetSections sections;
+  for (const TomlValue& table : target.children_at("section")) {
+    const SectionName name{table.string_or("package"),
+                           table.find("extra") != nullptr ? Section::Kind::extra : Section::Kind::group,
+                           table.string_or("extra", table.string_or("group"))};
+    const std::string role = table.string_or("role");
+    if (role == "cpu" || role == "gpu") {
+      (role == "cpu" ? sections.cpu : sections.gpu).insert(name);
+    } else {
+      sections.left_out[name] = table.string_or("reason");
+    }
+  }
+  return sections;
+}
+
 LockedTarget read_locked_target(const TomlValue& table, const fs::path& root) {
   LockedTarget locked{.target = {.name = table.at("name").as_string(),
                                  .hardware = read_locked_hardware(table),
@@ -91,7 +107,8 @@ LockedTarget read_locked_target(const TomlValue& table, const fs::path& root) {
                                  .driver_cuda = locked_number(table.at("driver-cuda")),
                                  .nightly = table.string_or("channel") == "nightly",
                                  .marker = read_marker(table.find("marker"))},
-                      .stack_marker = read_marker(table.find("environment"))};
+                      .stack_marker = read_marker(table.find("environment")),
+                      .sections = read_locked_sections(table)};
   Platform& platform = locked.target.platform;
   platform = platform.with_kernel_for(locked.stack_marker).value_or(platform);
   const std::vector<TomlValue>& packages = table.children_at("package");
@@ -135,14 +152,16 @@ Lock parse_lock(std::string_view text, std::string_view file, const fs::path& ro
   refuse_merge_markers(text, file);
   const TomlValue document = or_damaged_lock([&] { return parse_toml(text, file); });
   const std::int64_t version = or_damaged_lock([&] { return document.at("version").as_integer(); });
-  if (version != lock_format_version) {
+  if (version < 1 || version > lock_format_version) {
     throw document.at("version").error(
-        fmt::format("the lock has format version {}, and this gpustack reads version {}", version,
+        fmt::format("the lock has format version {}, and this gpustack reads versions 1 to {}", version,
                     lock_format_version),
         {"upgrade gpustack, as with `uv tool upgrade uv-gpustack`"});
   }
   return or_damaged_lock([&] {
-    Lock lock{.inputs = document.string_or("inputs")};
+    Lock lock{.version = static_cast<int>(version),
+              .inputs = document.string_or("inputs"),
+              .entries = document.string_or("entries")};
     for (const TomlValue& target : document.at("target").as_array()) {
       lock.targets.push_back(read_locked_target(target, root));
     }

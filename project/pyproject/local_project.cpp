@@ -37,13 +37,17 @@ std::vector<Section> read_dependency_groups(const LocalProject& project) {
   std::vector<Section> sections;
   if (const TomlValue* groups = project.document.find("dependency-groups")) {
     for (const TomlValue& group : groups->as_table()) {
-      sections.push_back({.kind = Section::Kind::group, .name = normalize_name(group.key)});
+      sections.push_back({.kind = Section::Kind::group,
+                          .name = normalize_name(group.key),
+                          .path = {"dependency-groups", group.key}});
       expand_dependency_group(*groups, group, {}, sections.back());
     }
   }
   if (const TomlValue* older = project.uv_setting("dev-dependencies")) {
     auto dev = std::ranges::find_if(sections, [](const Section& group) { return group.name == "dev"; });
-    if (dev == sections.end()) dev = sections.insert(dev, {.kind = Section::Kind::group, .name = "dev"});
+    if (dev == sections.end())
+      dev = sections.insert(
+          dev, {.kind = Section::Kind::group, .name = "dev", .path = {"tool", "uv", older->key}});
     for (const Requirement& requirement : read_requirements(older)) dev->requirements.push_back(requirement);
   }
   if (const TomlValue* settings = project.uv_setting("dependency-groups")) {
@@ -71,8 +75,10 @@ void read_project_table(const TomlValue& table, LocalProject& project) {
   project.sections.front().requirements = read_requirements(table.find("dependencies"));
   if (const TomlValue* extras = table.find("optional-dependencies")) {
     for (const TomlValue& extra : extras->as_table()) {
-      project.sections.push_back(
-          {Section::Kind::extra, normalize_name(extra.key), read_requirements(&extra)});
+      project.sections.push_back({.kind = Section::Kind::extra,
+                                  .name = normalize_name(extra.key),
+                                  .requirements = read_requirements(&extra),
+                                  .path = {"project", extras->key, extra.key}});
     }
   }
 }
@@ -100,7 +106,8 @@ PackageSource read_package_source(const TomlValue& entry, const fs::path& folder
                        .marker = read_marker(entry.find("marker")),
                        .extra = normalize_name(entry.string_or("extra")),
                        .group = normalize_name(entry.string_or("group")),
-                       .declared_at = fmt::format("{}:{}", *entry.file, entry.line)};
+                       .declared_at = fmt::format("{}:{}", *entry.file, entry.line),
+                       .entry = {{"tool", "uv", "sources", entry.key}, inline_toml(entry)}};
   const TomlValue* path = entry.find("path");
   if (const TomlValue* index = entry.find("index")) {
     source.kind = PackageSource::Kind::index;
@@ -129,8 +136,9 @@ const Section* LocalProject::find_section(Section::Kind kind, std::string_view s
   return nullptr;
 }
 
-LocalProject parse_local_project(std::string_view text, std::string_view file, const fs::path& folder) {
-  LocalProject project{.folder = folder, .document = parse_toml(text, file), .sections = {Section()}};
+LocalProject read_local_project(TomlValue document, const fs::path& folder) {
+  LocalProject project{
+      .folder = folder, .document = std::move(document), .sections = {{.path = {"project", "dependencies"}}}};
   if (const TomlValue* table = project.document.find("project")) read_project_table(*table, project);
   const TomlValue* package = project.uv_setting("package");
   project.is_package =

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/toml/editor.h"
 #include "project/settings/uv_settings.h"
 #include "specs/requirement.h"
 
@@ -22,6 +23,8 @@ struct Section {
   std::vector<std::string> included_groups;
   /// Of a group, from `tool.uv.dependency-groups`.
   Specifiers requires_python;
+  /// The key of its own list.
+  TomlPath path;
 };
 
 /// One entry of `tool.uv.sources`, or the URL in a requirement.
@@ -38,12 +41,18 @@ struct PackageSource {
   std::string group;
   /// "file:line".
   std::string declared_at;
+  /// Where it stands in its file, and what it says.
+  TomlEntry entry;
 };
 
 /// What one pyproject.toml declares.
 struct LocalProject {
   fs::path folder;
+  /// In a workspace, without gpustack's entries.
   TomlValue document;
+  /// Of a member: its file, and PartedDocument::owned.
+  std::string text;
+  std::vector<std::string> owned;
   /// Empty when it has no `[project]` table.
   std::string name;
   /// Nothing when it is dynamic.
@@ -63,8 +72,7 @@ struct LocalProject {
   const Section* find_section(Section::Kind kind, std::string_view section_name) const;
 };
 
-/// `file` names it in errors.
-LocalProject parse_local_project(std::string_view text, std::string_view file, const fs::path& folder);
+LocalProject read_local_project(TomlValue document, const fs::path& folder);
 
 /// The source that `name @ url` stands for in the project in `folder`.
 PackageSource source_of_url(const Requirement& requirement, const fs::path& folder);

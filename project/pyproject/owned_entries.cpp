@@ -1,264 +1,288 @@
 #include "project/pyproject/owned_entries.h"
 
+#include <algorithm>
+
+#include "base/lists.h"
 #include "base/quoting.h"
 #include "base/text.h"
-#include "base/toml/layout.h"
-#include "project/pyproject/hand_written_torch.h"
-#include "system/sha256.h"
+#include "project/pyproject/narrowing.h"
+#include "project/pyproject/relayout.h"
+#include "project/pyproject/tags.h"
 
 namespace gpustack {
 namespace {
 
-constexpr std::size_t fingerprint_length = 6;
+using Role = TaggedValue::Role;
 
-const TomlValue* find_record(const TomlValue& root) { return root.find_path({"tool", "gpu-stack"}); }
-
-/// The keys of gpustack's own entries are normalized names, so they hold no dot.
-TomlPath split_path(std::string_view dotted) {
-  const std::vector<std::string_view> keys = split(dotted, '.');
-  return {keys.begin(), keys.end()};
+bool says_the_same(const TomlValue& left, const TomlValue& right) {
+  return squeezed(unordered_toml(left)) == squeezed(unordered_toml(right));
 }
 
-/// Spaces do not count, because formatters respace requirements.
-std::string fingerprint(const TomlValue& value) {
-  std::string text = canonical_toml(value);
-  std::erase(text, ' ');
-  return sha256(text).substr(0, fingerprint_length);
+/// The package that a requirement is about.
+std::string_view subject_of(std::string_view requirement) {
+  return requirement.substr(0, requirement.find_first_of("=<>~![ ;@"));
 }
 
-struct FoundEntries {
-  std::set<const TomlValue*> values;
-  /// The key of some entry that is gone or was edited.
-  std::string missing;
-};
+class EntryWriter {
+ public:
+  EntryWriter(std::string text, std::string_view file, const OwnedEntries& owned,
+              const std::set<std::string>& named_indexes)
+      : file_(file), owned_(owned), named_indexes_(named_indexes) {
+    for (const TomlEntry& entry : owned.entries)
+      wanted_.push_back(parse_literal(entry.literal.empty() ? "[]" : entry.literal));
+    load(std::move(text));
+  }
 
-/// Each line of `owns` is a key, and the fingerprints of its value or of some of its items.
-FoundEntries find_owned(const TomlValue& root, const TomlValue& record) {
-  FoundEntries found;
-  for (const std::string& line : record.strings_at("owns")) {
-    const std::vector<std::string_view> words = split(line, ' ');
-    const TomlValue* value = find_at(root, split_path(words.front()));
-    std::multiset<std::string, std::less<>> wanted(words.begin() + 1, words.end());
-    const auto claim = [&](const TomlValue& candidate) {
-      if (wanted.extract(fingerprint(candidate))) found.values.insert(&candidate);
-    };
-    if (value != nullptr && value->kind == TomlValue::Kind::array) {
-      std::ranges::for_each(value->children, claim);
-    } else if (value != nullptr) {
-      claim(*value);
+  std::string write() {
+    const std::string users = users_meaning();
+    while (mend_one_marker()) {
     }
-    for (const std::string& gone : record.strings_at("withdrawn")) wanted.erase(gone);
-    if (value == nullptr || !wanted.empty()) found.missing = words.front();
-  }
-  return found;
-}
-
-/// Our entries, our record, and the arrays and headers that we made and that nobody else has come to use.
-Removal owned_removal(std::string_view text, const TomlValue& root, const TomlValue& record) {
-  Removal removal{.values = find_owned(root, record).values};
-  removal.values.insert(&record);
-  const auto goes = [&](const TomlValue* value) { return removal.values.contains(value); };
-  std::vector<const TomlValue*> tables;
-  for (const std::string& path : record.strings_at("created")) {
-    const TomlValue* made = find_at(root, split_path(path));
-    if (made == nullptr) continue;
-    if (made->kind == TomlValue::Kind::table) {
-      tables.push_back(made);
-    } else if (made->kind == TomlValue::Kind::array &&
-               std::ranges::all_of(made->children, [&](const TomlValue& item) { return goes(&item); })) {
-      removal.values.insert(made);
+    remove_stale(/*only_values=*/true);
+    std::set<TomlPath> done;
+    for (const TomlEntry& entry : owned_.entries) {
+      if (done.insert(entry.path).second) add_missing(entry);
     }
+    // Last, so that a list whose items all change keeps its place.
+    remove_stale(/*only_values=*/false);
+    load(with_old_layouts(text_, file_));
+    if (users_meaning() != users) throw unsafe_edit(file_, {"tool", "uv", "sources"});
+    return text_;
   }
-  for (const TomlValue* table : tables) {
-    const std::vector<const TomlValue*> statements = statements_of(text, *table);
-    if (std::ranges::all_of(statements, goes)) removal.headers.insert(table);
+
+ private:
+  void load(std::string text) {
+    text_ = std::move(text);
+    root_ = parse_toml(text_, file_);
+    tagged_ = read_tags(text_, root_, named_indexes_);
   }
-  return removal;
-}
 
-TomlEntry replaced_entry(const TomlValue& row) {
-  const bool is_item = row.find("item") != nullptr;
-  const TomlPath path = row.at("key").as_strings();
-  if (path.size() < 2) throw row.error("`key` must name a table and a key in it");
-  return {path, inline_toml(row.at(is_item ? "item" : "value")),
-          is_item ? TomlEntry::Kind::item : TomlEntry::Kind::value};
-}
-
-std::string replaced_row(const TomlEntry& entry, const std::vector<Excerpt>& excerpts) {
-  const auto cuts = transformed(excerpts, [](const Excerpt& excerpt) {
-    return fmt::format("{{ after = {}, text = {} }}", double_quoted(excerpt.after),
-                       double_quoted(excerpt.text));
-  });
-  return fmt::format("{{ key = {}, {} = {}, cuts = [{}] }}", toml_strings(entry.path),
-                     entry.kind == TomlEntry::Kind::value ? "value" : "item", entry.literal,
-                     join(cuts, ", "));
-}
-
-/// The user has since written something else in its place, which wins.
-bool is_superseded(const TomlValue& root, const TomlEntry& entry) {
-  const TomlValue* now = find_at(root, entry.path);
-  if (now == nullptr) return false;
-  if (entry.kind == TomlEntry::Kind::value || now->kind != TomlValue::Kind::array) return true;
-  const std::string name = parse_literal(entry.literal).string_or("name");
-  return entry.path.back() == "index" && !name.empty() &&
-         std::ranges::any_of(now->children,
-                             [&](const TomlValue& index) { return index.string_or("name") == name; });
-}
-
-std::string restored_text(std::string_view text, std::string_view file, const TomlValue& root) {
-  const TomlValue* record = find_record(root);
-  if (record == nullptr) return std::string(text);
-  TomlEditor editor(spliced(text, removal_splices(text, root, owned_removal(text, root, *record))), file);
-  const std::vector<TomlValue>& rows = record->children_at("replaced");
-  for (auto row = rows.rbegin(); row != rows.rend(); ++row) {
-    std::vector<Excerpt> excerpts;
-    for (const TomlValue& cut : row->children_at("cuts"))
-      excerpts.push_back({cut.string_or("after"), cut.string_or("text")});
-    const TomlEntry entry = replaced_entry(*row);
-    if (!is_superseded(editor.root(), entry)) editor.put_back(entry, excerpts);
+  std::string users_meaning() const {
+    return unordered_toml(part_by_owner(text_, root_, named_indexes_).users);
   }
-  return editor.text();
-}
 
-/// Removes values but none of the line ends, so that errors in the rest still name the right line.
-std::string blanked(std::string_view text, const TomlValue& root, Removal removal) {
-  for (const TomlEntry& entry : hand_written_torch_entries(root, removal.values)) {
-    removal.values.insert(find_entry(root, entry));
+  /// False when it had that layout already.
+  bool lay_out(TomlPath path) {
+    std::string relaid = with_an_item_a_line(text_, root_, path);
+    if (relaid == text_) return false;
+    load(std::move(relaid));
+    return true;
   }
-  std::vector<Splice> splices = removal_splices(text, root, removal);
-  for (Splice& splice : splices) {
-    const std::string_view gone = text.substr(splice.begin, splice.end - splice.begin);
-    splice.text.assign(static_cast<std::size_t>(std::count(gone.begin(), gone.end(), '\n')), '\n');
-  }
-  return spliced(text, splices);
-}
 
-/// Adds the entries at one key, and returns its line of `owns`.
-std::string add_entries_at(TomlEditor& editor, const TomlPath& path, const std::vector<TomlEntry>& entries) {
-  std::string line = join(path, ".");
-  std::vector<std::string> literals;
-  TomlEntry::Kind kind = TomlEntry::Kind::item;
-  for (const TomlEntry& entry : entries) {
-    if (entry.path != path || entry.literal.empty() || contains(literals, entry.literal)) continue;
-    kind = entry.kind;
-    if (find_entry(editor.root(), entry) != nullptr) continue;
-    literals.push_back(entry.literal);
-    line += " " + fingerprint(parse_literal(entry.literal));
+  std::vector<Marker> stacks_to_avoid(const TaggedValue& tagged) const {
+    for (const Narrowing& narrowing : owned_.narrowed) {
+      if (narrowing.entry.path == tagged.path &&
+          canonical_toml(parse_literal(narrowing.entry.literal)) == canonical_toml(widened(tagged)))
+        return narrowing.stacks;
+    }
+    return {};
   }
-  if (kind != TomlEntry::Kind::value) {
-    editor.add_items(path, literals, kind);
-  } else if (!literals.empty()) {
-    editor.add_value(path, literals.front());
-  }
-  return line;
-}
 
-std::vector<std::string> add_entries(TomlEditor& editor, const std::vector<TomlEntry>& entries) {
-  std::set<TomlPath> done;
-  std::vector<std::string> owns;
-  for (const TomlEntry& entry : entries) {
-    if (done.insert(entry.path).second) owns.push_back(add_entries_at(editor, entry.path, entries));
-  }
-  return owns;
-}
+  /// The edit that makes a value's marker avoid these stacks and no others. Nothing when it does.
+  std::optional<std::vector<Splice>> marker_edit(const TaggedValue& tagged,
+                                                 const std::vector<Marker>& stacks) const {
+    const TomlValue& value = *tagged.value;
+    const TomlValue* holder = marker_string_of(value);
+    const MarkerHost host = holder == &value ? MarkerHost::requirement : MarkerHost::marker;
+    std::string literal =
+        holder != nullptr ? text_.substr(holder->begin, holder->end - holder->begin) : "\"\"";
+    if (literal.starts_with(std::string(3, literal.front()))) literal = double_quoted(holder->text);
+    const std::string old = literal.substr(1, literal.size() - 2);
+    std::string content = tagged.role == Role::narrowed ? widened_text(old, host) : old;
+    if (!stacks.empty()) content = narrowed_text(content, host, stacks, literal.front() == '"' ? '\'' : '"');
+    if (squeezed(content) == squeezed(old)) return std::nullopt;
 
-bool already_has(const TomlValue& root, const std::vector<std::string>& owns, const std::string& stamp) {
-  const TomlValue* record = find_record(root);
-  if (record == nullptr || record->find("stamp") == nullptr || record->strings_at("owns") != owns)
+    literal = literal.front() + content + literal.front();
+    if (content.empty()) return removal_splices(text_, root_, {.values = {holder}});
+    if (holder != nullptr) return std::vector<Splice>{{holder->begin, holder->end, literal}};
+    if (!value.is_inline) return std::vector{insert_statements(text_, value, "marker = " + literal)};
+    return std::vector{insertion_at(text_, value.children.back().end, ", marker = " + literal)};
+  }
+
+  /// One step towards the narrowing that is wanted. False when none is left.
+  bool mend_one_marker() {
+    for (const TaggedValue& tagged : tagged_) {
+      if (tagged.role != Role::users && tagged.role != Role::narrowed) continue;
+      const std::vector<Marker> stacks = stacks_to_avoid(tagged);
+      if (stacks.empty() && tagged.role == Role::users) continue;
+      if (tagged.role == Role::users) {
+        if (!lay_out(tagged.path))
+          load(spliced(text_, {insertion_at(text_, end_of_line(text_, tagged.value->end),
+                                            std::string(narrowed_tag))}));
+      } else if (const auto edit = marker_edit(tagged, stacks)) {
+        load(spliced(text_, *edit));
+      } else if (stacks.empty()) {
+        load(spliced(text_, {tagged.tag}));
+      } else {
+        continue;
+      }
+      return true;
+    }
     return false;
-  return !find_entry_drift(root, record->find("withdrawn") != nullptr ? stamp : record->string_or("stamp"));
-}
+  }
+
+  bool has(const TomlPath& path, const TomlValue& wanted) const {
+    return std::ranges::any_of(tagged_, [&](const TaggedValue& tagged) {
+      return tagged.path == path && says_the_same(*tagged.value, wanted);
+    });
+  }
+
+  /// Adds what the file lacks of all the entries at `first`'s key.
+  void add_missing(const TomlEntry& first) {
+    const TomlPath& path = first.path;
+    std::vector<std::string> missing;
+    for (std::size_t at = 0; at < wanted_.size(); ++at) {
+      const TomlEntry& entry = owned_.entries[at];
+      if (entry.path == path && !contains(missing, entry.literal) && !has(path, wanted_[at]))
+        missing.push_back(entry.literal);
+    }
+    const bool is_absent = find_at(root_, path) == nullptr;
+    if (missing.empty() || (first.literal.empty() && !is_absent)) return;
+    // There, no comment can follow a value.
+    const bool is_in_braces = outermost_literal(root_, path) != nullptr;
+    if (!is_absent && first.kind != TomlEntry::Kind::value) lay_out(path);
+
+    TomlEditor editor(text_, file_, owned_tag);
+    if (first.literal.empty()) {
+      editor.add_value(path, is_in_braces ? "[]" : "[]" + std::string(owned_tag));
+    } else if (first.kind == TomlEntry::Kind::value) {
+      if (is_in_braces) throw unsafe_edit(file_, path);
+      editor.add_value(path, first.literal + std::string(owned_tag));
+    } else if (is_absent ? first.kind == TomlEntry::Kind::table && !is_in_braces
+                         : !find_at(root_, path)->is_inline) {
+      editor.add_items(path, missing, TomlEntry::Kind::table);
+    } else if (is_absent) {
+      editor.add_value(path, "[" + tagged_lines(missing, "    ") + "\n]");
+    } else {
+      return insert_items(*find_at(root_, path), missing);
+    }
+    load(editor.text());
+  }
+
+  static std::string tagged_lines(const std::vector<std::string>& literals, const std::string& indent) {
+    std::string lines;
+    for (const std::string& literal : literals)
+      lines += "\n" + indent + literal + "," + std::string(owned_tag);
+    return lines;
+  }
+
+  /// Each goes below the last item about the same package, else at the end, but never where a comma is
+  /// lacking.
+  void insert_items(const TomlValue& array, const std::vector<std::string>& literals) {
+    std::vector<Splice> splices;
+    const std::size_t first = array.children.empty() ? array.end : array.children.front().begin;
+    const std::size_t line = start_of_line(text_, first);
+    const std::string indent =
+        array.children.empty() ? "    " : text_.substr(line, skip_over(text_, line, " \t") - line);
+    for (const std::string& literal : literals) {
+      const std::string text = parse_literal(literal).text;
+      std::size_t last = array.begin;
+      std::size_t last_alike = 0;
+      for (const TomlValue& item : array.children) {
+        if (end_of_item(text_, item) == item.end) continue;
+        last = item.end;
+        if (subject_of(item.text) == subject_of(text)) last_alike = item.end;
+      }
+      splices.push_back(insertion_at(text_, end_of_line(text_, last_alike != 0 ? last_alike : last),
+                                     tagged_lines({literal}, indent)));
+    }
+    std::ranges::stable_sort(splices, {}, &Splice::begin);
+    load(spliced(text_, splices));
+  }
+
+  /// The entry that a tagged value stands for. A merge may have left it twice, so each is `claimed` once.
+  bool is_wanted(const TaggedValue& tagged, std::set<std::string>& claimed) const {
+    for (std::size_t at = 0; at < wanted_.size(); ++at) {
+      const TomlEntry& entry = owned_.entries[at];
+      const bool is_value = entry.kind == TomlEntry::Kind::value;
+      if (is_value ? !tagged.is_within(entry.path) : tagged.path != entry.path) continue;
+      if (tagged.role == Role::container) return entry.literal.empty();
+      if (!says_the_same(is_value ? *find_at(root_, entry.path) : *tagged.value, wanted_[at])) continue;
+      return claimed.insert(join(tagged.path, ".") + entry.literal).second;
+    }
+    return false;
+  }
+
+  /// A stale value must go before a new one can take its key.
+  void remove_stale(bool only_values) {
+    Removal removal;
+    std::vector<Splice> tags;
+    std::set<std::string> claimed;
+    for (const TaggedValue& tagged : tagged_) {
+      const bool is_stale = tagged.role == Role::owned && !is_wanted(tagged, claimed) &&
+                            (!only_values || tagged.array == nullptr);
+      if (is_stale) removal.values.insert(tagged.value);
+      if (is_stale || (tagged.role == Role::adopted && !only_values)) tags.push_back(tagged.tag);
+    }
+    if (!only_values) remove_emptied(removal, tags);
+    if (!tags.empty()) remove(std::move(removal), std::move(tags));
+  }
+
+  /// Adds the lists and headers that held nothing but what goes.
+  void remove_emptied(Removal& removal, std::vector<Splice>& tags) const {
+    const auto goes = [&](const TomlValue& value) { return removal.values.contains(&value); };
+    std::set<std::string> claimed;
+    // Inner values first.
+    for (auto tagged = tagged_.rbegin(); tagged != tagged_.rend(); ++tagged) {
+      const TomlValue& value = *tagged->value;
+      const bool is_container = tagged->role == Role::container;
+      if (tagged->array != nullptr || (is_container && is_wanted(*tagged, claimed))) continue;
+      if (has_header(text_, value)) {
+        const std::vector<const TomlValue*> statements = statements_of(text_, value);
+        const bool is_emptied =
+            std::ranges::all_of(statements, [&](const TomlValue* statement) { return goes(*statement); });
+        if (!is_container || (!is_emptied && !owned_.entries.empty())) continue;
+        if (is_emptied) removal.headers.insert(&value);
+      } else if (value.is_inline && value.kind == TomlValue::Kind::array &&
+                 std::ranges::all_of(value.children, goes) && (is_container || !value.children.empty())) {
+        const bool is_users =
+            tagged->is_within({"project"}) ||
+            (outermost_literal(root_, tagged->path) == &value && has_old_layout(text_, root_, tagged->path));
+        if (!is_users) removal.values.insert(&value);
+      }
+      if (is_container) tags.push_back(tagged->tag);
+    }
+  }
+
+  /// The user's comments stay, even those in a list that goes.
+  void remove(Removal removal, std::vector<Splice> tags) {
+    // Blanks in the place of the tags keep every offset, and let a line go whole unless it has another
+    // comment.
+    std::string blanked = text_;
+    for (const Splice& tag : tags) blanked.replace(tag.begin, tag.end - tag.begin, tag.end - tag.begin, ' ');
+    std::vector<Splice> splices = removal_splices(blanked, root_, removal);
+    for (const TomlValue* value : removal.values) {
+      const std::vector<std::string> comments =
+          value->is_inline ? comments_in(blanked, *value) : std::vector<std::string>();
+      const auto cut = std::ranges::find_if(splices, [&](const Splice& splice) {
+        return splice.begin <= value->begin && value->end <= splice.end;
+      });
+      if (!comments.empty() && cut != splices.end())
+        cut->text += insertion_at(text_, 0, "\n" + join(comments, "\n")).text;
+    }
+    std::erase_if(tags, [&](const Splice& tag) {
+      return std::ranges::any_of(
+          splices, [&](const Splice& splice) { return splice.begin < tag.end && tag.begin < splice.end; });
+    });
+    append(splices, tags);
+    std::ranges::sort(splices, {}, &Splice::begin);
+    load(spliced(text_, splices));
+  }
+
+  std::string file_;
+  const OwnedEntries& owned_;
+  const std::set<std::string>& named_indexes_;
+  /// The entries' literals, parsed.
+  std::vector<TomlValue> wanted_;
+  std::string text_;
+  TomlValue root_;
+  std::vector<TaggedValue> tagged_;
+};
 
 }  // namespace
 
-std::string original_pyproject(std::string_view text, std::string_view file) {
-  return restored_text(text, file, parse_toml(text, file));
-}
-
-std::string users_pyproject(std::string_view text, const TomlValue& root, std::string_view file) {
-  const TomlValue* record = find_record(root);
-  if (record == nullptr) return blanked(text, root, {});
-  if (record->find("replaced") == nullptr) return blanked(text, root, owned_removal(text, root, *record));
-  const std::string original = restored_text(text, file, root);
-  return blanked(original, parse_toml(original, file), {});
-}
-
-EditedPyproject with_owned_entries(std::string_view text, std::string_view file, const OwnedEntries& owned) {
-  const TomlValue before = parse_toml(text, file);
-  const TomlValue* record = find_record(before);
-  std::multiset<std::string> replaced_before;
-  if (record != nullptr) {
-    for (const TomlValue& row : record->children_at("replaced"))
-      replaced_before.insert(replaced_entry(row).literal);
-  }
-
-  EditedPyproject edited;
-  TomlEditor editor(restored_text(text, file, before), file);
-  std::vector<TomlEntry> replaced = hand_written_torch_entries(editor.root());
-  append(replaced, owned.displaced);
-  std::vector<std::string> rows;
-  for (const TomlEntry& entry : replaced) {
-    if (find_entry(editor.root(), entry) == nullptr) continue;
-    rows.push_back(replaced_row(entry, editor.cut(entry)));
-    if (!replaced_before.extract(entry.literal)) edited.newly_replaced.push_back(entry);
-  }
-  const std::vector<std::string> owns = add_entries(editor, owned.entries);
-
-  // When the entries are the same, they stay wherever the user or uv has since moved them.
-  if (replaced_before.empty() && edited.newly_replaced.empty() && already_has(before, owns, owned.stamp)) {
-    const TomlValue& stamp = record->at("stamp");
-    edited.text = spliced(text, {{stamp.begin, stamp.end, double_quoted(owned.stamp)}});
-    return edited;
-  }
-
-  const auto created = transformed(editor.created(), [](const TomlPath& path) { return join(path, "."); });
-  std::vector<std::pair<std::string, std::string>> fields = {
-      {"about",
-       double_quoted("The entries that `gpustack lock` wrote. `gpustack remove-config` takes them out.")},
-      {"stamp", double_quoted(owned.stamp)},
-      {"owns", array_literal(transformed(owns, double_quoted))},
-      {"created", array_literal(transformed(created, double_quoted))}};
-  if (!rows.empty()) fields.emplace_back("replaced", array_literal(rows));
-  editor.add_table({"tool", "gpu-stack"}, fields);
-  edited.text = editor.text();
-  return edited;
-}
-
-std::string with_item_withdrawn(std::string_view text, std::string_view file, const TomlEntry& item) {
-  TomlEditor editor(std::string(text), file);
-  editor.cut(item);
-  editor.add_items({"tool", "gpu-stack", "withdrawn"},
-                   {double_quoted(fingerprint(parse_literal(item.literal)))});
-  return editor.text();
-}
-
-std::vector<const TomlValue*> owned_items(const TomlValue& pyproject, const TomlPath& path) {
-  const TomlValue* record = find_record(pyproject);
-  const TomlValue* array = find_at(pyproject, path);
-  if (record == nullptr || array == nullptr) return {};
-  const FoundEntries found = find_owned(pyproject, *record);
-  std::vector<const TomlValue*> items;
-  for (const TomlValue& item : array->children) {
-    if (found.values.contains(&item)) items.push_back(&item);
-  }
-  return items;
-}
-
-std::optional<std::string> find_entry_drift(const TomlValue& pyproject, std::string_view stamp) {
-  const TomlValue* record = find_record(pyproject);
-  if (record == nullptr) return "pyproject.toml does not have gpustack's entries";
-  const FoundEntries found = find_owned(pyproject, *record);
-  if (!found.missing.empty()) {
-    return fmt::format("gpustack's entries in `{}` of pyproject.toml were edited or removed", found.missing);
-  }
-  const std::vector<TomlEntry> hand_written = hand_written_torch_entries(pyproject, found.values);
-  if (!hand_written.empty()) {
-    return fmt::format("`{}` in pyproject.toml has a hand-written PyTorch entry",
-                       join(hand_written.front().path, "."));
-  }
-  if (record->string_or("stamp") != stamp)
-    return "pyproject.toml or .gpu-stack/ does not match gpu-stack.lock";
-  return std::nullopt;
+std::string with_owned_entries(std::string text, std::string_view file, const OwnedEntries& owned,
+                               const std::set<std::string>& named_indexes) {
+  return EntryWriter(std::move(text), file, owned, named_indexes).write();
 }
 
 }  // namespace gpustack

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "project/local_url.h"
+#include "project/pyproject/tags.h"
 #include "project/toml_values.h"
 #include "specs/name.h"
 #include "system/files.h"
@@ -49,16 +50,28 @@ std::set<fs::path> member_folders(const fs::path& root, const TomlValue* workspa
   return folders;
 }
 
+LocalProject read_member(std::string text, TomlValue document, const fs::path& folder,
+                         const std::set<std::string>& named_indexes) {
+  PartedDocument parted = part_by_owner(text, std::move(document), named_indexes);
+  LocalProject member = read_local_project(std::move(parted.users), folder);
+  member.text = std::move(text);
+  member.owned = std::move(parted.owned);
+  return member;
+}
+
 void add_workspace_member(Workspace& workspace, const fs::path& folder) {
   const auto text = read_file_if_present(folder / pyproject_file_name);
   if (!text) return;
   const std::string file = (folder / pyproject_file_name).lexically_relative(workspace.root().folder);
-  LocalProject member = parse_local_project(*text, file, folder);
+  LocalProject member = read_member(*text, parse_toml(*text, file), folder, {});
   if (const TomlValue* managed = member.uv_setting("managed"); managed != nullptr && !managed->as_boolean())
     return;
   if (member.name.empty()) throw member.document.error("a workspace member needs a `[project]` table");
   if (workspace.find_member(member.name) != nullptr) {
     throw member.document.error(fmt::format("two members of the workspace are named `{}`", member.name));
+  }
+  for (const PackageSource& source : member.sources) {
+    if (source.kind == PackageSource::Kind::index) workspace.named_indexes.insert(source.value);
   }
   workspace.members.push_back(std::move(member));
 }
@@ -90,33 +103,6 @@ void add_conflicts(const LocalProject& member, Workspace& workspace) {
   }
 }
 
-/// Adds a section and those that installing it brings along.
-void add_with_implied_sections(const Workspace& workspace, const SectionName& name,
-                               std::set<SectionName>& names) {
-  const LocalProject* member = workspace.find_member(name.member);
-  const Section* section = member != nullptr ? member->find_section(name.kind, name.name) : nullptr;
-  if (section == nullptr || !names.insert(name).second) return;
-  add_with_implied_sections(workspace, {name.member}, names);
-  for (const std::string& group : section->included_groups)
-    names.insert({name.member, Section::Kind::group, group});
-  for (const Requirement& requirement : section->requirements) {
-    add_with_implied_sections(workspace, {requirement.name}, names);
-    for (const std::string& extra : requirement.extras) {
-      add_with_implied_sections(workspace, {requirement.name, Section::Kind::extra, extra}, names);
-    }
-  }
-}
-
-void add_unless_conflicting(const Workspace& workspace, const SectionName& name,
-                            std::set<SectionName>& selection) {
-  std::set<SectionName> wider = selection;
-  add_with_implied_sections(workspace, name, wider);
-  const auto is_broken = [&](const std::vector<SectionName>& conflict) {
-    return std::ranges::count_if(conflict, [&](const SectionName& side) { return wider.contains(side); }) > 1;
-  };
-  if (std::ranges::none_of(workspace.conflicts, is_broken)) selection = std::move(wider);
-}
-
 }  // namespace
 
 const LocalProject* Workspace::find_member(std::string_view name) const {
@@ -132,12 +118,36 @@ Specifiers Workspace::requires_python() const {
   return Specifiers::parse(join(clauses, ","));
 }
 
-Workspace load_workspace(const fs::path& root, std::string_view text) {
-  Workspace workspace;
-  workspace.members.push_back(parse_local_project(text, pyproject_file_name, root));
-  for (const auto& folder : member_folders(root, workspace.root().uv_setting("workspace"))) {
+std::vector<Version> Workspace::allowed_pythons() const {
+  constexpr int farthest_minor = 20;
+  const Specifiers allowed = requires_python();
+  std::vector<Version> pythons;
+  for (int minor = 0; minor <= farthest_minor; ++minor) {
+    for (int patch = 0; patch < 30; ++patch) {
+      const Version python = *Version::parse(fmt::format("3.{}.{}", minor, patch));
+      if (!allowed.contains(python)) continue;
+      pythons.push_back(python);
+      break;
+    }
+  }
+  return pythons;
+}
+
+const LocalProject& Workspace::owner_of_sources(const LocalProject& member, std::string_view package) const {
+  return find_by(member.sources, &PackageSource::package, package) != nullptr ? member : root();
+}
+
+Workspace load_workspace(const fs::path& root, std::string text) {
+  TomlValue document = parse_toml(text, pyproject_file_name);
+  // The root is read last, as an index of gpustack's is the user's once a member names it.
+  Workspace workspace{.members = {{.folder = root}}};
+  if (const TomlValue* name = document.find_path({"project", "name"}))
+    workspace.members.front().name = read_package_name(*name);
+  for (const auto& folder : member_folders(root, document.find_path({"tool", "uv", "workspace"}))) {
     add_workspace_member(workspace, folder);
   }
+  workspace.members.front() =
+      read_member(std::move(text), std::move(document), root, workspace.named_indexes);
   workspace.default_groups = read_default_groups(workspace.root());
   for (const TomlValue* marker : items_of(workspace.root().uv_setting("environments"))) {
     workspace.environments.push_back(read_marker(marker));
@@ -158,30 +168,6 @@ std::optional<fs::path> find_enclosing_workspace(const fs::path& folder) {
     return is_member ? std::optional(above) : std::nullopt;
   }
   return std::nullopt;
-}
-
-std::vector<std::set<SectionName>> installable_selections(const Workspace& workspace) {
-  std::vector<SectionName> all;
-  for (const std::string& group : workspace.default_groups)
-    all.push_back({workspace.root().name, Section::Kind::group, group});
-  for (const LocalProject& member : workspace.members) {
-    for (const Section& section : member.sections) all.push_back({member.name, section.kind, section.name});
-  }
-  if (workspace.conflicts.empty()) return {std::set<SectionName>(all.begin(), all.end())};
-
-  std::vector<std::set<SectionName>> selections;
-  for (const SectionName& seed : all) {
-    const auto has_seed = [&](const std::set<SectionName>& selection) { return selection.contains(seed); };
-    if (std::ranges::any_of(selections, has_seed)) continue;
-    std::set<SectionName> selection;
-    add_unless_conflicting(workspace, seed, selection);
-    if (selection.empty()) continue;
-    for (const SectionName& name : all) add_unless_conflicting(workspace, name, selection);
-    selections.push_back(std::move(selection));
-  }
-  if (selections.empty())
-    throw Error("pyproject.toml: `tool.uv.conflicts` leaves nothing that can be installed");
-  return selections;
 }
 
 }  // namespace gpustack

@@ -29,22 +29,25 @@ struct Workspace {
   /// No two sections of one set are installed together.
   std::vector<std::vector<SectionName>> conflicts;
 
+  /// The indexes that the sources of members other than the root name.
+  std::set<std::string> named_indexes;
+
   const LocalProject& root() const { return members.front(); }
   const LocalProject* find_member(std::string_view name) const;
+  /// The member, or the root, whose `tool.uv.sources` serve that member's requirements on a package.
+  const LocalProject& owner_of_sources(const LocalProject& member, std::string_view package) const;
   /// The Pythons that every member allows.
   Specifiers requires_python() const;
+  /// One release of each Python that it allows, oldest first, up to one that no wheel is built for yet.
+  std::vector<Version> allowed_pythons() const;
 };
 
 constexpr std::string_view pyproject_file_name = "pyproject.toml";
 
-/// `text` is the root's pyproject.toml. The members' are read from disk.
-Workspace load_workspace(const fs::path& root, std::string_view text);
+/// `text` is the root's pyproject.toml. The members' are read from disk. gpustack's own entries are left out.
+Workspace load_workspace(const fs::path& root, std::string text);
 
 /// The root of the workspace above `folder` that has it as a member, if there is one.
 std::optional<fs::path> find_enclosing_workspace(const fs::path& folder);
-
-/// The largest sets of sections that can be installed together: enough of them to cover every section, and
-/// just one when nothing conflicts. The first has the default groups.
-std::vector<std::set<SectionName>> installable_selections(const Workspace& workspace);
 
 }  // namespace gpustack

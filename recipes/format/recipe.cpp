@@ -135,9 +135,9 @@ void parse_recipe_procedure(const TomlValue& root, Recipe& recipe) {
   recipe.wheel = root.find("wheel") != nullptr ? recipe_template(root.at("wheel"), names) : "{out}/*.whl";
 }
 
-std::string canonical_toml(const TomlValue& value) {
+std::string recipe_text_to_digest(const TomlValue& value) {
   std::string text = double_quoted(value.key) + double_quoted(value.text) + "(";
-  for (const TomlValue& child : value.children) text += canonical_toml(child);
+  for (const TomlValue& child : value.children) text += recipe_text_to_digest(child);
   return text + ")";
 }
 
@@ -145,7 +145,7 @@ std::string digest_of_recipe(const TomlValue& root) {
   std::string text;
   for (const char* key : {"requires", "links-torch", "libraries", "tools", "architectures", "values", "cases",
                           "environment", "edits", "steps", "wheel"}) {
-    if (const TomlValue* value = root.find(key)) text += canonical_toml(*value);
+    if (const TomlValue* value = root.find(key)) text += recipe_text_to_digest(*value);
   }
   return sha256(text);
 }

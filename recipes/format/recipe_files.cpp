@@ -2,6 +2,7 @@
 
 #include "base/embedded.h"
 #include "base/text.h"
+#include "base/toml/editor.h"
 #include "recipes/offers.h"
 #include "system/files.h"
 #include "system/sha256.h"
@@ -44,6 +45,13 @@ bool is_source_litter(const fs::path& path, bool is_top) {
          (is_top && (name == "build" || name == "dist"));
 }
 
+/// From format 2 on, a text file's line ends do not count, since git may change them.
+std::string digest_of_source_file(const fs::path& path, int format_version) {
+  const MappedFile file(path);
+  if (format_version == 1 || contains(file.bytes(), '\0')) return sha256(file.bytes());
+  return sha256(with_unix_line_ends(std::string(file.bytes())));
+}
+
 }  // namespace
 
 std::vector<std::string> recipe_packages(const fs::path& project_root) {
@@ -68,15 +76,17 @@ Recipe load_recipe(const fs::path& project_root, const std::string& package) {
               {fmt::format("add {}/{}.toml, or run `gpustack lock`", project_recipes_folder, package)});
 }
 
-std::string recipes_digest(const fs::path& project_root) {
+std::string recipes_digest(const fs::path& project_root, int format_version) {
   std::string text;
   for (const fs::path& file : project_recipe_files(project_root)) {
-    // A checkout on Windows may have other line ends.
-    text += sha256(file.string() + "\n" + replace_all(read_file(project_root / file), "\r\n", "\n"));
+    const std::string content = with_unix_line_ends(read_file(project_root / file));
+    text += sha256(file.string() + "\n" +
+                   (format_version == 1 ? content : canonical_toml(parse_toml(content, file.string()))));
   }
   if (text.empty()) return text;
   for (const auto& own : project_recipes(project_root)) {
-    for (const RecipeRelease& release : own.second.releases) text += source_pin(release.source, project_root);
+    for (const RecipeRelease& release : own.second.releases)
+      text += source_pin(release.source, project_root, format_version);
   }
   return sha256(text);
 }
@@ -98,15 +108,17 @@ std::vector<fs::path> source_folder_files(const fs::path& folder) {
   return files;
 }
 
-std::string source_pin(const RecipeSource& source, const fs::path& project_root) {
+std::string source_pin(const RecipeSource& source, const fs::path& project_root, int format_version) {
   if (source.kind == RecipeSource::Kind::archive) return source.sha256;
   if (source.kind == RecipeSource::Kind::git) return source.commit.empty() ? source.tag : source.commit;
   const fs::path folder = project_root / source.location;
   std::string listing;
   for (const fs::path& file : source_folder_files(folder)) {
     const fs::path path = folder / file;
-    listing += file.string() + '\0' +
-               (is_regular_file(path) ? sha256_of_file(path) : read_symlink(path).string()) + '\0';
+    listing +=
+        file.string() + '\0' +
+        (is_regular_file(path) ? digest_of_source_file(path, format_version) : read_symlink(path).string()) +
+        '\0';
   }
   return sha256(listing);
 }

@@ -34,6 +34,9 @@ Standing standing_of(const Package& package, const Candidate& candidate, const R
   if (candidate.is_nightly()) {
     return target.nightly ? Standing::wanted_nightly : Standing::last_resort;
   }
+  if (const auto floor = request.floors.find(package.name);
+      floor != request.floors.end() && candidate.version < floor->second)
+    return Standing::last_resort;
   // A project that had the CPU build of a release keeps the release.
   const bool has_label = package.is_known_gpu_package && candidate.is_from_vendor();
   if (has_label && package.preference != nullptr &&
@@ -144,9 +147,11 @@ bool is_preferred(const Package& package, const Candidate& candidate) {
   if (candidate.form == Candidate::Form::recipe) return preference->is_recipe || package.recipe->builds_sdist;
   // The same version may be published for several CUDA releases. A mirror's address does not matter.
   if (!candidate.is_from_vendor()) {
-    return std::ranges::none_of(package.listings, [&](const Listing& listing) {
-      return !listing.vendor.empty() && listing.index.url == preference->index;
-    });
+    const bool is_from_there =
+        candidate.listing != nullptr && candidate.listing->index.url == preference->index;
+    return is_from_there || std::ranges::none_of(package.listings, [&](const Listing& listing) {
+             return !listing.vendor.empty() && listing.index.url == preference->index;
+           });
   }
   return !candidate.version.local().empty() || candidate.listing->index.url == preference->index;
 }

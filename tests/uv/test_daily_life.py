@@ -161,6 +161,9 @@ class Walk:
 
     def resolve(self, name):
         path = self.project.path / name
+        if not path.exists():
+            # Both sides moved it.
+            return
         content, hunks = HUNK.subn(lambda hunk: hunk[self.random.choice([1, 2])], path.read_bytes())
         path.write_bytes(content)
         if not hunks and self.random.random() < 0.5:

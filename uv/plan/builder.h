@@ -1,38 +1,50 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "project/pyproject/owned_entries.h"
-#include "uv/files.h"
-#include "uv/stack.h"
-#include "uv/survey/survey.h"
+#include "uv/plan/plan.h"
 
 namespace gpustack {
 
 /// What is to be written for uv, as it is gathered.
 struct UvPlan {
-  /// The user's pyproject.toml, parsed, without gpustack's entries.
-  const TomlValue& users;
-  OwnedEntries owned;
-  /// By path below .gpu-stack/.
-  std::map<std::string, std::string> generated;
+  const Project& project;
+  const Lock& lock;
+  const std::vector<UvStack>& stacks;
+  const IndexSurvey& survey;
+  const Concessions& concessions;
 
-  const TomlValue* users_setting(std::string_view key) const { return users.find_path({"tool", "uv", key}); }
-  /// Adds a string to an array of [tool.uv], or to a dependency group.
+  std::map<const LocalProject*, OwnedEntries> members;
+  UvFiles files;
+
+  const LocalProject& root() const { return project.workspace.root(); }
+  void add(TomlEntry entry);
+  /// For one that holds on every machine, and so belongs to the project as it was before.
+  void add_shared(TomlEntry entry);
+  /// Adds a string to an array of [tool.uv], or to a dependency group of the root.
   void add_setting(const std::string& key, const std::string& item);
-  void add_to_group(const std::string& group, const std::string& requirement);
-  /// Takes out one of the user's items of an array of [tool.uv].
-  void displace(const TomlValue& item);
+  void add_to_group(const std::string& group, const Requirement& requirement);
+  void constrain(Requirement requirement, const Marker& where);
+  /// Keeps one of the user's entries off a stack.
+  void narrow(const LocalProject& member, const TomlEntry& entry, const UvStack& stack);
+  /// The items that gpustack has for an array, or a key, of the root.
+  std::vector<std::string> literals_at(const TomlPath& path) const;
 };
 
-/// `environments`, and the default group that holds the frameworks.
-void plan_environments(UvPlan& plan, const Project& project, const std::vector<UvStack>& stacks,
-                       const OtherPlatforms& others);
-/// Constraints, sources and indexes, with the aliases and source trees that they point to.
-void plan_pins(UvPlan& plan, const Lock& lock, const std::vector<UvStack>& stacks, const IndexSurvey& survey);
+/// The default group that holds the frameworks.
+void plan_frameworks(UvPlan& plan);
+/// Constraints, sources and indexes, with the aliases and source trees that they point to. After the
+/// frameworks.
+void plan_pins(UvPlan& plan);
+/// Overrides and `dependency-metadata`, and the user's requirements that a target cannot follow. After the
+/// pins.
+void plan_requirements(UvPlan& plan);
 
-constexpr const char* frameworks_group = "gpu-stack";
+/// Whether it gets an entry of `dependency-metadata`, and not just an override.
+bool is_described_in_full(const UvPlan& plan, const ReleaseForUv& release);
 
 }  // namespace gpustack

@@ -1,8 +1,15 @@
-// The entries that hold uv to the locked builds of GPU packages.
+// The entries that hold uv to the locked builds of GPU packages, on the targets alone.
+
+#include <fmt/format.h>
+#include <algorithm>
+
+#include "base/lists.h"
 #include "base/quoting.h"
 #include "base/text.h"
 #include "base/url.h"
-#include "project/toml_values.h"
+#include "platforms/frameworks.h"
+#include "project/pyproject/tags.h"
+#include "project/torch_sources.h"
 #include "recipes/build/source_tree.h"
 #include "specs/name.h"
 #include "uv/build_identity.h"
@@ -10,9 +17,6 @@
 
 namespace gpustack {
 namespace {
-
-/// `uv remove` deletes the source of a package that no dependency list names, though a constraint needs it.
-constexpr const char* pins_group = "gpu-stack-pins";
 
 std::string alias_pyproject(const std::string& twin, const LockedPackage& package) {
   return fmt::format(
@@ -22,156 +26,260 @@ std::string alias_pyproject(const std::string& twin, const LockedPackage& packag
       twin, package.name, package.version.to_string());
 }
 
+Requirement exactly(const std::string& name, const Version& version) {
+  return {.name = name, .specifiers = Specifiers::parse("===" + version.to_string())};
+}
+
+/// The pinned packages of which this one's requirements allow the locked version alone.
+std::vector<const LockedPackage*> fixed_by(const LockedTarget& locked, const LockedPackage& package) {
+  std::vector<const LockedPackage*> fixed;
+  for (const std::string& line : package.dependencies) {
+    const Requirement requirement = Requirement::parse(line);
+    const LockedPackage* other = locked.find(requirement.name);
+    // torch keeps its own pin, to outlast the removal of what needs it.
+    if (other == nullptr || other == &package || !other->is_pinned || other->name == torch_name()) continue;
+    if (requirement.specifiers.pinned() == other->version ||
+        requirement.specifiers.to_string() == "==" + other->version.to_string() + ".*")
+      fixed.push_back(other);
+  }
+  return fixed;
+}
+
+/// The packages that need no pin, since another's fixes them. Where torch comes with some extras alone, its
+/// own dependencies get none either: the other extras' torch has to have its way with them.
+std::set<const LockedPackage*> find_fixed(const UvStack& stack) {
+  std::set<const LockedPackage*> fixed;
+  for (const LockedPackage& package : stack.locked.packages) {
+    if (!package.is_pinned || package.varies) continue;
+    for (const LockedPackage* other : fixed_by(stack.locked, package)) {
+      // Of two that fix each other, the first keeps its pin.
+      if (&package < other || !contains(fixed_by(stack.locked, *other), &package)) fixed.insert(other);
+    }
+    if (!stack.is_kept_from_cpu_sections(package.name)) continue;
+    for (const std::string& line : package.dependencies) {
+      const std::string name = Requirement::parse(line).name;
+      if (!stack.is_kept_from_cpu_sections(name)) fixed.insert(stack.locked.find(name));
+    }
+  }
+  return fixed;
+}
+
+bool serves(const PackageSource& source, const SectionName& section) {
+  return (section.kind == Section::Kind::extra ? source.extra : source.group) == section.name;
+}
+
 class PinPlanner {
  public:
-  PinPlanner(UvPlan& plan, const Lock& lock, const IndexSurvey& survey)
-      : plan_(plan), lock_(lock), survey_(survey) {}
+  explicit PinPlanner(UvPlan& plan)
+      : plan_(plan),
+        workspace_(plan.project.workspace),
+        index_names_(index_names_for_uv(plan.project, plan.lock)) {}
 
-  void add_package(const UvStack& stack, const LockedPackage& package) {
-    for (const std::string& twin : aliased_twins(stack.locked, package)) add_alias(stack, twin, package);
-    const bool is_recipe = package.is_built_by_gpustack();
-    if (package.is_users_source() || (!package.is_pinned && package.vendor.empty() && !is_recipe)) return;
-
-    if (is_recipe) {
-      add_source_tree(stack, package);
-    } else if (!package.vendor.empty()) {
-      // A URL pin needs no index, but credentials go by the index's name.
-      const std::string index = name_index(stack, package);
-      if (survey_.pinned_by_url.contains(&package)) {
-        constrain({.name = package.name, .url = package.url + "#sha256=" + package.sha256}, stack.marker());
-        sources_[package.name].overridden_on.push_back(stack.marker());
-        return;
+  void add_stack(const UvStack& stack) {
+    const std::set<const LockedPackage*> fixed = find_fixed(stack);
+    has_sources_ = false;
+    for (const LockedPackage& package : stack.locked.packages) {
+      for (const std::string& twin : aliased_twins(stack.locked, package)) add_alias(stack, twin, package);
+      if (package.is_built_by_gpustack()) {
+        add_source_tree(stack, package);
+      } else if (plan_.survey.pinned_by_url.contains(&package)) {
+        // A URL pin needs no index, but credentials go by the index's name.
+        add_index(stack, package);
+        clear_the_way(stack, package.name, {});
+        plan_.constrain({.name = package.name, .url = package.url + "#sha256=" + package.sha256},
+                        stack.marker());
+      } else if (!package.is_users_source() && (package.is_pinned || !package.vendor.empty())) {
+        add_published(stack, package, fixed.contains(&package));
       }
-      add_source(package.name, "index = " + double_quoted(index), stack.marker());
     }
-    if (!package.varies) constrain(package.name, package.version, stack.marker());
+    if (has_sources_) fork_first(stack);
   }
 
-  void constrain(const std::string& name, const Version& version, const Marker& where) {
-    constrain({.name = name, .specifiers = Specifiers::parse("===" + version.to_string())}, where);
-  }
-
-  void finish() {
-    for (const auto& [name, source] : sources_) {
-      const TomlPath path{"tool", "uv", "sources", name};
-      for (const std::string& literal : source.literals) plan_.owned.entries.push_back({path, literal});
-      keep_users_source_elsewhere(name, source.overridden_on);
-      if (!source.literals.empty()) plan_.add_to_group(pins_group, name + "; sys_platform == 'never'");
+  /// A marker that uv knows to be false makes it resolve nothing for these.
+  void keep_sources_from_uv_remove() {
+    const auto frameworks = transformed(
+        plan_.literals_at({"dependency-groups", frameworks_group}),
+        [](const std::string& literal) { return Requirement::parse(parse_literal(literal).text); });
+    for (const std::string& name : sourced_) {
+      if (find_by(frameworks, &Requirement::name, name) == nullptr)
+        plan_.add_to_group(pins_group, {.name = name, .marker = Marker::parse("python_version < '0'")});
     }
   }
 
  private:
-  static std::string folder_for(const UvStack& stack, const std::string& name) {
-    return normalize_name(replace_all(percent_encode(stack.locked.target.name), "%", "")) + "/" + name;
+  /// uv ties a package to a source for all machines, unless it has parted them before it meets that source. A
+  /// marked constraint on the project itself parts them at the very start.
+  void fork_first(const UvStack& stack) {
+    const auto project = std::ranges::find_if(
+        workspace_.members, [](const LocalProject& member) { return !member.name.empty(); });
+    if (project == workspace_.members.end()) return;
+    plan_.constrain({.name = project->name}, stack.marker());
+    if (find_by(plan_.root().sources, &PackageSource::package, project->name) != nullptr) return;
+    const TomlPath path{"tool", "uv", "sources", project->name};
+    plan_.add({path, "{ workspace = true }",
+               outermost_literal(plan_.root().document, path) == nullptr ? TomlEntry::Kind::value
+                                                                         : TomlEntry::Kind::item});
   }
 
-  static std::string path_field(const std::string& folder) {
-    return "path = " + double_quoted(fmt::format("{}/{}", generated_folder_name, folder));
+  /// Narrows the user's sources of a package that would hold on the stack, but for those that name `index`
+  /// anyway, which it returns, and those of the extras and groups that keep a torch of their own.
+  std::vector<const PackageSource*> clear_the_way(const UvStack& stack, const std::string& name,
+                                                  const std::string& index, bool only_torchs = false) {
+    const TargetSections& sections = stack.locked.sections;
+    std::vector<const PackageSource*> kept;
+    for (const LocalProject& member : workspace_.members) {
+      for (const PackageSource& source : member.sources) {
+        if (source.package != name || !stack.may_meet(source.marker) ||
+            (only_torchs && !torch_variant_of(workspace_, member, source)))
+          continue;
+        const auto is_served = [&](const SectionName& section) { return serves(source, section); };
+        const bool is_scoped = !source.extra.empty() || !source.group.empty();
+        if (is_scoped && stack.is_kept_from_cpu_sections(name) &&
+            std::ranges::none_of(sections.gpu, is_served) &&
+            (std::ranges::any_of(sections.cpu, is_served) ||
+             std::ranges::any_of(sections.left_out,
+                                 [&](const auto& entry) { return is_served(entry.first); })))
+          continue;
+        if (!index.empty() && index_of_source(workspace_, member, source) == index &&
+            source.marker.evaluate(marker_environment_of(stack.locked))) {
+          kept.push_back(&source);
+        } else {
+          plan_.narrow(member, source.entry, stack);
+          has_sources_ = true;
+        }
+      }
+    }
+    has_sources_ |= !only_torchs;
+    return kept;
   }
 
-  void constrain(Requirement requirement, const Marker& where) {
-    requirement.marker = where;
-    plan_.add_setting("constraint-dependencies", requirement.to_string());
+  void add_source(const LocalProject& member, const std::string& name, const std::string& fields,
+                  const UvStack& stack) {
+    const PackageSource* users = find_by(member.sources, &PackageSource::package, name);
+    plan_.members[&member].entries.push_back(
+        {users != nullptr ? users->entry.path : TomlPath{"tool", "uv", "sources", name},
+         fmt::format("{{ {}, marker = {} }}", fields, double_quoted(stack.marker().to_string()))});
   }
 
-  void add_source(const std::string& name, const std::string& fields, const Marker& where) {
-    sources_[name].literals.push_back(
-        fmt::format("{{ {}, marker = {} }}", fields, double_quoted(where.to_string())));
-    sources_[name].overridden_on.push_back(where);
+  /// The root's source holds for every member, as the constraint carries it.
+  void add_root_source(const std::string& name, const std::string& fields, const UvStack& stack) {
+    add_source(plan_.root(), name, fields, stack);
+    sourced_.insert(name);
+  }
+
+  void add_published(const UvStack& stack, const LockedPackage& package, bool is_fixed) {
+    const bool needs_source = !package.vendor.empty();
+    const auto kept = clear_the_way(stack, package.name, package.index, /*only_torchs=*/!needs_source);
+    const auto is_served = [&](const LocalProject& owner, const auto& by) {
+      return std::ranges::any_of(owner.sources, [&](const PackageSource& source) {
+        return contains(kept, &source) && ((source.extra.empty() && source.group.empty()) || by(source));
+      });
+    };
+    if (!stack.is_kept_from_cpu_sections(package.name)) {
+      if (needs_source && !is_served(plan_.root(), [](const PackageSource&) { return false; }))
+        add_root_source(package.name, add_index(stack, package), stack);
+      if (!package.varies && (needs_source || !is_fixed))
+        plan_.constrain(exactly(package.name, package.version), stack.marker());
+      return;
+    }
+    for (const SectionName& name : stack.locked.sections.gpu) {
+      const LocalProject& member = *workspace_.find_member(name.member);
+      pin_in_section(stack, package, member, *member.find_section(name.kind, name.name));
+      const bool inherits = find_by(plan_.root().sources, &PackageSource::package, package.name) != nullptr;
+      const LocalProject& owner = inherits ? workspace_.owner_of_sources(member, package.name) : member;
+      if (!needs_source ||
+          is_served(owner, [&](const PackageSource& source) { return serves(source, name); }))
+        continue;
+      add_source(owner, package.name,
+                 fmt::format("{}, {} = {}", add_index(stack, package),
+                             name.kind == Section::Kind::extra ? "extra" : "group", double_quoted(name.name)),
+                 stack);
+    }
+  }
+
+  /// A constraint can hold for one extra, but not for one group. Either way, the list must name the package.
+  void pin_in_section(const UvStack& stack, const LockedPackage& package, const LocalProject& member,
+                      const Section& section) {
+    Requirement pin = exactly(package.name, package.version);
+    if (section.kind == Section::Kind::extra) {
+      plan_.constrain(pin, stack.marker() && Marker::parse(fmt::format("extra == '{}'", section.name)));
+      const auto names_it = [&](const Requirement& requirement) {
+        return requirement.name == package.name &&
+               requirement.marker.evaluate(marker_environment_of(stack.locked), section.name);
+      };
+      if (std::ranges::any_of(section.requirements, names_it)) return;
+      // An extra is published with the project, so it gets no version that only one index has.
+      pin.specifiers = {};
+    }
+    pin.marker = stack.marker();
+    plan_.members[&member].entries.push_back({section.path, double_quoted(pin.to_string())});
+  }
+
+  /// Adds the vendor's index unless the user has it, and returns the field that names it.
+  std::string add_index(const UvStack& stack, const LockedPackage& package) {
+    const std::string& name = index_names_.at(package.index);
+    const bool is_flat = std::ranges::any_of(stack.request.vendors, [&](const VendorIndex& vendor) {
+      return vendor.index.url == package.index && vendor.index.is_flat;
+    });
+    if (std::ranges::none_of(plan_.root().indexes,
+                             [&](const ConfiguredIndex& users) { return users.index.name == name; })) {
+      plan_.add({{"tool", "uv", "index"},
+                 fmt::format("{{ name = {}, url = {}, explicit = true{} }}", double_quoted(name),
+                             double_quoted(package.index), is_flat ? ", format = \"flat\"" : ""),
+                 TomlEntry::Kind::table});
+    }
+    return "index = " + double_quoted(name);
+  }
+
+  void add_generated(const UvStack& stack, const std::string& name, const Version& version,
+                     const std::map<std::string, std::string>& files, std::string_view more_fields) {
+    const std::string folder =
+        normalize_name(replace_all(percent_encode(stack.locked.target.name), "%", "")) + "/" + name;
+    for (const auto& [path, content] : files) plan_.files.generated[folder + "/" + path] = content;
+    clear_the_way(stack, name, {});
+    add_root_source(
+        name,
+        fmt::format("path = {}{}", double_quoted(fmt::format("{}/{}", generated_folder_name, folder)),
+                    more_fields),
+        stack);
+    plan_.constrain(exactly(name, version), stack.marker());
   }
 
   void add_alias(const UvStack& stack, const std::string& twin, const LockedPackage& package) {
-    const std::string folder = folder_for(stack, twin);
-    plan_.generated[folder + "/pyproject.toml"] = alias_pyproject(twin, package);
-    add_source(twin, path_field(folder) + ", package = false", stack.marker());
-    constrain(twin, package.version, stack.marker());
+    add_generated(stack, twin, package.version, {{"pyproject.toml", alias_pyproject(twin, package)}},
+                  ", package = false");
   }
 
   void add_source_tree(const UvStack& stack, const LockedPackage& package) {
     Metadata metadata{.name = package.name, .version = package.version};
     if (const Metadata* declared = stack.metadata(package.name)) metadata = *declared;
-    metadata.requirements = with_additions(stack, package, metadata.requirements);
+    metadata.requirements = requirements_on_target(stack, package, metadata.requirements);
     // uv locks the entry's requirements, and later checks its lock against the tree's.
-    for (const Metadata& entry : survey_.metadata) {
-      if (entry.name == package.name && entry.version == package.version) metadata = entry;
+    for (const ReleaseForUv& release : plan_.survey.releases) {
+      if (release.metadata.name == package.name && release.metadata.version == package.version &&
+          is_described_in_full(plan_, release))
+        metadata = release.metadata;
     }
-    const std::string folder = folder_for(stack, package.name);
-    for (const auto& [path, content] :
-         cached_wheel_source_tree(identity_of_build(lock_, stack.locked, package), metadata)) {
-      plan_.generated[folder + "/" + path] = content;
-    }
-    add_source(package.name, path_field(folder), stack.marker());
+    add_generated(stack, package.name, package.version,
+                  cached_wheel_source_tree(identity_of_build(plan_.lock, stack.locked, package), metadata),
+                  "");
   }
-
-  /// Adds the vendor's index, unless the user has that very index under that name.
-  std::string name_index(const UvStack& stack, const LockedPackage& package) {
-    std::string name = package.vendor;
-    for (const TomlValue* index : items_of(plan_.users_setting("index"))) {
-      if (index->string_or("name") != package.vendor) continue;
-      if (contains(std::vector{package.index, package.index + "/"},
-                   without_credentials(index->string_or("url"))))
-        return name;
-      name = "gpu-stack-" + package.vendor;
-    }
-    const bool is_flat = std::ranges::any_of(stack.request.vendors, [&](const VendorIndex& vendor) {
-      return vendor.index.url == package.index && vendor.index.is_flat;
-    });
-    plan_.owned.entries.push_back(
-        {{"tool", "uv", "index"},
-         fmt::format("{{ name = {}, url = {}, explicit = true{} }}", double_quoted(name),
-                     double_quoted(package.index), is_flat ? ", format = \"flat\"" : ""),
-         TomlEntry::Kind::table});
-    return name;
-  }
-
-  /// uv wants a package's sources disjoint, so the user's own is written again for everywhere but the
-  /// targets.
-  void keep_users_source_elsewhere(const std::string& name, const std::vector<Marker>& targets) {
-    const TomlValue* sources = plan_.users_setting("sources");
-    if (sources == nullptr) return;
-    for (const TomlValue& source : sources->as_table()) {
-      if (normalize_name(source.key) != name) continue;
-      plan_.owned.displaced.push_back(
-          {{"tool", "uv", "sources", source.key}, inline_toml(source), TomlEntry::Kind::value});
-      for (const TomlValue* alternative : items_of(&source)) {
-        Marker where = read_marker(alternative->find("marker"));
-        for (const Marker& target : targets) where = where && target.negated();
-        TomlValue narrowed = *alternative;
-        std::erase_if(narrowed.children, [](const TomlValue& field) { return field.key == "marker"; });
-        narrowed.children.push_back(
-            {.kind = TomlValue::Kind::string, .key = "marker", .text = where.to_string()});
-        plan_.owned.entries.push_back({{"tool", "uv", "sources", name}, inline_toml(narrowed)});
-      }
-    }
-  }
-
-  struct Source {
-    std::vector<std::string> literals;
-    std::vector<Marker> overridden_on;
-  };
 
   UvPlan& plan_;
-  const Lock& lock_;
-  const IndexSurvey& survey_;
-  std::map<std::string, Source> sources_;
+  const Workspace& workspace_;
+  /// By URL.
+  std::map<std::string, std::string> index_names_;
+  std::set<std::string> sourced_;
+  /// Whether the stack at hand gets some package from elsewhere than other machines do.
+  bool has_sources_ = false;
 };
 
 }  // namespace
 
-void plan_pins(UvPlan& plan, const Lock& lock, const std::vector<UvStack>& stacks,
-               const IndexSurvey& survey) {
-  PinPlanner planner(plan, lock, survey);
-  std::set<std::string> held_elsewhere;
-  for (const UvStack& stack : stacks) {
-    for (const LockedPackage& package : stack.locked.packages) {
-      planner.add_package(stack, package);
-      // uv is given this release's metadata. For any other, it would run setup.py.
-      if (survey.source_only.contains(&package) && held_elsewhere.insert(package.name).second) {
-        planner.constrain(package.name, package.version, marker_of_the_rest(stacks));
-      }
-    }
-  }
-  planner.finish();
+void plan_pins(UvPlan& plan) {
+  PinPlanner planner(plan);
+  for (const UvStack& stack : plan.stacks) planner.add_stack(stack);
+  planner.keep_sources_from_uv_remove();
 }
 
 }  // namespace gpustack

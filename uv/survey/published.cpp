@@ -3,6 +3,7 @@
 
 #include "uv/survey/published.h"
 
+#include <iterator>
 #include <map>
 #include <utility>
 
@@ -45,6 +46,7 @@ std::optional<PublishedFile> wheel_that_uv_reads(const std::vector<PublishedFile
 MetadataUse start_reading(const UvStack& stack, const LockedPackage& package, const Metadata& metadata,
                           Catalog& catalog) {
   MetadataUse use{&stack, &package, &metadata};
+  if (!package.gpu || package.is_users_source()) return use;
   const Platform& platform = stack.locked.target.platform;
   const auto wheel_on = [&](const ProjectPage& page) {
     std::optional<PublishedFile> wheel =
@@ -73,30 +75,70 @@ const std::vector<Requirement>& requirements_of(const std::optional<PublishedFil
   return await_answer(catalog, [&] { return catalog.metadata(*wheel); }).requirements;
 }
 
-/// Without their markers, for each extra and for none.
-std::set<std::string> requirements_in_force(const std::vector<Requirement>& requirements,
-                                            const MarkerEnvironment& environment) {
-  std::set<std::string> lines;
+/// Each name with a requirement on it, without its marker, for each extra and for none.
+std::set<std::pair<std::string, std::string>> requirements_in_force(
+    const std::vector<Requirement>& requirements, const MarkerEnvironment& environment) {
+  std::set<std::pair<std::string, std::string>> lines;
   for (Requirement requirement : requirements) {
     const Marker marker = std::exchange(requirement.marker, {});
     std::vector<std::string> extras = marker.extras();
     extras.emplace_back();
     for (const std::string& extra : extras) {
-      if (marker.evaluate(environment, extra)) lines.insert(extra + " " + requirement.to_string());
+      if (marker.evaluate(environment, extra))
+        lines.emplace(requirement.name, extra + " " + requirement.to_string());
     }
   }
   return lines;
 }
 
-bool needs_entry(const MetadataUse& use, Catalog& catalog) {
-  const LockedPackage& package = *use.package;
-  if (package.is_built_by_gpustack()) return is_published_as_source_only(*use.stack, package, catalog);
-  if (!package.added.empty() || package.is_index_sdist() || needs_url_pin(*use.stack, package, catalog)) {
-    return true;
-  }
+/// Additions that are all of one of the package's extras become a requirement on that extra, which is far
+/// shorter.
+std::vector<Requirement> requirements_for_uv(const MetadataUse& use) {
   const MarkerEnvironment environment = marker_environment_of(use.stack->locked);
-  return requirements_in_force(requirements_of(use.read_for_stack, use, catalog), environment) !=
-         requirements_in_force(use.metadata->requirements, environment);
+  LockedPackage package = *use.package;
+  Requirement itself{.name = package.name};
+  for (const std::string& extra : use.metadata->extras) {
+    std::vector<std::string> lines;
+    for (Requirement requirement : use.metadata->requirements) {
+      const Marker marker = std::exchange(requirement.marker, {});
+      if (marker.evaluate(environment, extra) && !marker.evaluate(environment))
+        lines.push_back(requirement.to_string());
+    }
+    const auto was_added = [&](const std::string& line) { return contains(use.package->added, line); };
+    if (lines.empty() || !std::ranges::all_of(lines, was_added) || package.is_built_by_gpustack()) continue;
+    std::erase_if(package.added, [&](const std::string& line) { return contains(lines, line); });
+    itself.extras.push_back(extra);
+  }
+  if (!itself.extras.empty()) package.added.push_back(itself.to_string());
+  return requirements_on_target(*use.stack, package, use.metadata->requirements);
+}
+
+/// Whether uv would have to run this GPU package's setup.py to lock it for a platform that is no target.
+bool is_published_as_source_only(const MetadataUse& use, Catalog& catalog) {
+  const LockedPackage& package = *use.package;
+  if (!package.is_pinned || package.is_index_wheel() || package.is_users_source()) return false;
+  const std::vector<PublishedFile> files =
+      files_of_release(ordinary_page(*use.stack, package.name, catalog), package.version);
+  return !files.empty() &&
+         std::ranges::none_of(files, [](const PublishedFile& file) { return file.is_wheel(); });
+}
+
+void add_changes(const std::vector<Requirement>& read, const std::vector<Requirement>& wanted,
+                 const MarkerEnvironment& environment, ReleaseForUv& release) {
+  std::vector<std::pair<std::string, std::string>> differing;
+  std::ranges::set_symmetric_difference(requirements_in_force(read, environment),
+                                        requirements_in_force(wanted, environment),
+                                        std::back_inserter(differing));
+  for (const auto& entry : differing) {
+    const std::string& name = entry.first;
+    release.changed.insert(name);
+    const auto is_outside_extras = [&](const Requirement& requirement) {
+      return requirement.name == name && requirement.marker.extras().empty();
+    };
+    release.outgrows_an_extra |= find_by(read, &Requirement::name, name) != nullptr &&
+                                 std::ranges::none_of(read, is_outside_extras) &&
+                                 std::ranges::any_of(wanted, is_outside_extras);
+  }
 }
 
 /// A requirement that all variants have stays as it is. Any other holds only where its variants do.
@@ -121,39 +163,48 @@ std::vector<Requirement> merged_requirements(const std::vector<RequirementVarian
   return merged;
 }
 
-Metadata entry_for_release(const std::vector<MetadataUse>& uses, Catalog& catalog) {
+ReleaseForUv describe_release(const std::vector<MetadataUse>& uses, Catalog& catalog) {
   const MetadataUse& first = uses.front();
-  Metadata entry = *first.metadata;
-  entry.version = first.package->version;
+  ReleaseForUv release{*first.metadata};
+  release.metadata.name = first.package->name;
+  release.metadata.version = first.package->version;
   std::vector<RequirementVariant> variants;
   Marker the_rest;
   for (const MetadataUse& use : uses) {
-    variants.push_back(
-        {use.stack->marker(), with_additions(*use.stack, *use.package, use.metadata->requirements)});
+    const LockedPackage& package = *use.package;
+    variants.push_back({use.stack->marker(), requirements_for_uv(use)});
     the_rest = the_rest && use.stack->marker().negated();
-    append(entry.extras, use.metadata->extras);
+    append(release.metadata.extras, use.metadata->extras);
+    release.is_recipe |= package.is_built_by_gpustack();
+    release.is_costly_to_read |= is_published_as_source_only(use, catalog) ||
+                                 (package.gpu && package.is_index_sdist()) ||
+                                 needs_url_pin(*use.stack, package, catalog);
+    // A recipe's source tree has the target's requirements already.
+    if (!package.is_built_by_gpustack())
+      add_changes(requirements_of(use.read_for_stack, use, catalog), variants.back().requirements,
+                  marker_environment_of(use.stack->locked), release);
   }
-  sort_unique(entry.extras);
-  // The entry also stands for the ordinary index's files of this version, on every other platform.
-  if (first.read_for_the_rest) {
-    variants.push_back({the_rest, requirements_of(first.read_for_the_rest, first, catalog)});
-  } else if (is_published_as_source_only(*first.stack, *first.package, catalog)) {
+  sort_unique(release.metadata.extras);
+  // It also stands for this version's files on every other machine.
+  variants.push_back(
+      {the_rest, requirements_of(first.read_for_the_rest ? first.read_for_the_rest : first.read_for_stack,
+                                 first, catalog)});
+  if (release.is_recipe && !first.read_for_the_rest) {
     // NVIDIA's libraries are for the build that gpustack makes.
-    variants.push_back({the_rest, first.metadata->requirements});
     std::erase_if(variants.back().requirements,
                   [](const Requirement& requirement) { return is_cuda_library_package(requirement.name); });
   }
-  entry.requirements = merged_requirements(variants);
-  return entry;
+  release.metadata.requirements = merged_requirements(variants);
+  return release;
 }
 
 }  // namespace
 
 bool needs_url_pin(const UvStack& stack, const LockedPackage& package, Catalog& catalog) {
-  if (package.vendor.empty() || !package.gpu || !package.is_index_wheel() ||
-      !package.version.local().empty()) {
+  if (package.vendor.empty() || !package.gpu || !package.is_index_wheel() || !package.version.local().empty())
     return false;
-  }
+  // uv takes no URL from a constraint that holds for one extra.
+  if (package.varies || stack.is_kept_from_cpu_sections(package.name)) return false;
   const std::vector<PublishedFile> files =
       files_of_release(ordinary_page(stack, package.name, catalog), package.version);
   return !files.empty() && std::ranges::none_of(files, [&](const PublishedFile& file) {
@@ -161,43 +212,21 @@ bool needs_url_pin(const UvStack& stack, const LockedPackage& package, Catalog& 
   });
 }
 
-bool is_published_as_source_only(const UvStack& stack, const LockedPackage& package, Catalog& catalog) {
-  if (!package.is_pinned || package.is_index_wheel() || package.is_users_source()) return false;
-  const std::vector<PublishedFile> files =
-      files_of_release(ordinary_page(stack, package.name, catalog), package.version);
-  return !files.empty() &&
-         std::ranges::none_of(files, [](const PublishedFile& file) { return file.is_wheel(); });
-}
-
-std::vector<Metadata> metadata_for_uv(const std::vector<UvStack>& stacks, Catalog& catalog) {
+std::vector<ReleaseForUv> releases_for_uv(const std::vector<UvStack>& stacks, Catalog& catalog) {
   std::map<std::pair<std::string, Version>, std::vector<MetadataUse>> releases;
   for (const UvStack& stack : stacks) {
+    const auto is_overridden = [&](const Requirement& requirement) {
+      return overridden(stack, requirement).has_value();
+    };
     for (const LockedPackage& package : stack.locked.packages) {
       const Metadata* metadata = stack.metadata(package.name);
-      if (metadata == nullptr || (!package.gpu && package.added.empty()) || package.is_users_source())
+      if (metadata == nullptr || (!package.gpu && package.added.empty() &&
+                                  std::ranges::none_of(metadata->requirements, is_overridden)))
         continue;
       releases[{package.name, package.version}].push_back(start_reading(stack, package, *metadata, catalog));
     }
   }
-  std::set<std::string> described;
-  for (const Metadata& declared : stacks.front().request.declared_metadata) described.insert(declared.name);
-  std::set<std::pair<std::string, Version>> needed;
-  for (const auto& [release, uses] : releases) {
-    if (std::ranges::none_of(uses, [&](const MetadataUse& use) { return needs_entry(use, catalog); }))
-      continue;
-    needed.insert(release);
-    described.insert(release.first);
-  }
-  const auto is_recipe = [](const MetadataUse& use) { return use.package->is_built_by_gpustack(); };
-  std::vector<Metadata> entries;
-  for (const auto& [release, uses] : releases) {
-    // uv applies a name's only entry to a source tree of that name, whatever their versions.
-    if (needed.contains(release) ||
-        (described.contains(release.first) && std::ranges::any_of(uses, is_recipe))) {
-      entries.push_back(entry_for_release(uses, catalog));
-    }
-  }
-  return entries;
+  return transformed(releases, [&](const auto& entry) { return describe_release(entry.second, catalog); });
 }
 
 }  // namespace gpustack

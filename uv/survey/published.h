@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+#include <string>
 #include <vector>
 
 #include "uv/stack.h"
@@ -10,12 +12,20 @@ namespace gpustack {
 /// from different indexes for the same thing, so a CPU build that is installed already would stay.
 bool needs_url_pin(const UvStack& stack, const LockedPackage& package, Catalog& catalog);
 
-/// Whether uv would have to run this GPU package's setup.py to lock it for a platform that is no target.
-bool is_published_as_source_only(const UvStack& stack, const LockedPackage& package, Catalog& catalog);
+/// A locked release that uv may have to be told about.
+struct ReleaseForUv {
+  /// With the requirements of every machine, each marked where they differ.
+  Metadata metadata;
+  /// The names on which a target's requirements are not those that uv reads: gpustack adds to them, the
+  /// manifest overrides them, or the release's wheels differ.
+  std::set<std::string> changed;
+  /// One of those is new outside the release's extras, where an override would not put it.
+  bool outgrows_an_extra = false;
+  /// To read it, uv would run setup.py or fetch from the wheel on every machine.
+  bool is_costly_to_read = false;
+  bool is_recipe = false;
+};
 
-/// The entries of `dependency-metadata`: for releases to which gpustack adds requirements, for those whose
-/// wheels differ in their requirements (uv reads one wheel for all platforms), and for those that uv would
-/// otherwise build or download to read.
-std::vector<Metadata> metadata_for_uv(const std::vector<UvStack>& stacks, Catalog& catalog);
+std::vector<ReleaseForUv> releases_for_uv(const std::vector<UvStack>& stacks, Catalog& catalog);
 
 }  // namespace gpustack

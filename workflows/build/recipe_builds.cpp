@@ -62,6 +62,7 @@ std::variant<std::vector<BuiltWheel>, Refusal> ensure_recipes_built(const Projec
   std::vector<BuiltWheel> wheels;
   std::vector<BuildRequest> unbuilt;
   for (const LockedPackage* package : locked_recipes(target)) {
+    if (options.only && !options.only->contains(package->name)) continue;
     const BuildIdentity identity = identity_of_build(lock, target, *package);
     const auto cached = find_built_wheel(identity, glibc_that_must_run(identity));
     if (cached && !options.rebuild) {

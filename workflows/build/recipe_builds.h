@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
@@ -28,6 +29,8 @@ struct BuildOptions {
   /// A folder that bundle_recipes() filled. Nothing is then downloaded, so `find_links` must have the locked
   /// wheels that a build needs, such as torch's.
   std::optional<fs::path> bundle;
+  /// The packages that are to be installed, where that is not all.
+  std::optional<std::set<std::string>> only;
 };
 
 struct BuiltWheel {

@@ -58,7 +58,7 @@ RecipeSource locked_source(const Project& project, const Recipe& recipe, const L
   }
   for (const RecipeRelease& release : recipe.releases) {
     if (release.version == package.version &&
-        source_pin(release.source, project.root) == package.recipe_pin) {
+        source_pin(release.source, project.root, project.lock->version) == package.recipe_pin) {
       return release.source;
     }
   }

@@ -3,16 +3,16 @@
 #include "base/text.h"
 #include "base/url.h"
 #include "platforms/frameworks.h"
+#include "project/inputs_digest.h"
 #include "recipes/format/recipe_files.h"
 #include "recipes/offers.h"
-#include "resolver/resolve.h"
 #include "system/files.h"
 #include "system/heap.h"
 #include "system/sha256.h"
-#include "uv/plan/plan.h"
-#include "uv/run_lock.h"
+#include "uv/files.h"
 #include "uv/verify_lock.h"
 #include "workflows/lock/requests.h"
+#include "workflows/lock/solve.h"
 
 namespace gpustack {
 namespace {
@@ -22,9 +22,10 @@ constexpr std::string_view marker_hint =
     "each "
     "machine)";
 
-std::string inputs_of(const Project& project) {
-  const std::string recipes = recipes_digest(project.root);
-  return recipes.empty() ? project.inputs : sha256(project.inputs + recipes);
+std::string inputs_of(const Project& project, int format_version) {
+  const std::string inputs = digest_inputs(project, format_version);
+  const std::string recipes = recipes_digest(project.root, format_version);
+  return recipes.empty() ? inputs : sha256(inputs + recipes);
 }
 
 /// Built-in recipes change with gpustack itself, which no digest of the project's files shows.
@@ -48,53 +49,6 @@ Upgrades upgrades_of(const LockOptions& options) {
     upgrade.name = expand_short_name(upgrade.name);
   }
   return upgrades;
-}
-
-/// Takes in the solution for extras or groups that conflict with the first selection.
-void merge_selection(Solution other, Solution& solution) {
-  for (std::size_t index = 0; index < other.packages.size(); ++index) {
-    LockedPackage& package = other.packages[index];
-    const auto place = std::ranges::lower_bound(solution.packages, package.name, {}, &LockedPackage::name);
-    if (place != solution.packages.end() && place->name == package.name) {
-      place->varies |= place->version != package.version;
-      append(place->stands_in_for, package.stands_in_for);
-      sort_unique(place->stands_in_for);
-      continue;
-    }
-    solution.metadata.insert(solution.metadata.begin() + (place - solution.packages.begin()),
-                             std::move(other.metadata[index]));
-    solution.packages.insert(place, std::move(package));
-  }
-}
-
-/// Selections that conflict may differ in ordinary packages, but share one GPU stack.
-std::variant<Solution, Refusal> solve_group(const TargetGroup& group, const Request& request,
-                                            std::span<const Request> upcoming, Catalog& catalog) {
-  auto outcome = resolve(request, catalog, upcoming);
-  for (const std::vector<Requirement>& selection : group.other_selections) {
-    Solution* solution = std::get_if<Solution>(&outcome);
-    if (solution == nullptr) break;
-    Request other = request;
-    other.requirements = selection;
-    for (const LockedPackage& package : solution->packages) {
-      other.preferences[package.name] = {package.version, "", package.index, package.is_built_by_gpustack()};
-      if (package.is_pinned)
-        other.constraints.push_back(
-            {package.name, {}, Specifiers::parse("===" + package.version.to_string())});
-    }
-    auto more = resolve(other, catalog);
-    if (Refusal* refusal = std::get_if<Refusal>(&more)) {
-      refusal->hints.emplace_back(
-          "extras and groups that `tool.uv.conflicts` keeps apart still share one GPU stack on a target");
-      return more;
-    }
-    merge_selection(std::get<Solution>(std::move(more)), *solution);
-  }
-  if (Refusal* refusal = std::get_if<Refusal>(&outcome); refusal != nullptr && request.targets.size() > 1) {
-    refusal->hints.push_back(fmt::format(
-        "no marker tells these targets apart, so they need one stack that fits them all; {}", marker_hint));
-  }
-  return outcome;
 }
 
 void fill_in_hashes(const Project& project, IndexCatalog& catalog, Solution& solution) {
@@ -142,6 +96,41 @@ void report_shared_cuda(const std::vector<Target>& targets, Reporter& reporter) 
                 {std::string(marker_hint)});
 }
 
+/// A first lock keeps uv.lock's release wherever it runs, though another may suit the target's CUDA better.
+void note_adopted_cuda(const Request& request, Solution& solution) {
+  const MajorMinor cuda = std::ranges::min(transformed(request.targets, &Target::cuda));
+  for (const LockedPackage& package : solution.packages) {
+    const auto kept = request.preferences.find(package.name);
+    if (package.name != torch_name() || !package.gpu || package.gpu->cuda.value_or(cuda) <= cuda ||
+        kept == request.preferences.end() ||
+        kept->second.version.without_local() != package.version.without_local())
+      continue;
+    solution.notes.push_back(
+        {.text = fmt::format("{} {} is kept from uv.lock; it is built for CUDA {}, and the target is CUDA {}",
+                             package.name, package.version.to_string(), package.gpu->cuda->to_string(),
+                             cuda.to_string()),
+         .hints = {fmt::format("an upgrade never goes down; for an older release, run `gpustack lock "
+                               "--upgrade-package {}==VERSION`",
+                               package.name)}});
+  }
+}
+
+void report_gpu_sections(const Project& project, const Lock& lock, Reporter& reporter) {
+  for (const LockedTarget& locked : lock.targets) {
+    const LockedTarget* old = find_locked_target(project.lock, locked.target.name);
+    if (locked.sections.gpu.empty() || (old != nullptr && old->sections.gpu == locked.sections.gpu)) continue;
+    const auto in_words = [&](const Selection& names, std::string_view conjunction) {
+      return list_in_words(
+          transformed(names, [&](const SectionName& name) { return describe(project.workspace, name); }),
+          conjunction);
+    };
+    reporter.note(fmt::format("{} gets its torch with {}, and {} {} as you have it", locked.target.name,
+                              in_words(locked.sections.gpu, "or"), in_words(locked.sections.cpu, "and"),
+                              locked.sections.cpu.size() == 1 ? "stays" : "stay"),
+                  {});
+  }
+}
+
 /// A name that matches nothing is most likely misspelt.
 void report_idle_names(const Project& project, const Upgrades& upgrades, const Lock& lock,
                        Reporter& reporter) {
@@ -163,11 +152,13 @@ void report_idle_names(const Project& project, const Upgrades& upgrades, const L
   for (const Requirement& upgrade : upgrades.packages) report("--upgrade-package", upgrade.name);
 }
 
-Lock assemble_lock(const Project& project, const std::vector<Solution>& solutions) {
-  Lock lock{.inputs = inputs_of(project)};
+Lock assemble_lock(const Project& project, const std::vector<Solution>& solutions,
+                   const std::vector<TargetSections>& sections) {
+  Lock lock{.inputs = inputs_of(project, lock_format_version)};
   for (std::size_t group = 0; group < solutions.size(); ++group) {
     for (const Target& target : project.groups[group].request.targets) {
-      lock.targets.push_back({target, project.groups[group].stack_marker, solutions[group].packages});
+      lock.targets.push_back(
+          {target, project.groups[group].stack_marker, solutions[group].packages, sections[group]});
     }
   }
   // As it will be read back.
@@ -192,18 +183,24 @@ std::variant<Lock, Refusal> lock_project(const Project& project, const LockOptio
     requests.back().inspect = options.inspect;
   }
   std::vector<Solution> solutions;
+  std::vector<TargetSections> sections;
   for (std::size_t group = 0; group < requests.size(); ++group) {
     reporter.status("Solving for " + requests[group].targets.front().name);
-    auto outcome =
-        solve_group(project.groups[group], requests[group], std::span(requests).subspan(group + 1), catalog);
-    if (Refusal* refusal = std::get_if<Refusal>(&outcome)) return std::move(*refusal);
-    solutions.push_back(std::get<Solution>(std::move(outcome)));
+    auto outcome = solve_group(project.workspace, project.groups[group], requests[group],
+                               std::span(requests).subspan(group + 1), catalog);
+    if (Refusal* refusal = std::get_if<Refusal>(&outcome)) {
+      if (requests[group].targets.size() > 1)
+        refusal->hints.push_back(
+            fmt::format("no marker tells these targets apart, so they need one stack that fits them all; {}",
+                        marker_hint));
+      return std::move(*refusal);
+    }
+    solutions.push_back(std::move(std::get<GroupSolution>(outcome).solution));
+    sections.push_back(std::move(std::get<GroupSolution>(outcome).sections));
     fill_in_hashes(project, catalog, solutions.back());
+    if (!project.lock) note_adopted_cuda(requests[group], solutions.back());
   }
-  Lock lock = assemble_lock(project, solutions);
-  const std::vector<UvStack> stacks = uv_stacks(project, lock, requests, solutions);
-  const UvFiles uv_files =
-      plan_uv_files(project, lock, stacks, survey_indexes(project, lock, stacks, catalog));
+  Lock lock = assemble_lock(project, solutions, sections);
   reporter.status("");
 
   for (const LockedTarget& locked : lock.targets) {
@@ -214,15 +211,37 @@ std::variant<Lock, Refusal> lock_project(const Project& project, const LockOptio
   for (const Request& request : requests) report_shared_cuda(request.targets, reporter);
   report_idle_names(project, upgrades, lock, reporter);
   report_notes(requests, solutions, reporter);
-  for (const Note& note : uv_files.notes) note.tell(reporter);
-  if (options.dry_run) return lock;
+  if (is_handed_over(project, lock, options.hand_over, reporter)) return lock;
+  report_gpu_sections(project, lock, reporter);
 
-  write_file(project.root / lock_file_name, format_lock(lock, project.root));
-  write_uv_files(project, uv_files);
-  if (options.runs_uv) {
-    run_uv_lock(project, lock, options.python, reporter);
-  }
+  const std::vector<UvStack> stacks = uv_stacks(project, lock, requests, solutions);
+  if (auto refusal = hand_over(lock, stacks, survey_indexes(stacks, catalog), options.hand_over, reporter))
+    return *refusal;
   return lock;
+}
+
+std::optional<std::string> find_gpu_staleness(const Project& project) {
+  if (!project.lock) return fmt::format("there is no {}", lock_file_name);
+  for (const ManifestTarget& entry : project.manifest.targets) {
+    const Target& target = entry.target;
+    const LockedTarget* locked = find_locked_target(project.lock, target.name);
+    if (locked == nullptr || !is_same_machine(locked->target, target) ||
+        locked->target.platform.python != target.platform.python) {
+      return fmt::format("{} does not have target {} as the manifest describes it", lock_file_name,
+                         target.name);
+    }
+    for (const Requirement& framework : entry.frameworks) {
+      const auto is_it = [&](const LockedPackage& package) {
+        return family_of(package.name) == family_of(framework.name) &&
+               framework.specifiers.contains(package.version);
+      };
+      if (!framework.marker.evaluate(marker_environment_of(*locked)) ||
+          std::ranges::any_of(locked->packages, is_it))
+        continue;
+      return fmt::format("{} does not have {} for {}", lock_file_name, framework.to_string(), target.name);
+    }
+  }
+  return find_gpu_drift(project, *project.lock);
 }
 
 std::optional<std::string> find_staleness(const Project& project) {
@@ -232,7 +251,7 @@ std::optional<std::string> find_staleness(const Project& project) {
 
 std::optional<std::string> find_staleness_without_uv_lock(const Project& project) {
   if (!project.lock) return fmt::format("there is no {}", lock_file_name);
-  if (project.lock->inputs != inputs_of(project)) {
+  if (project.lock->inputs != inputs_of(project, project.lock->version)) {
     return fmt::format(
         "{} is out of date: the manifest, the project's requirements or its recipes have changed",
         lock_file_name);

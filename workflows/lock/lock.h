@@ -7,6 +7,7 @@
 
 #include "base/reporter.h"
 #include "project/project.h"
+#include "uv/hand_over.h"
 
 namespace gpustack {
 
@@ -15,10 +16,7 @@ struct LockOptions {
   /// Names, or requirements that also bound the new version.
   std::vector<std::string> upgrade_packages;
   bool inspect = false;
-  bool dry_run = false;
-  bool runs_uv = true;
-  /// The interpreter for uv's step, where the user named one.
-  std::optional<std::string> python;
+  HandOverOptions hand_over;
 };
 
 /// Solves every target, writes gpu-stack.lock and the entries in pyproject.toml, and has uv follow.
@@ -29,7 +27,9 @@ std::variant<Lock, Refusal> lock_project(const Project& project, const LockOptio
 /// Why the project must be locked again, or nothing when all its files agree. Uses neither uv nor the
 /// network.
 std::optional<std::string> find_staleness(const Project& project);
-/// The same for work that does not read uv.lock.
+/// Only whether uv.lock still gives each of the manifest's targets its locked GPU packages, and no others.
+std::optional<std::string> find_gpu_staleness(const Project& project);
+/// As find_staleness(), for work that does not read uv.lock.
 std::optional<std::string> find_staleness_without_uv_lock(const Project& project);
 
 }  // namespace gpustack

@@ -13,12 +13,6 @@
 namespace gpustack {
 namespace {
 
-bool is_same_machine(const Target& left, const Target& right) {
-  return left.hardware.name == right.hardware.name && left.hardware.capability == right.hardware.capability &&
-         left.platform.cpu == right.platform.cpu && left.cuda == right.cuda && left.driver == right.driver &&
-         left.nightly == right.nightly;
-}
-
 /// The old lock's target for a group: one of the same name, else, for a renamed one, of the same environment.
 const LockedTarget* find_predecessor(const Project& project, const TargetGroup& group) {
   if (!project.lock) return nullptr;
@@ -115,6 +109,20 @@ void apply_upgrades(const std::vector<Requirement>& upgrades, Request& request) 
   }
 }
 
+/// The best CUDA for a target may be that of an older release than the one it has. An upgrade does not go
+/// there.
+void add_floors(const Project& project, const TargetGroup& group, Request& request) {
+  const LockedTarget* old = find_predecessor(project, group);
+  if (old == nullptr || !has_same_machines(project, *old, group)) return;
+  for (const LockedPackage& package : old->packages) {
+    const Framework* framework = find_framework(package.name);
+    if (framework == nullptr || !framework->per_cuda_minor || package.version.is_prerelease() ||
+        request.preferences.contains(package.name) || request.wants_lowest(package.name))
+      continue;
+    request.floors[framework->family] = package.version.without_local();
+  }
+}
+
 void read_sources(const TargetGroup& group, IndexCatalog& catalog, Request& request) {
   for (const UnreadSource& source : group.unread_sources) {
     DirectPackage package{
@@ -144,6 +152,12 @@ void insist_on_used_vendors(const Project& project, Request& request) {
 
 }  // namespace
 
+bool is_same_machine(const Target& left, const Target& right) {
+  return left.hardware.name == right.hardware.name && left.hardware.capability == right.hardware.capability &&
+         left.platform.cpu == right.platform.cpu && left.cuda == right.cuda && left.driver == right.driver &&
+         left.nightly == right.nightly;
+}
+
 Request complete_request(const Project& project, const TargetGroup& group, const Upgrades& upgrades,
                          IndexCatalog& catalog) {
   Request request = group.request;
@@ -156,6 +170,7 @@ Request complete_request(const Project& project, const TargetGroup& group, const
   insist_on_used_vendors(project, request);
   if (!upgrades.all) request.preferences = old_versions(project, group);
   apply_upgrades(upgrades.packages, request);
+  if (upgrades.all || !upgrades.packages.empty()) add_floors(project, group, request);
   return request;
 }
 

@@ -20,4 +20,7 @@ struct Upgrades {
 Request complete_request(const Project& project, const TargetGroup& group, const Upgrades& upgrades,
                          IndexCatalog& catalog);
 
+/// In all that bears on the choice of GPU builds.
+bool is_same_machine(const Target& left, const Target& right);
+
 }  // namespace gpustack

@@ -78,6 +78,7 @@ PythonEnvironment StackInstaller::install(const std::set<std::string>& reinstall
   PythonEnvironment environment = read_environment(folder_);
   Installations after = installations_of(environment);
   const auto find_faults = [&] {
+    if (options_.is_for_the_cpu) return std::vector<InstalledFault>();
     std::set<std::string> fresh;
     for (const Distribution& distribution : installed_only_in(after, before)) fresh.insert(distribution.name);
     return find_installed_faults(environment, locked_, fresh, http_);

@@ -5,6 +5,7 @@
 #include "system/files.h"
 #include "workflows/check/check.h"
 #include "workflows/lock/lock.h"
+#include "workflows/sync/sections.h"
 #include "workflows/sync/stack_installer.h"
 #include "workflows/target_choice.h"
 
@@ -21,7 +22,7 @@ std::optional<Refusal> lock_if_stale(Project& project, const SyncOptions& option
                    {"run `gpustack lock`"}};
   }
   reporter.note("locking, because " + *staleness, {});
-  const auto outcome = lock_project(project, {.python = options.build.python}, reporter);
+  const auto outcome = lock_project(project, {.hand_over = {.python = options.build.python}}, reporter);
   if (const auto* refusal = std::get_if<Refusal>(&outcome)) return *refusal;
   project = load_project(project.root, options.network);
   return std::nullopt;
@@ -74,7 +75,7 @@ std::variant<PythonEnvironment, Refusal> install_target(const Project& project, 
 
 }  // namespace
 
-std::variant<SyncReport, Refusal> sync_project(const fs::path& start, const SyncOptions& options,
+std::variant<SyncReport, Refusal> sync_project(const fs::path& start, SyncOptions options,
                                                Reporter& reporter) {
   const fs::path root = require_project_root(start);
   reporter.status("Waiting for another gpustack in this project");
@@ -88,6 +89,12 @@ std::variant<SyncReport, Refusal> sync_project(const fs::path& start, const Sync
   if (const auto* refusal = std::get_if<Refusal>(&chosen)) return *refusal;
   const auto& choice = std::get<TargetChoice>(chosen);
 
+  auto sections = choose_sync_sections(project, *choice.target, options.selection, reporter);
+  if (const auto* refusal = std::get_if<Refusal>(&sections)) return *refusal;
+  options.selection = std::move(std::get<SyncSections>(sections).flags);
+  options.build.only = std::move(std::get<SyncSections>(sections).packages);
+  options.is_for_the_cpu = std::get<SyncSections>(sections).is_for_the_cpu;
+
   SyncReport report{.target = choice.target->target.name, .environment = environment_of_project(root)};
   const auto installed = install_target(project, *choice.target, machine, options, report, reporter);
   if (const auto* refusal = std::get_if<Refusal>(&installed)) return *refusal;
@@ -96,7 +103,9 @@ std::variant<SyncReport, Refusal> sync_project(const fs::path& start, const Sync
   reporter.step(
       fmt::format("The environment {} the stack for {}", changed ? "now has" : "already has", report.target));
 
-  if (!choice.has_gpu && choice.was_named) {
+  if (options.is_for_the_cpu) {
+    reporter.note("the chosen extras and groups have a torch without CUDA, so the GPU was not tested", {});
+  } else if (!choice.has_gpu && choice.was_named) {
     reporter.warning("this machine has no GPU, so the GPU was not tested",
                      {"run `gpustack check` on the target itself"});
   } else if (options.checks_gpu) {

@@ -25,6 +25,8 @@ struct SyncOptions {
   BuildOptions build;
   /// uv's own flags that choose groups, extras and members, such as "--extra=train".
   std::vector<std::string> selection;
+  /// They choose a torch without CUDA, which is then neither repaired nor tested.
+  bool is_for_the_cpu = false;
 };
 
 struct SyncReport {
@@ -39,7 +41,7 @@ struct SyncReport {
 
 /// Brings the environment of the project around `start` to this machine's locked stack, and checks the GPU.
 /// Syncs of one project, from however many machines, install one at a time and check side by side.
-std::variant<SyncReport, Refusal> sync_project(const fs::path& start, const SyncOptions& options,
+std::variant<SyncReport, Refusal> sync_project(const fs::path& start, SyncOptions options,
                                                Reporter& reporter);
 
 }  // namespace gpustack

@@ -1,35 +1,15 @@
-#include "project/pyproject/hand_written_torch.h"
+#include "project/format_1/hand_written_torch.h"
 
 #include <map>
 
-#include "base/text.h"
-#include "base/url.h"
-#include "platforms/frameworks.h"
 #include "platforms/platform.h"
 #include "project/toml_values.h"
-#include "specs/name.h"
+#include "project/torch_sources.h"
 
 namespace gpustack {
 namespace {
 
 using SkippedValues = std::set<const TomlValue*>;
-
-bool is_of_torch_family(std::string_view name) {
-  const Framework* framework = find_framework(normalize_name(name));
-  return framework != nullptr && framework->vendor == "pytorch";
-}
-
-/// The last folder is one such as cu128 or cpu. Other vendors lay out their indexes in the same way.
-bool names_a_variant(std::string_view url) {
-  while (url.ends_with('/')) url.remove_suffix(1);
-  const std::string folder = url_file_name(url);
-  return is_variant_without_cuda(folder) || parse_cuda_label(folder);
-}
-
-bool is_torch_address(const std::string& url) {
-  return url_origin(url).ends_with(".pytorch.org") ||
-         (names_a_variant(url) && lower(url).find("torch") != std::string::npos);
-}
 
 bool may_hold_on_linux(const Marker& marker) {
   const std::string text = marker.to_string();
@@ -55,8 +35,7 @@ std::map<std::string, IndexUse> take_sources(const TomlValue& uv, const SkippedV
   const auto may_be_torch_index = [&](const std::string& name) {
     const std::vector<TomlValue>& indexes = uv.children_at("index");
     return std::ranges::any_of(indexes, [&](const TomlValue& index) {
-      const std::string url = index.string_or("url");
-      return index.string_or("name") == name && (names_a_variant(url) || is_torch_address(url));
+      return index.string_or("name") == name && may_be_torch_address(index.string_or("url"));
     });
   };
   for (const TomlValue& source : uv.children_at("sources")) {

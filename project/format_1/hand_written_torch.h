@@ -7,9 +7,9 @@
 
 namespace gpustack {
 
-/// The entries of a pyproject.toml by which people get a CUDA torch without gpustack: PyTorch's indexes, the
-/// sources that send Linux there, and overrides that drop one of its packages from Linux. Values in `skipped`
-/// are not looked at.
+/// What format 1 takes out of a pyproject.toml, and leaves out of its digest: PyTorch's indexes, the sources
+/// that send Linux there, and overrides that drop one of its packages from Linux. Values in `skipped` are not
+/// looked at.
 std::vector<TomlEntry> hand_written_torch_entries(const TomlValue& pyproject,
                                                   const std::set<const TomlValue*>& skipped = {});
 

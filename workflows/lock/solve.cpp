@@ -1,0 +1,163 @@
+#include "workflows/lock/solve.h"
+
+#include <fmt/format.h>
+#include <algorithm>
+#include <iterator>
+#include <optional>
+#include <set>
+
+#include "base/lists.h"
+#include "base/text.h"
+#include "project/torch_sources.h"
+#include "resolver/resolve.h"
+
+namespace gpustack {
+namespace {
+
+/// Takes in the solution for extras or groups that conflict with the first selection.
+void merge_selection(Solution other, Solution& solution) {
+  for (std::size_t index = 0; index < other.packages.size(); ++index) {
+    LockedPackage& package = other.packages[index];
+    const auto place = std::ranges::lower_bound(solution.packages, package.name, {}, &LockedPackage::name);
+    if (place != solution.packages.end() && place->name == package.name) {
+      place->varies |= place->version != package.version;
+      append(place->stands_in_for, package.stands_in_for);
+      sort_unique(place->stands_in_for);
+      continue;
+    }
+    solution.metadata.insert(solution.metadata.begin() + (place - solution.packages.begin()),
+                             std::move(other.metadata[index]));
+    solution.packages.insert(place, std::move(package));
+  }
+}
+
+class GroupSolver {
+ public:
+  GroupSolver(const Workspace& workspace, const TargetGroup& group, const Request& request, Catalog& catalog)
+      : workspace_(workspace),
+        group_(group),
+        request_(request),
+        catalog_(catalog),
+        sections_(find_target_sections(workspace)) {}
+
+  std::variant<GroupSolution, Refusal> solve(std::span<const Request> upcoming) {
+    for (;;) {
+      std::optional<Solution> solution;
+      const std::size_t left_out = sections_.left_out.size();
+      for (const Selection& selection :
+           installable_selections(workspace_, request_.targets.front(), sections_)) {
+        auto outcome = resolve(request_for(selection, solution), catalog_,
+                               solution ? std::span<const Request>() : upcoming);
+        if (Refusal* refusal = std::get_if<Refusal>(&outcome)) {
+          if (auto lasting = leave_out_culprits(selection, solution, std::move(*refusal))) return *lasting;
+          break;
+        }
+        if (solution) {
+          merge_selection(std::get<Solution>(std::move(outcome)), *solution);
+        } else {
+          solution = std::get<Solution>(std::move(outcome));
+        }
+      }
+      if (sections_.left_out.size() == left_out) return finish(std::move(*solution));
+    }
+  }
+
+ private:
+  /// Selections that conflict may differ in ordinary packages, but share the GPU stack of the `earlier` ones.
+  Request request_for(const Selection& selection, const std::optional<Solution>& earlier) const {
+    Request request = request_;
+    // The request has them in the order of an upgrade, and with those that only a backend knows.
+    const std::vector<Requirement> wanted = group_.requirements_of(selection);
+    const auto lines_of = [](const std::vector<Requirement>& requirements) {
+      const auto lines = transformed(requirements, &Requirement::to_string);
+      return std::set(lines.begin(), lines.end());
+    };
+    const std::set<std::string> first = lines_of(group_.request.requirements);
+    const std::set<std::string> these = lines_of(wanted);
+    std::erase_if(request.requirements, [&](const Requirement& old) {
+      return first.contains(old.to_string()) && !these.contains(old.to_string());
+    });
+    std::ranges::copy_if(wanted, std::back_inserter(request.requirements),
+                         [&](const Requirement& line) { return !first.contains(line.to_string()); });
+    for (std::size_t at = 0; earlier && at < earlier->packages.size(); ++at) {
+      const LockedPackage& package = earlier->packages[at];
+      request.preferences[package.name] = {package.version, "", package.index,
+                                           package.is_built_by_gpustack()};
+      if (package.is_pinned)
+        request.constraints.push_back(
+            {package.name, {}, Specifiers::parse("===" + package.version.to_string())});
+    }
+    return request;
+  }
+
+  /// Adds the optional sections one by one, and leaves out each that fails. The refusal stands if it is not
+  /// theirs.
+  std::optional<Refusal> leave_out_culprits(const Selection& selection,
+                                            const std::optional<Solution>& earlier, Refusal refusal) {
+    Selection held = selection;
+    std::erase_if(held, [&](const SectionName& name) { return is_optional(workspace_, name); });
+    const auto refusal_of = [&](const Selection& part) -> std::optional<Refusal> {
+      if (part == selection) return refusal;
+      auto outcome = resolve(request_for(part, earlier), catalog_);
+      return std::holds_alternative<Refusal>(outcome) ? std::optional(std::get<Refusal>(std::move(outcome)))
+                                                      : std::nullopt;
+    };
+    if (auto lasting = refusal_of(held)) return lasting;
+
+    // The sections with the GPU stack go first, so that others give way to them.
+    std::vector<SectionName> optional;
+    for (const auto& [name, requirements] : group_.routed_sections) {
+      if (selection.contains(name) && !held.contains(name)) optional.push_back(name);
+    }
+    std::ranges::stable_partition(optional,
+                                  [&](const SectionName& name) { return sections_.gpu.contains(name); });
+    const std::size_t count = refusals_.size();
+    for (const SectionName& name : optional) {
+      held.insert(name);
+      auto fault = refusal_of(held);
+      if (!fault) continue;
+      held.erase(name);
+      if (earlier)
+        fault->hints.emplace_back(
+            "extras and groups that `tool.uv.conflicts` keeps apart still share one GPU stack on a target");
+      sections_.left_out[name] = fault->message;
+      refusals_.emplace_back(name, std::move(*fault));
+    }
+    return refusals_.size() > count ? std::nullopt : std::optional(refusal);
+  }
+
+  std::variant<GroupSolution, Refusal> finish(Solution solution) {
+    const bool has_torch = std::ranges::any_of(
+        solution.packages, [](const LockedPackage& package) { return is_of_torch_family(package.name); });
+    const auto names = transformed(request_.targets, &Target::name);
+    for (const auto& [name, refusal] : refusals_) {
+      // With none of these left, nothing could bring the target the torch that it needs.
+      if (sections_.gpu.erase(name) > 0 && sections_.gpu.empty() && has_torch) {
+        return Refusal{fmt::format("with {}, {}", describe(workspace_, name), refusal.message),
+                       refusal.hints};
+      }
+      solution.notes.push_back({Note::Level::warning,
+                                fmt::format("{} is left out of {}: {}", describe(workspace_, name),
+                                            list_in_words(names), refusal.message),
+                                refusal.hints});
+    }
+    return GroupSolution{std::move(solution), sections_};
+  }
+
+  const Workspace& workspace_;
+  const TargetGroup& group_;
+  const Request& request_;
+  Catalog& catalog_;
+  TargetSections sections_;
+  std::vector<std::pair<SectionName, Refusal>> refusals_;
+};
+
+}  // namespace
+
+std::variant<GroupSolution, Refusal> solve_group(const Workspace& workspace, const TargetGroup& group,
+                                                 const Request& request, std::span<const Request> upcoming,
+                                                 Catalog& catalog) {
+  return GroupSolver(workspace, group, request, catalog).solve(upcoming);
+}
+
+}  // namespace gpustack
