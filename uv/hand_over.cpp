@@ -14,6 +14,7 @@
 #include "base/quoting.h"
 #include "base/text.h"
 #include "system/files.h"
+#include "uv/baseline.h"
 #include "uv/other_machines.h"
 #include "uv/plan/plan.h"
 #include "uv/run_lock.h"
@@ -54,135 +55,79 @@ void report_undone_changes(const Project& project, const std::vector<Disagreemen
 
 class HandOver {
  public:
-  HandOver(const Lock& lock, const std::vector<UvStack>& stacks, IndexSurvey survey,
-           const HandOverOptions& options, Reporter& reporter)
+  /// `files` is the plan with no concessions.
+  HandOver(const Lock& lock, const std::vector<UvStack>& stacks, IndexSurvey survey, UvFiles& files,
+           const HandOverOptions& options, FileRollback& rollback, Reporter& reporter)
       : project_(stacks.front().project),
         lock_(lock),
         stacks_(stacks),
         survey_(std::move(survey)),
+        files_(files),
         options_(options),
+        rollback_(rollback),
         reporter_(reporter),
         uv_(project_, lock, options.python, reporter),
-        on_disk_(read_uv_lock(project_.root)) {
-    replan();
-  }
+        before_(project_, lock, files.shared, uv_, rollback) {}
 
-  const UvFiles& files() const { return files_; }
-
-  std::optional<Refusal> run(FileRollback& rollback) {
-    report_undone_changes(project_, find_disagreements(project_.workspace, lock_, on_disk_), reporter_);
-    reporter_.status("Updating uv.lock");
-    rollback.remember(project_.root / uv_lock_file_name);
-    lock_as_before(rollback);
-    withdraw_needless(survey_.offers, project_.workspace, before_);
+  std::optional<Refusal> run() {
+    withdraw_needless(survey_.offers, project_.workspace, before_.lock());
     for (;;) {
-      replan();
-      write_uv_files(project_, files_, rollback);
-      if (const auto complaint = lock_with_entries(rollback)) {
-        if (narrow_left_out() || withdraw_offers_for(*complaint) || keep_date_to_targets()) continue;
+      files_ = plan_uv_files(lock_, stacks_, survey_, concessions_);
+      write_uv_files(project_, files_, rollback_);
+      if (const auto complaint = lock_with_entries()) {
+        if (narrow_left_out() || withdraw_offers_in_turn() || keep_date_to_targets()) continue;
         return refusal_by_uv(*complaint);
       }
       const std::vector<Disagreement> disagreements = find_disagreements(project_.workspace, lock_, after_);
       if (!disagreements.empty() && narrow_left_out()) continue;
       if (!disagreements.empty()) throw lasting_disagreement(disagreements);
       if (withdraw_uninstallable(survey_.offers, project_.workspace, after_)) continue;
-      if (cause_of_no_before_) break;
+      if (!before_.exists()) break;
       const std::vector<MachineChange> changes =
-          find_machine_changes(project_.workspace, lock_, before_, after_);
+          find_machine_changes(project_.workspace, lock_, before_.lock(), after_);
       if (changes.empty()) break;
-      if (keep_date_to_targets() || leave_releases_to_uv() || withdraw_offers_for(changes)) continue;
-      const std::string text =
-          "machines that are no target would install something else:" + describe_machine_changes(changes);
+      if (keep_date_to_targets() || leave_releases_to_uv() || before_.mend() || withdraw_offers_for(changes))
+        continue;
+      const std::string list = describe_machine_changes(changes);
       if (!options_.allows_other_changes)
-        return Refusal{text, {"no file was changed; `gpustack lock --allow-other-changes` accepts this"}};
-      reporter_.warning(replace_all(text, "would install", "now install"), {});
+        return Refusal{"machines that are no target would install something else:" + list,
+                       {"no file was changed; `gpustack lock --allow-other-changes` accepts this"}};
+      reporter_.warning("machines that are no target now install something else:" + list, {});
       break;
     }
-    reporter_.status("");
     report_outcome();
     return std::nullopt;
   }
 
  private:
-  void replan() { files_ = plan_uv_files(lock_, stacks_, survey_, concessions_); }
-
-  /// Whether uv.lock is what gpustack and uv last agreed on, for the same machines, and is still up to date.
-  bool is_disk_a_baseline() {
-    const auto is_still_a_target = [&](const LockedTarget& old) {
-      return !lock_.targets_of_stack(old.stack_marker).empty();
-    };
-    return project_.lock && project_.lock->version == lock_.version &&
-           std::ranges::all_of(project_.lock->targets, is_still_a_target) &&
-           !find_uv_files_drift(project_, *project_.lock) && uv_.is_fresh();
-  }
-
-  /// Those of the entries for every machine that the project has already, or that only spare uv a build.
-  OwnedEntries baseline_entries() const {
-    const TomlValue written =
-        project_.format_1_pyproject.value_or(parse_toml(project_.workspace.root().text, pyproject_file_name));
-    OwnedEntries kept;
-    for (const TomlEntry& entry : files_.shared) {
-      const TomlValue value = parse_literal(entry.literal);
-      if (find_entry(written, entry) != nullptr ||
-          (entry.kind == TomlEntry::Kind::table &&
-           !on_disk_.has_version(value.string_or("name"), value.string_or("version"))))
-        kept.entries.push_back(entry);
+  /// Adds the targets to which a uv.lock does not give their stacks. False when it adds none.
+  bool add_unsettled(const UvLock& uv_lock, std::vector<const LockedTarget*>& unsettled) const {
+    const std::size_t count = unsettled.size();
+    for (const Disagreement& found : find_disagreements(project_.workspace, lock_, uv_lock)) {
+      if (!contains(unsettled, found.target)) unsettled.push_back(found.target);
     }
-    return kept;
-  }
-
-  /// Finds what other machines get without gpustack: the project's own uv.lock, brought up to date by plain
-  /// uv.
-  void lock_as_before(FileRollback& rollback) {
-    if (!is_disk_a_baseline()) {
-      UvFiles plain;
-      for (const LocalProject& member : project_.workspace.members)
-        plain.pyprojects.push_back(text_with(project_.workspace, member,
-                                             plain.pyprojects.empty() ? baseline_entries() : OwnedEntries()));
-      write_uv_files(project_, plain, rollback);
-      try {
-        cause_of_no_before_ = uv_.run();
-      } catch (const Error&) {
-        if (on_disk_.packages().empty()) throw;
-        // A merge may have left a file that uv cannot read. Its versions still count.
-        rollback.write(project_.root / uv_lock_file_name, seed_for_uv(on_disk_, {&on_disk_}, {}));
-        cause_of_no_before_ = uv_.run();
-      }
-      if (cause_of_no_before_) return;
-      last_locked_ = std::move(plain);
-    } else {
-      last_locked_.pyprojects = transformed(project_.workspace.members, &LocalProject::text);
-      last_locked_.generated = read_generated_files(project_.root);
-    }
-    before_ = read_uv_lock(project_.root);
+    return unsettled.size() > count;
   }
 
   /// Leaves the outcome in `after_`, or returns uv's complaint.
-  std::optional<std::string> lock_with_entries(FileRollback& rollback) {
+  std::optional<std::string> lock_with_entries() {
     const fs::path path = project_.root / uv_lock_file_name;
+    // A target that has its stack anyway gets no fork of its own, which keeps uv.lock's diff small.
     std::vector<const LockedTarget*> unsettled;
-    for (const Disagreement& found : find_disagreements(project_.workspace, lock_, before_)) {
-      if (!contains(unsettled, found.target)) unsettled.push_back(found.target);
-    }
-    if (unsettled.empty() && files_.pyprojects == last_locked_.pyprojects &&
-        files_.generated == last_locked_.generated) {
-      rollback.write(path, before_.text());
-      after_ = UvLock(before_.text());
+    if (!add_unsettled(before_.lock(), unsettled) && before_.was_locked_from(files_)) {
+      rollback_.write(path, before_.lock().text());
+      after_ = read_uv_lock(project_.root);
       return std::nullopt;
     }
     // uv ignores a seed's forks if it was made under other settings, so its first answer is the model for a
     // second.
-    const UvLock& first_model = cause_of_no_before_ ? on_disk_ : before_;
-    for (const UvLock* model : {&first_model, &std::as_const(after_)}) {
+    for (const UvLock* model :
+         {before_.exists() ? &before_.lock() : &before_.on_disk(), &std::as_const(after_)}) {
       const std::string settings = model->settings();
-      rollback.write(path, seed_for_uv(*model, {&before_, &on_disk_}, unsettled));
-      if (auto complaint = uv_.run(uv_.flags_against_builds(before_))) return complaint;
+      rollback_.write(path, seed_for_uv(*model, before_.releases(), unsettled));
+      if (auto complaint = uv_.run(uv_.flags_against_builds(before_.lock()))) return complaint;
       after_ = read_uv_lock(project_.root);
-      const std::size_t seeded = unsettled.size();
-      for (const Disagreement& found : find_disagreements(project_.workspace, lock_, after_)) {
-        if (!contains(unsettled, found.target)) unsettled.push_back(found.target);
-      }
-      if (after_.settings() == settings && unsettled.size() == seeded) break;
+      if (!add_unsettled(after_, unsettled) && after_.settings() == settings) break;
     }
     return std::nullopt;
   }
@@ -197,8 +142,7 @@ class HandOver {
 
   bool keep_date_to_targets() {
     const auto is_date = [](const TomlEntry& entry) { return entry.path.back() == "exclude-newer"; };
-    return std::ranges::any_of(files_.shared, is_date) &&
-           std::ranges::none_of(baseline_entries().entries, is_date) &&
+    return std::ranges::any_of(files_.shared, is_date) && !before_.has_entry("exclude-newer") &&
            !std::exchange(concessions_.keeps_date_to_targets, true);
   }
 
@@ -206,44 +150,51 @@ class HandOver {
     const std::size_t count = concessions_.undescribed.size();
     for (const ReleaseForUv& release : survey_.releases) {
       if (release.is_costly_to_read &&
-          before_.has_version(release.metadata.name, release.metadata.version.to_string()))
+          before_.lock().has_version(release.metadata.name, release.metadata.version.to_string()))
         concessions_.undescribed.insert(release.metadata.name);
     }
     return concessions_.undescribed.size() > count;
   }
 
-  template <class Predicate>
-  bool withdraw_offers_where(Predicate is_at_fault) {
-    bool withdrew = false;
+  /// From these machines, or from all for none.
+  bool withdraw_offers(const std::set<std::string>& machines) {
+    std::size_t count = 0;
     for (Offer& offer : survey_.offers) {
-      withdrew |= std::erase_if(offer.machines, [&](const Platform& machine) {
-                    if (is_at_fault(machine)) unserved_.insert(machine.name());
-                    return is_at_fault(machine);
-                  }) > 0;
+      count += std::erase_if(offer.machines, [&](const Platform& machine) {
+        const bool goes = machines.empty() || machines.contains(machine.name());
+        if (goes) unserved_.insert(machine.name());
+        return goes;
+      });
     }
-    return withdrew;
+    return count > 0;
   }
 
   /// From the machines that changed, else from all: a version that one of them needs may reach the others.
   bool withdraw_offers_for(const std::vector<MachineChange>& changes) {
-    const auto has_changed = [&](const Platform& machine) {
-      return std::ranges::any_of(
-          changes, [&](const MachineChange& change) { return change.machine.name() == machine.name(); });
-    };
-    return withdraw_offers_where(has_changed) || withdraw_offers_where([](const Platform&) { return true; });
+    std::set<std::string> machines;
+    for (const MachineChange& change : changes) machines.insert(change.machine.name());
+    return withdraw_offers(machines) || withdraw_offers({});
   }
 
-  /// From the system that uv's complaint names, else from all.
-  bool withdraw_offers_for(const std::string& complaint) {
-    const auto is_named = [&](const Platform& machine) {
-      return split(complaint, '\n').front().find("sys_platform == '" + machine.system) !=
-             std::string_view::npos;
-    };
-    return withdraw_offers_where(is_named) || withdraw_offers_where([](const Platform&) { return true; });
+  /// uv does not say for which machine it found no solution, so this tries without each in turn, and then
+  /// without all.
+  bool withdraw_offers_in_turn() {
+    if (!offers_before_trials_) {
+      offers_before_trials_ = survey_.offers;
+      for (const Offer& offer : survey_.offers)
+        append(untried_, transformed(offer.machines, &Platform::name));
+      sort_unique(untried_);
+    }
+    if (untried_.empty()) return withdraw_offers({});
+    survey_.offers = *offers_before_trials_;
+    unserved_.clear();
+    withdraw_offers({untried_.back()});
+    untried_.pop_back();
+    return true;
   }
 
   Refusal refusal_by_uv(const std::string& complaint) const {
-    if (!cause_of_no_before_) {
+    if (before_.exists()) {
       return {"uv cannot lock the project with gpustack's entries: " + complaint,
               {"no file was changed; `gpustack lock --no-uv` writes the entries without asking uv"}};
     }
@@ -256,7 +207,10 @@ class HandOver {
   }
 
   void report_outcome() {
-    if (cause_of_no_before_)
+    reporter_.status("");
+    report_undone_changes(project_, find_disagreements(project_.workspace, lock_, before_.on_disk()),
+                          reporter_);
+    if (!before_.exists())
       reporter_.warning(
           "plain uv cannot lock this project, so there is nothing to compare other machines with",
           {"--verbose shows why"});
@@ -265,11 +219,10 @@ class HandOver {
           "the manifest's `exclude-newer` holds for the targets alone, as it would change other machines",
           {"to have it everywhere, set it under [tool.uv] too"});
     if (!unserved_.empty()) {
-      reporter_.note(
-          fmt::format(
-              "the manifest's frameworks are not added on {}, where they do not go with what the project has",
-              list_in_words({unserved_.begin(), unserved_.end()})),
-          {"to have one there all the same, `uv add` it"});
+      reporter_.note(fmt::format("the manifest's frameworks are not added on {}, where uv cannot lock them "
+                                 "beside what the project has",
+                                 list_in_words({unserved_.begin(), unserved_.end()})),
+                     {"to have one there all the same, `uv add` it"});
     }
     reporter_.step("uv.lock agrees");
   }
@@ -278,21 +231,18 @@ class HandOver {
   const Lock& lock_;
   const std::vector<UvStack>& stacks_;
   IndexSurvey survey_;
+  UvFiles& files_;
   const HandOverOptions& options_;
+  FileRollback& rollback_;
   Reporter& reporter_;
   UvLockRunner uv_;
-
+  Baseline before_;
+  UvLock after_;
   Concessions concessions_;
-  UvFiles files_;
   /// The machines whose offers were withdrawn to keep the promise.
   std::set<std::string> unserved_;
-
-  const UvLock on_disk_;
-  /// Empty when plain uv cannot lock the project. `last_locked_` is the files that it was made from.
-  UvLock before_;
-  UvFiles last_locked_;
-  std::optional<std::string> cause_of_no_before_;
-  UvLock after_;
+  std::optional<std::vector<Offer>> offers_before_trials_;
+  std::vector<std::string> untried_;
 };
 
 }  // namespace
@@ -311,12 +261,13 @@ bool is_handed_over(const Project& project, Lock lock, const HandOverOptions& op
 std::optional<Refusal> hand_over(Lock& lock, const std::vector<UvStack>& stacks, IndexSurvey survey,
                                  const HandOverOptions& options, Reporter& reporter) {
   const Project& project = stacks.front().project;
-  HandOver work(lock, stacks, std::move(survey), options, reporter);
+  UvFiles files = plan_uv_files(lock, stacks, survey, {});
   FileRollback rollback;
   if (options.runs_uv && !options.dry_run) {
-    if (auto refusal = work.run(rollback)) return refusal;
+    reporter.status("Updating uv.lock");
+    if (auto refusal = HandOver(lock, stacks, std::move(survey), files, options, rollback, reporter).run())
+      return refusal;
   }
-  const UvFiles& files = work.files();
   if (!files.newly_narrowed.empty()) {
     reporter.note("these entries of yours get a marker that keeps them off the targets:\n  " +
                       join(files.newly_narrowed, "\n  "),

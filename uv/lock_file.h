@@ -80,13 +80,14 @@ class UvLock {
 
     /// False where `tool.uv.environments` shuts it out.
     bool is_supported();
+    /// Whether uv chose this release in a fork that the machine is in.
+    bool is_meant(const UvPackage& package);
     /// Each package, members left out, and whether the project requires it itself. With `only`, just what the
     /// sections' requirements on that name bring.
     std::map<const UvPackage*, bool> installs(const Selection& selection, std::string_view only = {});
 
    private:
     bool holds(std::string_view marker);
-    bool is_meant(const UvPackage& package);
 
     const UvLock& lock_;
     MarkerEnvironment environment_;

@@ -63,6 +63,28 @@ std::vector<MarkerEnvironment> variations_for(const Questions& questions, const 
   return {variations.begin(), variations.end()};
 }
 
+/// One of each kind that is no target, as far as these questions tell machines apart.
+std::vector<std::pair<Platform, MarkerEnvironment>> other_machines(const Workspace& workspace,
+                                                                   const Lock& lock, Questions questions) {
+  for (const LockedTarget& locked : lock.targets) questions.merge(locked.stack_marker.questions());
+  const std::vector<Version> pythons = pythons_for(questions, workspace);
+  std::vector<std::pair<Platform, MarkerEnvironment>> machines;
+  for (const MarkerEnvironment& variation : variations_for(questions, lock)) {
+    for (Platform platform : platforms_for(questions)) {
+      for (const Version& python : pythons) {
+        platform.python = python;
+        MarkerEnvironment environment = variation;
+        environment.merge(platform.marker_environment());
+        if (std::ranges::none_of(lock.targets, [&](const LockedTarget& locked) {
+              return locked.stack_marker.evaluate(environment);
+            }))
+          machines.emplace_back(platform, std::move(environment));
+      }
+    }
+  }
+  return machines;
+}
+
 /// Each section alone, and then as many together as can be.
 std::vector<std::pair<std::string, Selection>> choices_of(const Workspace& workspace, const Lock& lock) {
   std::vector<std::pair<std::string, Selection>> choices;
@@ -93,23 +115,27 @@ Installed by_name(const std::map<const UvPackage*, bool>& packages) {
   return installed;
 }
 
-std::vector<std::string> differences(const Installed& before, const Installed& after) {
-  std::vector<std::string> lines;
+std::vector<MachineChange> differences(const Installed& before, const Installed& after) {
+  std::vector<MachineChange> changes;
   for (const auto& [name, old] : before) {
     const auto found = after.find(name);
     if (found == after.end()) {
-      lines.push_back(fmt::format("{} {} goes", name, old->version));
+      changes.push_back({.text = fmt::format("{} {} is no longer installed", name, old->version)});
     } else if (const UvPackage& now = *found->second; now.location != old->location) {
-      lines.push_back(hide_credentials(fmt::format("{} {} from {} -> {} from {}", name, old->version,
-                                                   old->location, now.version, now.location)));
+      changes.push_back(
+          {.text = hide_credentials(fmt::format("{} {} from {} -> {} from {}", name, old->version,
+                                                old->location, now.version, now.location)),
+           .is_another_release = true});
     } else if (now.version != old->version) {
-      lines.push_back(fmt::format("{} {} -> {}", name, old->version, now.version));
+      changes.push_back(
+          {.text = fmt::format("{} {} -> {}", name, old->version, now.version), .is_another_release = true});
     }
   }
   for (const auto& [name, now] : after) {
-    if (!before.contains(name)) lines.push_back(fmt::format("{} {} comes", name, now->version));
+    if (!before.contains(name))
+      changes.push_back({.text = fmt::format("{} {} is added", name, now->version)});
   }
-  return lines;
+  return changes;
 }
 
 }  // namespace
@@ -119,37 +145,37 @@ std::vector<MachineChange> find_machine_changes(const Workspace& workspace, cons
   if (before.text() == after.text()) return {};
   Questions questions = before.questions();
   questions.merge(after.questions());
-  for (const LockedTarget& locked : lock.targets) questions.merge(locked.stack_marker.questions());
   const auto choices = choices_of(workspace, lock);
-  const std::vector<Version> pythons = pythons_for(questions, workspace);
-
   std::vector<MachineChange> changes;
-  const auto compare = [&](const Platform& platform, MarkerEnvironment environment) {
-    environment.merge(platform.marker_environment());
-    if (std::ranges::any_of(lock.targets, [&](const LockedTarget& locked) {
-          return locked.stack_marker.evaluate(environment);
-        }))
-      return;
+  for (const auto& [platform, environment] : other_machines(workspace, lock, std::move(questions))) {
     UvLock::Machine old(before, environment);
     UvLock::Machine now(after, environment);
-    if (!old.is_supported()) return;
+    if (!old.is_supported()) continue;
     std::set<std::string> told;
     for (const auto& [label, selection] : choices) {
-      for (std::string& line :
+      for (MachineChange& change :
            differences(by_name(old.installs(selection)), by_name(now.installs(selection)))) {
-        if (told.insert(line).second) changes.push_back({platform, label, std::move(line)});
-      }
-    }
-  };
-  for (const MarkerEnvironment& variation : variations_for(questions, lock)) {
-    for (Platform platform : platforms_for(questions)) {
-      for (const Version& python : pythons) {
-        platform.python = python;
-        compare(platform, variation);
+        change.machine = platform;
+        change.section = label;
+        if (told.insert(change.text).second) changes.push_back(std::move(change));
       }
     }
   }
   return changes;
+}
+
+std::vector<const UvPackage*> packages_of_other_machines(const Workspace& workspace, const Lock& lock,
+                                                         const UvLock& uv_lock) {
+  std::vector<UvLock::Machine> machines;
+  for (const auto& other : other_machines(workspace, lock, uv_lock.questions()))
+    machines.emplace_back(uv_lock, other.second);
+  std::vector<const UvPackage*> packages;
+  for (const auto& entry : uv_lock.packages()) {
+    if (std::ranges::any_of(machines,
+                            [&](UvLock::Machine& machine) { return machine.is_meant(entry.second); }))
+      packages.push_back(&entry.second);
+  }
+  return packages;
 }
 
 std::string describe_machine_changes(const std::vector<MachineChange>& changes) {

@@ -17,12 +17,18 @@ struct MachineChange {
   std::string section;
   /// Such as "torch 2.9.1+cu128 -> 2.9.1".
   std::string text;
+  /// As against a package that comes or goes.
+  bool is_another_release = false;
 };
 
 /// Compares two uv.lock files on each kind of machine that their markers tell apart. gpustack's group of
 /// frameworks does not count: uv gives a machine one version of a package, so that group can only add.
 std::vector<MachineChange> find_machine_changes(const Workspace& workspace, const Lock& lock,
                                                 const UvLock& before, const UvLock& after);
+
+/// All but those that uv chose for the lock's targets alone.
+std::vector<const UvPackage*> packages_of_other_machines(const Workspace& workspace, const Lock& lock,
+                                                         const UvLock& uv_lock);
 
 /// A line for each change, with the machines that it reaches.
 std::string describe_machine_changes(const std::vector<MachineChange>& changes);

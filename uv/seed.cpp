@@ -22,7 +22,7 @@ std::vector<std::string> restricted(const std::vector<std::string_view>& markers
 
 }  // namespace
 
-std::string seed_for_uv(const UvLock& model, const std::vector<const UvLock*>& others,
+std::string seed_for_uv(const UvLock& model, const std::vector<const UvPackage*>& others,
                         const std::vector<const LockedTarget*>& targets) {
   Marker elsewhere;
   for (const LockedTarget* locked : targets) elsewhere = elsewhere && locked->stack_marker.negated();
@@ -32,18 +32,12 @@ std::string seed_for_uv(const UvLock& model, const std::vector<const UvLock*>& o
 
   // The markers of each name, version, kind of source and location.
   std::map<std::tuple<std::string, std::string, std::string, std::string>, std::vector<std::string>> releases;
-  for (auto other = others.begin(); other != others.end(); ++other) {
-    for (const auto& entry : (*other)->packages()) {
-      const UvPackage& package = entry.second;
-      // Only these leave uv a choice.
-      if ((package.source != "registry" && package.source != "git") || package.version.empty()) continue;
-      if (std::any_of(others.begin(), other,
-                      [&](const UvLock* earlier) { return earlier->packages().contains(package.name); }))
-        continue;
-      append(releases[{std::string(package.name), std::string(package.version), std::string(package.source),
-                       std::string(package.location)}],
-             restricted(package.resolution_markers, elsewhere));
-    }
+  for (const UvPackage* package : others) {
+    // Only these leave uv a choice.
+    if ((package->source != "registry" && package->source != "git") || package->version.empty()) continue;
+    append(releases[{std::string(package->name), std::string(package->version), std::string(package->source),
+                     std::string(package->location)}],
+           restricted(package->resolution_markers, elsewhere));
   }
   for (const LockedTarget* locked : targets) {
     append(forks, restricted(old_forks, locked->stack_marker));

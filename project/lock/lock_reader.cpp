@@ -1,3 +1,7 @@
+#include <algorithm>
+#include <functional>
+#include <set>
+
 #include "base/text.h"
 #include "project/local_url.h"
 #include "project/lock/lock.h"
@@ -113,14 +117,40 @@ LockedTarget read_locked_target(const TomlValue& table, const fs::path& root) {
   platform = platform.with_kernel_for(locked.stack_marker).value_or(platform);
   const std::vector<TomlValue>& packages = table.children_at("package");
   locked.packages.reserve(packages.size());
-  for (const TomlValue& package : packages) {
-    locked.packages.push_back(read_locked_package(package, root));
-    const std::size_t count = locked.packages.size();
-    if (count > 1 && locked.packages[count - 2].name >= locked.packages.back().name) {
-      throw package.error(fmt::format("`{}` is listed twice or out of order", locked.packages.back().name));
-    }
-  }
+  for (const TomlValue& package : packages) locked.packages.push_back(read_locked_package(package, root));
   return locked;
+}
+
+/// Sorts by name, and keeps the first of each. False when that was not needed.
+template <class Item, class NameOf>
+bool put_in_order(std::vector<Item>& items, NameOf name_of) {
+  if (std::ranges::adjacent_find(items, std::greater_equal(), name_of) == items.end()) return false;
+  std::ranges::stable_sort(items, {}, name_of);
+  items.erase(
+      std::unique(items.begin(), items.end(),
+                  [&](const Item& left, const Item& right) { return name_of(left) == name_of(right); }),
+      items.end());
+  return true;
+}
+
+/// Where a merge takes lines from both sides, a table may have a key twice. The first stays.
+std::string without_repeated_keys(std::string_view text) {
+  std::string kept;
+  std::set<std::string_view> keys;
+  bool is_repeat = false;
+  bool is_in_list = false;
+  for (const std::string_view line : split(text, '\n')) {
+    const bool continues_list = line.starts_with(' ') || line.starts_with(']');
+    if (line.starts_with('[')) keys.clear();
+    if (!continues_list) {
+      if (is_in_list) kept += "]\n";
+      is_repeat = contains(line, '=') && !keys.insert(line.substr(0, line.find('='))).second;
+    }
+    const bool is_kept = !is_repeat && (is_in_list || !continues_list);
+    if (is_kept) kept.append(line) += '\n';
+    is_in_list = is_kept && (line.starts_with(' ') || trim(line).ends_with('['));
+  }
+  return kept;
 }
 
 void refuse_merge_markers(std::string_view text, std::string_view file) {
@@ -150,7 +180,17 @@ auto or_damaged_lock(Read read) {
 
 Lock parse_lock(std::string_view text, std::string_view file, const fs::path& root) {
   refuse_merge_markers(text, file);
-  const TomlValue document = or_damaged_lock([&] { return parse_toml(text, file); });
+  bool was_merged = false;
+  const TomlValue document = or_damaged_lock([&] {
+    try {
+      return parse_toml(text, file);
+    } catch (const Error&) {
+      // A file that was cut short is no merge.
+      if (!text.ends_with('\n')) throw;
+      was_merged = true;
+      return parse_toml(without_repeated_keys(text), file);
+    }
+  });
   const std::int64_t version = or_damaged_lock([&] { return document.at("version").as_integer(); });
   if (version < 1 || version > lock_format_version) {
     throw document.at("version").error(
@@ -164,7 +204,13 @@ Lock parse_lock(std::string_view text, std::string_view file, const fs::path& ro
               .entries = document.string_or("entries")};
     for (const TomlValue& target : document.at("target").as_array()) {
       lock.targets.push_back(read_locked_target(target, root));
+      was_merged |= put_in_order(lock.targets.back().packages,
+                                 [](const LockedPackage& package) { return std::string_view(package.name); });
     }
+    was_merged |= put_in_order(
+        lock.targets, [](const LockedTarget& locked) { return std::string_view(locked.target.name); });
+    // It still gives the versions to keep, and reads as out of date.
+    if (was_merged) lock.inputs.clear();
     if (lock.targets.empty()) throw document.error("the lock has no target");
     return lock;
   });

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/lists.h"
-#include "base/quoting.h"
 #include "base/text.h"
 #include "project/pyproject/narrowing.h"
 #include "project/pyproject/relayout.h"
@@ -35,6 +34,8 @@ class EntryWriter {
 
   std::string write() {
     const std::string users = users_meaning();
+    remove_stray_tags();
+    lay_out_all();
     while (mend_one_marker()) {
     }
     remove_stale(/*only_values=*/true);
@@ -60,15 +61,39 @@ class EntryWriter {
     return unordered_toml(part_by_owner(text_, root_, named_indexes_).users);
   }
 
-  /// False when it had that layout already.
-  bool lay_out(TomlPath path) {
-    std::string relaid = with_an_item_a_line(text_, root_, path);
-    if (relaid == text_) return false;
-    load(std::move(relaid));
-    return true;
+  /// `uv remove` leaves the comment of the item that it takes out, on a line of its own.
+  void remove_stray_tags() {
+    std::vector<Splice> lines;
+    for (const TaggedValue& tagged : tagged_) {
+      if (tagged.value->kind != TomlValue::Kind::array || !tagged.value->is_inline) continue;
+      for (std::size_t at = text_.find('\n', tagged.value->begin); at < tagged.value->end;
+           at = text_.find('\n', at + 1)) {
+        const std::size_t end = text_.find('\n', at + 1);
+        const std::string_view line = trim(std::string_view(text_).substr(at, end - at));
+        if (line == trim(owned_tag) || line == trim(narrowed_tag)) lines.push_back({at + 1, end + 1, ""});
+      }
+    }
+    std::ranges::sort(lines, {}, &Splice::begin);
+    if (!lines.empty()) load(spliced(text_, lines));
+  }
+
+  /// Each list that is to get a tag. It goes before any other edit, which an old layout must not hold.
+  void lay_out_all() {
+    std::set<TomlPath> paths;
+    for (const TaggedValue& tagged : tagged_) {
+      if (tagged.role == Role::users && !stacks_to_avoid(tagged).empty()) paths.insert(tagged.path);
+    }
+    for (std::size_t at = 0; at < wanted_.size(); ++at) {
+      const TomlEntry& entry = owned_.entries[at];
+      const bool is_item = entry.kind != TomlEntry::Kind::value && !entry.literal.empty();
+      if (is_item && find_at(root_, entry.path) != nullptr && !has(entry.path, wanted_[at]))
+        paths.insert(entry.path);
+    }
+    for (const TomlPath& path : paths) load(with_an_item_a_line(text_, root_, path));
   }
 
   std::vector<Marker> stacks_to_avoid(const TaggedValue& tagged) const {
+    if (tagged.value->kind == TomlValue::Kind::array) return {};
     for (const Narrowing& narrowing : owned_.narrowed) {
       if (narrowing.entry.path == tagged.path &&
           canonical_toml(parse_literal(narrowing.entry.literal)) == canonical_toml(widened(tagged)))
@@ -85,13 +110,13 @@ class EntryWriter {
     const MarkerHost host = holder == &value ? MarkerHost::requirement : MarkerHost::marker;
     std::string literal =
         holder != nullptr ? text_.substr(holder->begin, holder->end - holder->begin) : "\"\"";
-    if (literal.starts_with(std::string(3, literal.front()))) literal = double_quoted(holder->text);
-    const std::string old = literal.substr(1, literal.size() - 2);
+    const std::string quotes(literal.starts_with(std::string(3, literal.front())) ? 3 : 1, literal.front());
+    const std::string old = literal.substr(quotes.size(), literal.size() - 2 * quotes.size());
     std::string content = tagged.role == Role::narrowed ? widened_text(old, host) : old;
     if (!stacks.empty()) content = narrowed_text(content, host, stacks, literal.front() == '"' ? '\'' : '"');
     if (squeezed(content) == squeezed(old)) return std::nullopt;
 
-    literal = literal.front() + content + literal.front();
+    literal = quotes + content + quotes;
     if (content.empty()) return removal_splices(text_, root_, {.values = {holder}});
     if (holder != nullptr) return std::vector<Splice>{{holder->begin, holder->end, literal}};
     if (!value.is_inline) return std::vector{insert_statements(text_, value, "marker = " + literal)};
@@ -105,9 +130,8 @@ class EntryWriter {
       const std::vector<Marker> stacks = stacks_to_avoid(tagged);
       if (stacks.empty() && tagged.role == Role::users) continue;
       if (tagged.role == Role::users) {
-        if (!lay_out(tagged.path))
-          load(spliced(text_, {insertion_at(text_, end_of_line(text_, tagged.value->end),
-                                            std::string(narrowed_tag))}));
+        load(spliced(
+            text_, {insertion_at(text_, end_of_line(text_, tagged.value->end), std::string(narrowed_tag))}));
       } else if (const auto edit = marker_edit(tagged, stacks)) {
         load(spliced(text_, *edit));
       } else if (stacks.empty()) {
@@ -139,11 +163,11 @@ class EntryWriter {
     if (missing.empty() || (first.literal.empty() && !is_absent)) return;
     // There, no comment can follow a value.
     const bool is_in_braces = outermost_literal(root_, path) != nullptr;
-    if (!is_absent && first.kind != TomlEntry::Kind::value) lay_out(path);
 
     TomlEditor editor(text_, file_, owned_tag);
     if (first.literal.empty()) {
-      editor.add_value(path, is_in_braces ? "[]" : "[]" + std::string(owned_tag));
+      editor.add_value(path,
+                       is_in_braces ? "[" + std::string(owned_tag) + "\n]" : "[]" + std::string(owned_tag));
     } else if (first.kind == TomlEntry::Kind::value) {
       if (is_in_braces) throw unsafe_edit(file_, path);
       editor.add_value(path, first.literal + std::string(owned_tag));
@@ -234,10 +258,13 @@ class EntryWriter {
         if (is_emptied) removal.headers.insert(&value);
       } else if (value.is_inline && value.kind == TomlValue::Kind::array &&
                  std::ranges::all_of(value.children, goes) && (is_container || !value.children.empty())) {
-        const bool is_users =
-            tagged->is_within({"project"}) ||
-            (outermost_literal(root_, tagged->path) == &value && has_old_layout(text_, root_, tagged->path));
-        if (!is_users) removal.values.insert(&value);
+        // In braces, the old layout brings back a list that was empty, and comments have no other place to
+        // go.
+        const auto is_tag = [](const std::string& comment) { return comment == trim(owned_tag); };
+        const bool stays = outermost_literal(root_, tagged->path) == &value
+                               ? has_old_layout(text_, root_, tagged->path)
+                               : !std::ranges::all_of(comments_in(text_, value), is_tag);
+        if (!stays && !tagged->is_within({"project"})) removal.values.insert(&value);
       }
       if (is_container) tags.push_back(tagged->tag);
     }

@@ -158,7 +158,7 @@ std::string with_old_layouts(std::string text, std::string_view file) {
     return text.compare(skip_over(text, line, " \t"), old_layout_tag.size(), old_layout_tag) == 0;
   };
   const auto next_line = [&](std::size_t at) { return std::min(text.find('\n', at), text.size() - 1) + 1; };
-  for (std::size_t begin = 0; begin < text.size();) {
+  for (std::size_t begin = start_of_line(text, 0); begin < text.size();) {
     std::size_t end = begin;
     while (end < text.size() && keeps_a_layout(end)) end = next_line(end);
     auto settled = end > begin ? settled_layout(text, parse_toml(text, file), begin, end) : std::nullopt;

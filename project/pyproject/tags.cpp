@@ -42,6 +42,9 @@ bool may_be_owned(const TaggedValue& tagged) {
 void add_tagged(std::string_view text, TaggedValue tagged, std::vector<TaggedValue>& all) {
   const TomlValue& value = *tagged.value;
   if (is_literal(value) || has_header(text, value)) tagged.tag = tag_after(text, value.end);
+  // In braces, an empty list has it inside.
+  if (tagged.tag.end == 0 && value.kind == TomlValue::Kind::array && value.children.empty())
+    tagged.tag = tag_after(text, value.begin + 1);
   const std::string_view tag = text.substr(tagged.tag.begin, tagged.tag.end - tagged.tag.begin);
   if (tag.ends_with("narrowed")) {
     tagged.role = Role::narrowed;

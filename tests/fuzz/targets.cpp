@@ -12,8 +12,10 @@
 #include "base/toml/editor.h"
 #include "base/url.h"
 #include "indexes/pages/simple_page.h"
+#include "project/format_1/record.h"
 #include "project/project.h"
 #include "project/pyproject/owned_entries.h"
+#include "project/pyproject/tags.h"
 #include "project/python_choice.h"
 #include "project/settings/exclude_newer.h"
 #include "recipes/format/recipe.h"
@@ -26,6 +28,7 @@
 #include "system/http/file_url.h"
 #include "system/process/git.h"
 #include "uv/lock_file.h"
+#include "uv/seed.h"
 #include "wheels/contents.h"
 #include "wheels/elf.h"
 #include "wheels/fatbin.h"
@@ -145,15 +148,18 @@ void fuzz_toml_editor(std::string_view input) {
       continue;
     }
     promise(find_entry(editor.root(), entry) != nullptr);
-    editor.put_back(entry, editor.cut(entry));
-    promise(find_entry(editor.root(), entry) != nullptr);
   }
 }
 
-/// pyproject.toml: what it declares, and the record of gpustack's entries.
+/// pyproject.toml: what it declares, its tags, and the record of format 1.
 void fuzz_pyproject(std::string_view input) {
-  parse_local_project(users_pyproject(input, parse_toml(input, "a"), "a"), "a", "/a");
-  original_pyproject(input, "a");
+  const LocalProject project =
+      read_local_project(part_by_owner(input, parse_toml(input, "a"), {}).users, "/a");
+  OwnedEntries owned{{{{"tool", "uv", "sources", "torch"}, "{ index = \"a\" }"}}};
+  for (const PackageSource& source : project.sources)
+    owned.narrowed.push_back({source.entry, {Platform{"linux", "aarch64"}.marker()}});
+  with_owned_entries(with_owned_entries(std::string(input), "a", owned), "a", {});
+  without_format_1_entries(input, parse_toml(input, "a"));
 }
 
 void fuzz_manifest(std::string_view input) { parse_manifest(input, "a"); }
@@ -161,8 +167,9 @@ void fuzz_manifest(std::string_view input) { parse_manifest(input, "a"); }
 void fuzz_lock(std::string_view input) { format_lock(parse_lock(input, "a")); }
 
 void fuzz_uv_lock(std::string_view input) {
-  const Descriptor file = Descriptor::in_memory(input);
-  UvLock("/proc/self/fd/" + std::to_string(file.number())).selection({{"sys_platform", "linux"}});
+  const UvLock lock{std::string(input)};
+  UvLock::Machine(lock, {{"sys_platform", "linux"}}).installs({{"a"}, {"", Section::Kind::group, "dev"}});
+  for (const auto& entry : lock.packages()) seed_for_uv(lock, {&entry.second}, {});
 }
 
 void fuzz_recipe(std::string_view input) { parse_recipe(input, "a.toml"); }

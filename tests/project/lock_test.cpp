@@ -143,10 +143,27 @@ TEST(Lock, HoldsNoCredentialsOrLocalPaths) {
   EXPECT_EQ(parse_lock(text, "lock", "/srv/app").targets[0].packages[0].url, "file:///srv/app/wheels/a.whl");
 }
 
+TEST(Lock, AMergeOfBothSidesKeepsItsVersionsAndIsStale) {
+  Lock lock = RandomLocks(0).lock();
+  lock.inputs = "fresh";
+  lock.targets.resize(1);
+  lock.targets[0].packages = {{.name = "a", .version = *Version::parse("1")},
+                              {.name = "b", .version = *Version::parse("2")}};
+  const std::string text = format_lock(lock);
+  for (const char* more : {"\n[[target.package]]\nname = \"a\"\nversion = \"9\"\n",
+                           "version = \"9\"\ndependencies = [\n  \"c\",\ndependencies = [\"d\"]\n]\n"}) {
+    const Lock merged = parse_lock(text + more, "lock");
+    EXPECT_EQ(merged.inputs, "");
+    ASSERT_EQ(merged.targets[0].packages.size(), 2);
+    EXPECT_EQ(merged.targets[0].find("a")->version.to_string(), "1");
+    EXPECT_EQ(merged.targets[0].find("b")->version.to_string(), "2");
+  }
+}
+
 TEST(Lock, NamesWhatIsWrongWithIt) {
   const std::vector<std::pair<std::string, std::string>> faults = {
-      {"version = 2\nnew = true",
-       "lock:1: the lock has format version 2, and this gpustack reads version 1 | upgrade"},
+      {"version = 3\nnew = true",
+       "lock:1: the lock has format version 3, and this gpustack reads versions 1 to 2 | upgrade"},
       {"version = 1\n<<<<<<< HEAD\n", "lock:2: the lock has merge conflict markers | take either side"},
       {"version = 1\n[[target]]\nname = \"a\"\n", "lock:2: `hardware` is missing | restore"},
       {"version = 1\ntarget = []\n", "lock:1: the lock has no target | restore"}};

@@ -5,7 +5,13 @@
 #include <random>
 #include <utility>
 
+#include "base/error.h"
+#include "base/lists.h"
 #include "base/text.h"
+#include "platforms/platform.h"
+#include "project/pyproject/narrowing.h"
+#include "project/pyproject/tags.h"
+#include "specs/requirement.h"
 #include "system/files.h"
 
 namespace gpustack {
@@ -13,51 +19,54 @@ namespace {
 
 constexpr std::string_view edited_file = "pyproject.toml";
 
+const Marker arm =
+    Marker::parse("sys_platform == 'linux' and platform_machine == 'aarch64' and python_version == '3.12'");
+
 OwnedEntries sample_entries(const std::string& version = "2.9.0") {
   using Kind = TomlEntry::Kind;
   return {
-      {{{"tool", "uv", "environments"}, R"("sys_platform == 'linux' and platform_machine == 'aarch64'")"},
-       {{"tool", "uv", "environments"}, R"("sys_platform == 'darwin' and platform_machine == 'arm64'")"},
-       {{"tool", "uv", "constraint-dependencies"}, "\"torch===" + version + "\""},
-       {{"tool", "uv", "default-groups"}, R"("gpu-stack")"},
-       {{"tool", "uv", "exclude-newer"}, R"("2026-12-02T00:00:00Z")", Kind::value},
-       {{"dependency-groups", "gpu-stack"}, R"("torch")"},
+      {{{"dependency-groups", "gpu-stack"}, R"("torch")"},
        {{"dependency-groups", "dev"}, ""},
+       {{"tool", "uv", "constraint-dependencies"}, "\"torch===" + version + "\""},
+       {{"tool", "uv", "constraint-dependencies"}, R"("triton===3")"},
+       {{"tool", "uv", "default-groups"}, R"("gpu-stack")"},
        {{"tool", "uv", "sources", "torch"}, R"({ index = "pytorch-cu130", marker = "os_name == 'posix'" })"},
+       {{"tool", "uv", "sources", "torchaudio"},
+        R"({ index = "pytorch-cu130", marker = "os_name == 'posix'" })"},
        {{"tool", "uv", "index"},
         R"({ name = "pytorch-cu130", url = "https://x.example/cu130", explicit = true })",
         Kind::table}},
-      {},
-      "stamp"};
+      {{{{"project", "dependencies"}, R"("b")"}, {arm}},
+       {{{"tool", "uv", "override-dependencies"}, R"("pytorch-triton ; sys_platform == 'win32'")"}, {arm}},
+       {{{"tool", "uv", "sources", "torchvision"}, R"({ index = "old" })"}, {arm}},
+       {{{"tool", "uv", "sources", "torchaudio"}, R"({ index = "old" })"}, {arm}}}};
 }
 
 std::string locked_text(const std::string& text, const OwnedEntries& owned = sample_entries()) {
-  return with_owned_entries(text, edited_file, owned).text;
+  return with_owned_entries(text, edited_file, owned);
 }
 
-bool is_subsequence(std::string_view part, std::string_view whole) {
-  for (const char byte : whole) {
-    if (part.starts_with(byte)) part.remove_prefix(1);
-  }
-  return part.empty();
+std::string users_text(const std::string& text) { return with_owned_entries(text, edited_file, {}); }
+
+PartedDocument parted(const std::string& text) {
+  return part_by_owner(text, parse_toml(text, edited_file), {});
 }
 
 void expect_reversible(const std::string& original) {
   SCOPED_TRACE(original);
-  const EditedPyproject first = with_owned_entries(original, edited_file, sample_entries());
-  SCOPED_TRACE(first.text);
-  EXPECT_TRUE(!first.newly_replaced.empty() || is_subsequence(original, first.text));
-  EXPECT_EQ(find_entry_drift(parse_toml(first.text, edited_file), "stamp"), std::nullopt);
-  EXPECT_EQ(locked_text(first.text), first.text);
-  EXPECT_EQ(original_pyproject(first.text, edited_file), original);
-  EXPECT_EQ(canonical_toml(parse_toml(
-                users_pyproject(first.text, parse_toml(first.text, edited_file), edited_file), edited_file)),
-            canonical_toml(parse_toml(
-                users_pyproject(original, parse_toml(original, edited_file), edited_file), edited_file)));
+  const std::string first = locked_text(original);
+  SCOPED_TRACE(first);
+  for (const TomlEntry& entry : sample_entries().entries) {
+    EXPECT_TRUE(entry.literal.empty() || find_entry(parse_toml(first, edited_file), entry) != nullptr)
+        << entry.literal;
+  }
+  EXPECT_EQ(locked_text(first), first);
+  EXPECT_EQ(users_text(first), original);
+  EXPECT_EQ(unordered_toml(parted(first).users), unordered_toml(parse_toml(original, edited_file)));
 
-  const std::string upgraded = locked_text(first.text, sample_entries("2.10.0"));
+  const std::string upgraded = locked_text(first, sample_entries("2.10.0"));
   EXPECT_EQ(upgraded, locked_text(original, sample_entries("2.10.0")));
-  EXPECT_EQ(original_pyproject(upgraded, edited_file), original);
+  EXPECT_EQ(users_text(upgraded), original);
 }
 
 /// Writes one document in any of the ways that TOML allows.
@@ -158,10 +167,20 @@ class PyprojectWriter {
 };
 
 TEST(OwnedEntries, AnyLayoutIsKeptAndRestored) {
-  for (unsigned seed = 0; seed < 100 && !HasFailure(); ++seed) {
+  int refused = 0;
+  for (unsigned seed = 0; seed < 150 && !HasFailure(); ++seed) {
     const std::string text = PyprojectWriter(seed).write();
-    ASSERT_NO_THROW(expect_reversible(text)) << text;
+    try {
+      expect_reversible(text);
+    } catch (const Error& error) {
+      // A source whose dotted keys stand in braces, or apart, has no place for a tag.
+      EXPECT_NE(std::string_view(error.what()).find("`tool.uv.sources.torchvision` cannot be edited"),
+                std::string_view::npos)
+          << error.what() << text;
+      ++refused;
+    }
   }
+  EXPECT_LT(refused, 30);
 }
 
 TEST(OwnedEntries, EveryValidTomlFileIsKeptAndRestored) {
@@ -174,94 +193,88 @@ TEST(OwnedEntries, EveryValidTomlFileIsKeptAndRestored) {
   }
 }
 
-const std::string hand_written_setup = R"([project]
-name = "demo"
-dependencies = ["torch"]
-
-[[tool.uv.index]]
-name = "nightly"
-url = "https://download.pytorch.org/whl/nightly/cu128"
-explicit = true
-
-[[tool.uv.index]]
-name = "kernels"
-url = "https://kernels.example/whl/cu128"
-explicit = true
-
-[tool.uv]
-override-dependencies = [
-    "pytorch-triton ; sys_platform == 'win32'",  # optional on Arm
-    "pywin32 ; sys_platform == 'win32'",
-]
-
-[tool.uv.sources]
-torch = { index = "nightly" }
-kernels = { index = "kernels" }
-)";
-
-TEST(OwnedEntries, OnlyThePyTorchSetUpIsReplaced) {
-  const EditedPyproject edited = with_owned_entries(hand_written_setup, edited_file, sample_entries());
-  EXPECT_EQ(edited.newly_replaced.size(), 3);
-  EXPECT_TRUE(with_owned_entries(edited.text, edited_file, sample_entries("3")).newly_replaced.empty());
-  EXPECT_EQ(
-      inline_toml(*parse_toml(users_pyproject(edited.text, parse_toml(edited.text, edited_file), edited_file),
-                              edited_file)
-                       .find_path({"tool", "uv"})),
-      R"({ index = [{ name = "kernels", url = "https://kernels.example/whl/cu128", explicit = true }], )"
-      R"(override-dependencies = ["pywin32 ; sys_platform == 'win32'"], sources = { kernels = { index = "kernels" } } })");
-  expect_reversible(hand_written_setup);
+TEST(OwnedEntries, ANarrowedMarkerHoldsWhereItDidButOnTheTarget) {
+  for (const char* typed :
+       {"a", "a>=1;os_name=='posix'", "a ; os_name == 'nt' or os_name == 'posix'",
+        "a ; (os_name == 'nt' or os_name == 'posix')", "a @ https://x.example/a;b.whl",
+        "a ; sys_platform != 'linux' or platform_machine != 'x86_64' or python_version != '3.12'"}) {
+    const std::string text = narrowed_text(typed, MarkerHost::requirement, {arm});
+    const Marker marker = Requirement::parse(text).marker;
+    EXPECT_FALSE(marker.evaluate(Platform{"linux", "aarch64", *Version::parse("3.12")}.marker_environment()))
+        << text;
+    EXPECT_TRUE(marker.evaluate(Platform{"linux", "aarch64", *Version::parse("3.13")}.marker_environment()))
+        << text;
+    EXPECT_EQ(widened_text(text, MarkerHost::requirement), typed);
+  }
 }
 
-TEST(OwnedEntries, ReplacedEntriesReturnAfterOtherEdits) {
-  const auto add_dependency = [](const std::string& text) {
-    return replace_all(text, "\ndependencies = [\"torch\"]",
-                       "\ndependencies = [\n    \"rich\",\n    \"torch\",\n]");
-  };
-  const std::string restored =
-      original_pyproject(add_dependency(locked_text(hand_written_setup)), edited_file);
-  const std::string expected = add_dependency(hand_written_setup);
-  for (const std::string_view line : split(expected, '\n'))
-    EXPECT_TRUE(contains(split(restored, '\n'), line)) << line;
-  EXPECT_EQ(parse_toml(restored, edited_file).find_path({"tool", "uv", "index"})->children.size(), 2);
+TEST(OwnedEntries, AnEditToANarrowedEntryIsKept) {
+  const std::string text = locked_text("[tool.uv.sources]\ntorchvision = { index = \"old\" }  # ours\n");
+  const std::string edited = replace_all(text, "    { index = \"old\",", "    { index = \"new\",");
+  EXPECT_EQ(users_text(edited), "[tool.uv.sources]\ntorchvision = [\n    { index = \"new\" },\n]  # ours\n");
+}
+
+TEST(OwnedEntries, CommentsInOurListsStay) {
+  std::string text = replace_all(locked_text(""), "    \"triton===3\",  # gpustack",
+                                 "    # above\n    \"triton===3\",  # gpustack  # beside");
+  EXPECT_EQ(locked_text(text), text);
+  text = users_text(text);
+  EXPECT_EQ(unordered_toml(parse_toml(text, edited_file)), "");
+  for (const char* comment : {"# above", "# beside"})
+    EXPECT_TRUE(contains(split(text, '\n'), comment)) << text;
+}
+
+TEST(OwnedEntries, OnlyTheBareTagMakesAnEntryOurs) {
+  const std::string text =
+      "[project]\ndependencies = [\n  \"uv-gpustack\",  # gpustack\n]\n[tool.uv]\nconstraint-dependencies = "
+      "[\n  \"numpy<3\",  # gpustack needs this\n]\n";
+  EXPECT_TRUE(parted(text).owned.empty());
+  EXPECT_EQ(users_text(text), text);
+}
+
+TEST(OwnedEntries, WhatAMergeLeftTwiceGoes) {
+  const std::string text = locked_text("");
+  const std::string line = "    \"triton===3\",  # gpustack\n";
+  EXPECT_EQ(locked_text(replace_all(text, line, line + line + "    \"triton===2\",  # gpustack\n")), text);
+}
+
+TEST(OwnedEntries, WhatTheUserComesToNeedBecomesTheirs) {
+  OwnedEntries owned = sample_entries();
+  owned.entries.push_back({{"tool", "uv", "default-groups"}, R"("dev")"});
+  std::string text =
+      replace_all(locked_text("", owned), "default-groups = [", "default-groups = [\n    \"docs\",");
+  text = replace_all(text, "\ntorch = [", "\nmine = { index = \"pytorch-cu130\" }\ntorch = [");
+  const TomlValue left = parse_toml(users_text(text), edited_file).at("tool").at("uv");
+  EXPECT_EQ(left.strings_at("default-groups"), (std::vector<std::string>{"docs", "dev"}));
+  EXPECT_EQ(left.children_at("index").size(), 1);
 }
 
 TEST(OwnedEntries, WhatOthersAddToOurTablesStays) {
   std::string text = locked_text("[project]\nname = \"demo\"\n");
-  text = replace_all(text, "[tool.uv.sources]", "[tool.uv.sources]\nlib = { path = \"lib\" }");
+  text = replace_all(text, "\ntorch = [", "\nlib = { path = \"lib\" }\ntorch = [");
   text = replace_all(text, "dev = []", "dev = [\"pytest\"]");
   EXPECT_EQ(locked_text(text), text);
-  EXPECT_EQ(original_pyproject(text, edited_file),
+  EXPECT_EQ(users_text(text),
             "[project]\nname = \"demo\"\n\n[dependency-groups]\ndev = [\"pytest\"]\n\n[tool.uv.sources]\nlib "
             "= { path = \"lib\" }\n");
 }
 
-TEST(OwnedEntries, AnEditedEntryIsDriftAndBecomesTheUsers) {
-  const std::string text = replace_all(locked_text(""), "torch===2.9.0", "torch<2.9");
-  EXPECT_NE(find_entry_drift(parse_toml(text, edited_file), "stamp"), std::nullopt);
-  EXPECT_EQ(trim(original_pyproject(text, edited_file)),
-            "[tool.uv]\nconstraint-dependencies = [\"torch<2.9\"]");
-}
-
-TEST(OwnedEntries, AWithdrawnItemStaysOutUntilTheStampChanges) {
-  OwnedEntries owned = sample_entries();
-  const std::string text = with_item_withdrawn(locked_text(""), edited_file, owned.entries[1]);
-  EXPECT_EQ(text.find("darwin"), std::string::npos);
-  EXPECT_EQ(locked_text(text), text);
-  owned.stamp = "another";
-  EXPECT_EQ(locked_text(text, owned), locked_text("", owned));
+TEST(OwnedEntries, AnEntryIsTheUsersOnceItsTagIsGone) {
+  const std::string edited = replace_all(locked_text(""), "torch===2.9.0\"", "torch<2.9\"");
+  EXPECT_NE(parted(edited).owned, parted(locked_text("")).owned);
+  EXPECT_EQ(locked_text(edited), locked_text(""));
+  EXPECT_EQ(trim(users_text(replace_all(edited, "2.9\",  # gpustack", "2.9\","))),
+            "[tool.uv]\nconstraint-dependencies = [\n    \"torch<2.9\",\n]");
 }
 
 TEST(OwnedEntries, TheUsersTextKeepsItsLineNumbers) {
   const std::string text = locked_text("[tool.uv]\npackage = false\n\n[project]\nname = 1\n");
-  EXPECT_EQ(parse_toml(users_pyproject(text, parse_toml(text, edited_file), edited_file), edited_file)
-                .at("project")
-                .at("name")
-                .line,
+  EXPECT_EQ(parted(text).users.at("project").at("name").line,
             parse_toml(text, edited_file).at("project").at("name").line);
 }
 
 TEST(OwnedEntries, AValueOfTheWrongKindIsNamedWithItsLine) {
-  for (const char* text : {"\n[tool]\nuv = 1", "\n[tool.uv]\nenvironments = 1"}) {
+  for (const char* text : {"\n[tool]\nuv = 1", "\n[tool.uv]\nsources = 1"}) {
     try {
       locked_text(text);
       ADD_FAILURE() << text;

@@ -114,19 +114,21 @@ TEST(Offers, BoundsBecomeObstaclesOrDropReleases) {
 TEST(Offers, AProjectAddsAndReplacesRecipes) {
   const TemporaryFolder project;
   const auto& root = project.path();
-  EXPECT_EQ(recipes_digest(root), "");
+  EXPECT_EQ(recipes_digest(root, 2), "");
   write_file(root / "gpu-stack-recipes/Flash_Attn.toml", "minutes = 2");
   write_file(root / "gpu-stack-recipes/x.toml",
              "package = 'tiny'\nreleases = [{ version = '1', path = 'src' }]");
-  write_file(root / "src/kernel.cu", "one");
+  write_file(root / "src/kernel.cu", "one\n");
   EXPECT_EQ(recipe_packages(root).size(), 8U);
   EXPECT_EQ(recipe_offer(root, "flash-attn", {target_for("gb10", {13, 0})}).cost, "about 2 minutes");
 
-  const std::string before = recipes_digest(root);
+  const std::string before = recipes_digest(root, 2);
   write_file(root / "src/build/kernel.o", "litter");
-  EXPECT_EQ(recipes_digest(root), before);
+  write_file(root / "src/kernel.cu", "one\r\n");
+  write_file(root / "gpu-stack-recipes/Flash_Attn.toml", "# measured\r\nminutes=2\r\n");
+  EXPECT_EQ(recipes_digest(root, 2), before);
   write_file(root / "src/kernel.cu", "two");
-  EXPECT_NE(recipes_digest(root), before);
+  EXPECT_NE(recipes_digest(root, 2), before);
 
   write_file(root / "gpu-stack-recipes/tiny.toml", "");
   EXPECT_THROW(recipe_packages(root), Error);

@@ -22,8 +22,7 @@ DIVIDER = "# ---- Expected. `pytest tests/scenarios --update-scenarios` rewrites
 PROJECT = '[project]\nname = "demo"\nversion = "0"\nrequires-python = ">=3.11"\n'
 TARGET_PYTHON = 'python = "3.12"\n'
 
-# The part of [tool.gpu-stack] that only lists the other entries, with digests that depend on the port.
-BOOKKEEPING = re.compile(r"^\[tool.gpu-stack]\nabout = .*?^created = \[.*?]$", re.MULTILINE | re.DOTALL)
+
 
 
 @dataclass
@@ -129,7 +128,7 @@ class Stage:
     def _pyproject(self) -> str:
         if not (self.project.path / "pyproject.toml").exists():
             return ""
-        return shorten_markers(BOOKKEEPING.sub("", self.project.read("pyproject.toml")))
+        return shorten_markers(self.project.read("pyproject.toml"))
 
     def _locked_pins(self) -> dict[str, str]:
         if not (self.project.path / "gpu-stack.lock").exists():
@@ -160,12 +159,13 @@ def describe_pin(package: Mapping[str, Any], default_index: str) -> str:
 
 
 def shorten_markers(text: str) -> str:
-    """The marker of a platform becomes such as <linux aarch64 3.12 CPython>."""
-    marker = (
-        r"sys_platform == '(\w+)' and platform_machine == '(\w+)'"
-        r"(?: and python_version == '([\d.]+)')?(?: and platform_python_implementation == '(\w+)')?"
-    )
-    return re.sub(marker, lambda match: f"<{' '.join(filter(None, match.groups()))}>", text)
+        """The marker of a platform becomes such as <linux aarch64 3.12>, and its opposite <not linux aarch64 3.12>."""
+    marker = r"sys_platform ([=!])= '(\w+)' (?:and|or) platform_machine \1= '(\w+)'(?: (?:and|or) python_version \1= '([\d.]+)')?"
+
+    def short(match: re.Match[str]) -> str:
+        return f"<{'not ' * (match[1] == '!')}{' '.join(filter(None, match.groups()[1:]))}>"
+
+    return re.sub(marker, short, text)
 
 
 def changed_lines(before: str, after: str) -> str:

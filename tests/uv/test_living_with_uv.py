@@ -27,10 +27,6 @@ def sync_mac(project):
     return project.installed(folder)
 
 
-def platforms(project):
-    return [marker.split("'")[3] for marker in project.toml("pyproject.toml")["tool"]["uv"]["environments"]]
-
-
 def test_three_machines_keep_their_builds_through_daily_uv(project, index, pytorch):
     publish_torch(index, pytorch)
     index.wheel("ultralytics", "8.0", ["torch", "torchvision"])
@@ -56,10 +52,10 @@ def test_three_machines_keep_their_builds_through_daily_uv(project, index, pytor
         assert (mac["torch"], mac["torchvision"], "triton" in mac) == ("2.9.0", "0.24.0", False)
 
 
-def test_a_hand_written_set_up_is_shown_replaced_and_put_back(project, index, pytorch):
+def test_a_hand_written_set_up_is_shown_narrowed_and_put_back(project, index, pytorch):
     publish_torch(index, pytorch)
     index.wheel("rich", "14.0")
-    project.manifest("torch", hardware="gh200", cuda="12.8")
+    project.manifest("torch", hardware="gh200")
     project.pyproject(
         "torch",
         more=f"""
@@ -78,13 +74,16 @@ def test_a_hand_written_set_up_is_shown_replaced_and_put_back(project, index, py
         """,
     )
     before = project.snapshot()
-    assert "triton ; sys_platform" in project.run("lock", "--dry-run").stderr
+    assert 'index = "pytorch-cu128"' in project.run("lock", "--dry-run").stderr
     assert project.snapshot() == before
 
     assert "remove-config" in project.run("lock").stderr
     machine = Machine(project, "gh200")
     machine.uv("sync")
-    assert machine.installed() == {"torch": "2.9.0+cu128", "triton": "3.5.0", "filelock": "3.0"}
+    assert machine.installed() == {"torch": "2.9.0+cu130", "triton": "3.5.0", "filelock": "3.0"}
+    server = Machine(project, "x86")
+    server.uv("sync")
+    assert server.installed() == {"torch": "2.9.0+cu128", "filelock": "3.0"}
     locked = project.snapshot()
     assert "remove-config" not in project.run("lock").stderr
     assert project.snapshot() == locked
@@ -114,7 +113,7 @@ def test_a_twin_added_later_gives_way_and_added_libraries_arrive(project, index,
     assert set(spark.installed()) == {"onnxruntime-gpu", "nvidia-cudnn-cu13", "rembg"}
     assert set(sync_mac(project)) == {"onnxruntime", "rembg"}
     spark.uv("sync", "--no-default-groups")
-    assert ("nvidia-cudnn-cu13" in spark.installed()) != has_uv_toml
+    assert "nvidia-cudnn-cu13" in spark.installed()
     project.run("remove-config")
     assert not (project.path / ".gpu-stack").exists()
 
@@ -132,7 +131,7 @@ def test_wheels_that_differ_in_their_requirements_get_their_own(project, index):
     assert set(sync_mac(project)) == {"torch", "on-mac"}
 
 
-def test_a_requirement_about_pypy_does_not_fork_the_target(project, index):
+def test_a_requirement_about_pypy_is_as_under_plain_uv(project, index):
     for version in ("1.0", "2.0"):
         index.wheel("six", version)
     index.wheel("kernels", "1.0", tag=f"{PYTHON_TAG}-{PYTHON_TAG}-manylinux_2_28_aarch64")
@@ -141,44 +140,37 @@ def test_a_requirement_about_pypy_does_not_fork_the_target(project, index):
     project.manifest()
     project.pyproject("server")
     project.run("lock")
-    assert platforms(project) == ["aarch64"]
+    spark = Machine(project, "gb10")
+    spark.uv("sync", "--locked")
+    assert spark.installed() == {"server": "1.0", "kernels": "1.0", "six": "2.0"}
 
 
-def test_a_laptop_is_locked_only_for_pythons_that_have_wheels(project, index):
+def test_a_laptop_gets_frameworks_only_for_pythons_that_have_wheels(project, index):
     for version in ("1.0", "2.0"):
         index.wheel("six", version)
     needs = [f"six<2; python_version <= '{PYTHON_VERSION}'", f"six>=2; python_version > '{PYTHON_VERSION}'"]
     for system in ("manylinux_2_28_x86_64", "macosx_11_0_arm64"):
         index.wheel("torch", "2.9.0", needs, tag=f"{PYTHON_TAG}-{PYTHON_TAG}-{system}")
     project.manifest("torch", hardware="h100")
-    assert "leaves out" not in project.run("lock").stderr
-    assert "python_version < " in project.toml("pyproject.toml")["tool"]["uv"]["environments"][1]
+    project.run("lock")
+    for_laptops = project.toml("pyproject.toml")["dependency-groups"]["gpu-stack"][1]
+    assert for_laptops.endswith(f"'arm64' and python_version <= '{PYTHON_VERSION}'")
     assert sync_mac(project) == {"torch": "2.9.0", "six": "1.0"}
 
 
-def test_a_platform_without_wheels_is_left_out(project, index):
+def test_a_framework_is_not_added_where_one_of_its_dependencies_has_no_wheel(project, index):
     for tag in (ARM, X86, MAC):
         index.wheel("decoder", "1.0", tag=tag)
     index.wheel("player", "1.0", ["decoder"])
-    project.manifest()
-    project.pyproject("player")
-    assert "leaves out Windows: decoder has no wheel" in project.run("lock").stderr
-    assert platforms(project) == ["aarch64", "x86_64", "arm64"]
-
-
-def test_a_platform_that_only_uv_finds_wanting_is_left_out_for_good(project, index):
-    index.wheel("player", "1.0", ["absent; sys_platform == 'darwin'"])
-    project.manifest()
-    project.pyproject("player")
-    original = project.read("pyproject.toml")
-    assert "leaves out macOS" in project.run("lock").stderr
-    assert platforms(project) == ["aarch64", "x86_64", "AMD64"]
+    project.manifest("player")
+    project.run("lock")
+    assert set(sync_mac(project)) == {"player", "decoder"}
+    windows = project.uv("sync", "--dry-run", "--python-platform", "windows")
+    assert "player" not in windows.stderr
     locked = project.snapshot()
     project.run("lock", "--no-uv")
-    project.run("lock", "--check")
+    project.run("lock")
     assert project.snapshot() == locked
-    project.run("remove-config")
-    assert project.read("pyproject.toml") == original
 
 
 def test_the_users_environments_and_sources_hold_off_the_targets(project, index):
@@ -268,7 +260,6 @@ def test_no_gpu_package_runs_its_setup_py_for_another_platform(project, index, p
     project.run("lock", env={"TEST_BUILD_LOG": str(log)})
     assert not log.exists()
     project.uv("lock", "--check")
-    assert platforms(project) == ["aarch64", "x86_64", "arm64", "AMD64"]
     assert "gpustack sync" in Machine(project, "gb10").uv("sync", status=1).stderr
 
 
@@ -300,10 +291,13 @@ def test_a_virtual_workspace_root_with_conflicting_groups(project, index):
     assert server.installed() == {"torch": "2.9.0"}
 
 
-def test_a_missing_python_leaves_our_files_and_names_the_cure(project):
+def test_a_missing_python_changes_no_file_and_names_the_cure(project):
     project.manifest(python="3.19")
     project.write("pyproject.toml", '[project]\nname = "demo"\nversion = "1"\nrequires-python = ">=3.19"\n')
+    before = project.snapshot()
     assert "uv python install" in project.run("lock", status=2).stderr
+    assert project.snapshot() == before
+    project.run("lock", "--no-uv")
     project.run("lock", "--check", "--no-uv")
 
 

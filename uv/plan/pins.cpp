@@ -154,17 +154,20 @@ class PinPlanner {
   }
 
   void add_source(const LocalProject& member, const std::string& name, const std::string& fields,
-                  const UvStack& stack) {
+                  const Marker& where) {
     const PackageSource* users = find_by(member.sources, &PackageSource::package, name);
     plan_.members[&member].entries.push_back(
         {users != nullptr ? users->entry.path : TomlPath{"tool", "uv", "sources", name},
-         fmt::format("{{ {}, marker = {} }}", fields, double_quoted(stack.marker().to_string()))});
+         fmt::format("{{ {}, marker = {} }}", fields, double_quoted(where.to_string()))});
   }
 
   /// The root's source holds for every member, as the constraint carries it.
   void add_root_source(const std::string& name, const std::string& fields, const UvStack& stack) {
-    add_source(plan_.root(), name, fields, stack);
-    sourced_.insert(name);
+    add_source(plan_.root(), name, fields, stack.marker());
+    if (!sourced_.insert(name).second || !plan_.survey.unknown_to_uv.contains(name)) return;
+    Marker elsewhere;
+    for (const UvStack& other : plan_.stacks) elsewhere = elsewhere && other.marker().negated();
+    add_source(plan_.root(), name, fields, elsewhere);
   }
 
   void add_published(const UvStack& stack, const LockedPackage& package, bool is_fixed) {
@@ -193,7 +196,7 @@ class PinPlanner {
       add_source(owner, package.name,
                  fmt::format("{}, {} = {}", add_index(stack, package),
                              name.kind == Section::Kind::extra ? "extra" : "group", double_quoted(name.name)),
-                 stack);
+                 stack.marker());
     }
   }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <set>
+#include <string>
 #include <vector>
 
 #include "uv/stack.h"
@@ -15,6 +16,9 @@ struct IndexSurvey {
   std::vector<ReleaseForUv> releases;
   /// Vendors' builds that share their version with other files on the ordinary index.
   std::set<const LockedPackage*> pinned_by_url;
+  /// The project requires these in a version that only a vendor or a recipe has, so plain uv could lock for
+  /// nobody.
+  std::set<std::string> unknown_to_uv;
 };
 
 IndexSurvey survey_indexes(const std::vector<UvStack>& stacks, Catalog& catalog);

@@ -113,7 +113,9 @@ void apply_upgrades(const std::vector<Requirement>& upgrades, Request& request) 
 /// there.
 void add_floors(const Project& project, const TargetGroup& group, Request& request) {
   const LockedTarget* old = find_predecessor(project, group);
-  if (old == nullptr || !has_same_machines(project, *old, group)) return;
+  if (old == nullptr || !has_same_machines(project, *old, group) ||
+      old->target.cuda_is_explicit != request.targets.front().cuda_is_explicit)
+    return;
   for (const LockedPackage& package : old->packages) {
     const Framework* framework = find_framework(package.name);
     if (framework == nullptr || !framework->per_cuda_minor || package.version.is_prerelease() ||

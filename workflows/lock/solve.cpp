@@ -7,7 +7,6 @@
 #include <set>
 
 #include "base/lists.h"
-#include "base/text.h"
 #include "project/torch_sources.h"
 #include "resolver/resolve.h"
 
@@ -129,17 +128,16 @@ class GroupSolver {
   std::variant<GroupSolution, Refusal> finish(Solution solution) {
     const bool has_torch = std::ranges::any_of(
         solution.packages, [](const LockedPackage& package) { return is_of_torch_family(package.name); });
-    const auto names = transformed(request_.targets, &Target::name);
+
     for (const auto& [name, refusal] : refusals_) {
       // With none of these left, nothing could bring the target the torch that it needs.
       if (sections_.gpu.erase(name) > 0 && sections_.gpu.empty() && has_torch) {
         return Refusal{fmt::format("with {}, {}", describe(workspace_, name), refusal.message),
                        refusal.hints};
       }
-      solution.notes.push_back({Note::Level::warning,
-                                fmt::format("{} is left out of {}: {}", describe(workspace_, name),
-                                            list_in_words(names), refusal.message),
-                                refusal.hints});
+      solution.notes.push_back(
+          {Note::Level::warning,
+           fmt::format("{} is left out, as {}", describe(workspace_, name), refusal.message), refusal.hints});
     }
     return GroupSolution{std::move(solution), sections_};
   }

@@ -1,0 +1,112 @@
+#include "uv/baseline.h"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "base/lists.h"
+#include "system/files.h"
+#include "uv/other_machines.h"
+#include "uv/seed.h"
+
+namespace gpustack {
+namespace {
+
+std::vector<const UvPackage*> all_packages(const UvLock& uv_lock) {
+  return transformed(uv_lock.packages(), [](const auto& entry) { return &entry.second; });
+}
+
+}  // namespace
+
+Baseline::Baseline(const Project& project, const Lock& lock, const std::vector<TomlEntry>& shared,
+                   UvLockRunner& uv, FileRollback& rollback)
+    : project_(project), lock_(lock), uv_(uv), rollback_(rollback), on_disk_(read_uv_lock(project.root)) {
+  // Of the entries for every machine, it has those that the project has already, the default index, and those
+  // that only spare uv a build.
+  const TomlValue written =
+      project.format_1_pyproject.value_or(parse_toml(project.workspace.root().text, pyproject_file_name));
+  for (const TomlEntry& entry : shared) {
+    const TomlValue value = parse_literal(entry.literal);
+    if (find_entry(written, entry) != nullptr ||
+        (entry.kind == TomlEntry::Kind::table &&
+         !on_disk_.has_version(value.string_or("name"), value.string_or("version"))))
+      kept_.entries.push_back(entry);
+  }
+  rollback.remember(project.root / uv_lock_file_name);
+  const bool has_entries = project.format_1_pyproject || !project.workspace.root().owned.empty();
+  old_releases_ = has_entries
+                      ? packages_of_other_machines(project.workspace, project.lock.value_or(lock), on_disk_)
+                      : all_packages(on_disk_);
+  if (is_on_disk()) {
+    locked_from_ = {transformed(project.workspace.members, &LocalProject::text),
+                    read_generated_files(project.root)};
+    locked_ = UvLock(on_disk_.text());
+    return;
+  }
+  write_users_text();
+  if (!has_entries || on_disk_.packages().empty()) {
+    try {
+      if (!uv.run()) locked_ = read_uv_lock(project.root);
+      return;
+    } catch (const Error&) {
+      // A merge may have left a file that uv cannot read. Its versions still count.
+      if (on_disk_.packages().empty()) throw;
+    }
+  }
+  if (lock_old_releases()) locked_ = read_uv_lock(project.root);
+}
+
+/// Whether uv.lock is what gpustack and uv last agreed on, for the same machines, and is still up to date.
+bool Baseline::is_on_disk() {
+  const std::optional<Lock>& old = project_.lock;
+  const auto is_still_a_target = [&](const LockedTarget& locked) {
+    return !lock_.targets_of_stack(locked.stack_marker).empty();
+  };
+  return old && old->version == lock_.version && std::ranges::all_of(old->targets, is_still_a_target) &&
+         !find_uv_files_drift(project_, *old) && uv_.is_fresh();
+}
+
+void Baseline::write_users_text() {
+  locked_from_ = {};
+  for (const LocalProject& member : project_.workspace.members) {
+    locked_from_.pyprojects.push_back(
+        text_with(project_.workspace, member, locked_from_.pyprojects.empty() ? kept_ : OwnedEntries()));
+  }
+  write_uv_files(project_, locked_from_, rollback_);
+}
+
+bool Baseline::lock_old_releases() {
+  rollback_.write(project_.root / uv_lock_file_name, seed_for_uv(on_disk_, old_releases_, {}));
+  return !uv_.run();
+}
+
+bool Baseline::was_locked_from(const UvFiles& files) const {
+  return exists() && files.pyprojects == locked_from_.pyprojects && files.generated == locked_from_.generated;
+}
+
+bool Baseline::has_entry(std::string_view key) const {
+  return std::ranges::any_of(kept_.entries, [&](const TomlEntry& entry) { return entry.path.back() == key; });
+}
+
+std::vector<const UvPackage*> Baseline::releases() const {
+  std::vector<const UvPackage*> releases = all_packages(locked_);
+  std::ranges::copy_if(old_releases_, std::back_inserter(releases),
+                       [&](const UvPackage* old) { return !locked_.packages().contains(old->name); });
+  return releases;
+}
+
+bool Baseline::mend() {
+  if (std::exchange(was_mended_, true) || locked_.text() != on_disk_.text()) return false;
+  const UvFiles before = locked_from_;
+  write_users_text();
+  UvLock again(lock_old_releases() ? read_file(project_.root / uv_lock_file_name) : locked_.text());
+  const std::vector<MachineChange> changes = find_machine_changes(project_.workspace, lock_, locked_, again);
+  if (changes.empty() || std::ranges::any_of(changes, &MachineChange::is_another_release)) {
+    locked_from_ = before;
+  } else {
+    locked_ = std::move(again);
+  }
+  return true;
+}
+
+}  // namespace gpustack
