@@ -17,6 +17,9 @@ class Error : public std::runtime_error {
 
   const std::vector<std::string>& hints() const { return hints_; }
 
+  /// A package's own build backend ran, and failed.
+  bool is_a_backends = false;
+
  private:
   std::vector<std::string> hints_;
 };

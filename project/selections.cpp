@@ -97,6 +97,14 @@ TargetSections find_target_sections(const Workspace& workspace) {
   return sections;
 }
 
+Selection sections_for_other_gpus(const Workspace& workspace, const TargetSections& sections) {
+  Selection names;
+  for (const auto& [name, variant] : variants_by_section(workspace)) {
+    if (sections.cpu.contains(name) && variant != "cpu") names.insert(name);
+  }
+  return names;
+}
+
 std::vector<Selection> installable_selections(const Workspace& workspace, const Target& target,
                                               const TargetSections& sections) {
   const auto is_absent = [&](const SectionName& name) {

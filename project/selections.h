@@ -28,6 +28,9 @@ struct TargetSections {
 /// Fills in `cpu` and `gpu`.
 TargetSections find_target_sections(const Workspace& workspace);
 
+/// Those of `cpu` that are for another maker's GPUs, and may well have no wheels for a target.
+Selection sections_for_other_gpus(const Workspace& workspace, const TargetSections& sections);
+
 /// The section, and those that installing it brings along.
 Selection with_implied_sections(const Workspace& workspace, const SectionName& name);
 

@@ -135,8 +135,10 @@ class HandOver {
   // Each of these gives something up, and is false when that was done already or could not help.
 
   bool narrow_left_out() {
-    const bool helps = std::ranges::any_of(
-        lock_.targets, [](const LockedTarget& locked) { return !locked.sections.left_out.empty(); });
+    const bool helps = std::ranges::any_of(lock_.targets, [&](const LockedTarget& locked) {
+      return !locked.sections.left_out.empty() ||
+             !sections_for_other_gpus(project_.workspace, locked.sections).empty();
+    });
     return helps && !std::exchange(concessions_.narrows_left_out, true);
   }
 

@@ -20,7 +20,7 @@ constexpr std::size_t most_changes_shown = 20;
 std::vector<Platform> platforms_for(const Questions& questions) {
   std::vector<Platform> platforms = {{"linux", "x86_64"},  {"linux", "aarch64"}, {"darwin", "arm64"},
                                      {"darwin", "x86_64"}, {"win32", "AMD64"},   {"win32", "ARM64"},
-                                     {"linux", "riscv64"}, {"freebsd", "amd64"}};
+                                     {"linux", "riscv64"}, {"freebsd", "x86_64"}};
   for (const auto& [variable, value] : questions) {
     if (variable == "sys_platform" && find_by(platforms, &Platform::system, value) == nullptr)
       platforms.push_back({value, "x86_64"});
@@ -115,6 +115,18 @@ Installed by_name(const std::map<const UvPackage*, bool>& packages) {
   return installed;
 }
 
+/// A package with no file for the system and CPU makes uv refuse the machine. The Python does not count, as
+/// each one here stands for several.
+bool is_refused(const Installed& installed, const Platform& platform) {
+  const WheelTags tags(platform);
+  return std::ranges::any_of(installed, [&](const auto& entry) {
+    return entry.second->source == "registry" &&
+           std::ranges::none_of(entry.second->file_names(), [&](const std::string& name) {
+             return !name.ends_with(".whl") || tags.may_suit(name);
+           });
+  });
+}
+
 std::vector<MachineChange> differences(const Installed& before, const Installed& after) {
   std::vector<MachineChange> changes;
   for (const auto& [name, old] : before) {
@@ -153,8 +165,10 @@ std::vector<MachineChange> find_machine_changes(const Workspace& workspace, cons
     if (!old.is_supported()) continue;
     std::set<std::string> told;
     for (const auto& [label, selection] : choices) {
-      for (MachineChange& change :
-           differences(by_name(old.installs(selection)), by_name(now.installs(selection)))) {
+      const Installed installed = by_name(old.installs(selection));
+      std::vector<MachineChange> found = differences(installed, by_name(now.installs(selection)));
+      if (found.empty() || is_refused(installed, platform)) continue;
+      for (MachineChange& change : found) {
         change.machine = platform;
         change.section = label;
         if (told.insert(change.text).second) changes.push_back(std::move(change));

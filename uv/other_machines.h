@@ -22,7 +22,8 @@ struct MachineChange {
 };
 
 /// Compares two uv.lock files on each kind of machine that their markers tell apart. gpustack's group of
-/// frameworks does not count: uv gives a machine one version of a package, so that group can only add.
+/// frameworks does not count: uv gives a machine one version of a package, so that group can only add. Nor
+/// does a machine that could not install anyway.
 std::vector<MachineChange> find_machine_changes(const Workspace& workspace, const Lock& lock,
                                                 const UvLock& before, const UvLock& after);
 

@@ -91,18 +91,21 @@ bool has_same_prereleases(const UvLock& uv_lock, const Request& request) {
 
 UvSelection installed_on(const Workspace& workspace, const LockedTarget& locked, const UvLock& uv_lock) {
   UvLock::Machine machine(uv_lock, marker_environment_of(locked));
-  std::map<const UvPackage*, bool> is_direct;
+  UvSelection installed;
   for (Selection selection : installable_selections(workspace, locked.target, locked.sections)) {
     // Without one of these, the target has whatever torch the default index gives.
-    if (!locked.sections.gpu.empty() &&
-        std::ranges::none_of(locked.sections.gpu,
-                             [&](const SectionName& name) { return selection.contains(name); }))
+    const Selection& gpu = locked.sections.gpu;
+    if (!gpu.empty() &&
+        std::ranges::none_of(gpu, [&](const SectionName& name) { return selection.contains(name); }))
       continue;
     selection.insert({workspace.root().name, Section::Kind::group, frameworks_group});
-    for (const auto& [package, direct] : machine.installs(selection)) is_direct[package] |= direct;
+    for (const auto& found : machine.installs(selection)) {
+      const auto [first, last] = installed.equal_range(found.first->name);
+      const auto known =
+          std::find_if(first, last, [&](const auto& entry) { return entry.second.first == found.first; });
+      (known != last ? known : installed.insert({found.first->name, found}))->second.second |= found.second;
+    }
   }
-  UvSelection installed;
-  for (const auto& [package, direct] : is_direct) installed.insert({package->name, {package, direct}});
   return installed;
 }
 
@@ -175,9 +178,9 @@ std::optional<std::map<std::string, Preference>> uv_lock_preferences(const Proje
     const UvPackage& package = *selected.first;
     const std::optional<Version> version = Version::parse(package.version);
     if (!version || (is_generated(package) && package.source == "virtual")) continue;
-    // Of several versions, for extras that conflict, the choice must not depend on their order in memory.
-    const auto [entry, is_new] = preferences.try_emplace(std::string(name), Preference{*version});
-    entry->second.version = std::max(entry->second.version, *version);
+    // Of several versions, for extras that conflict, the first is that of the extra that suits the target
+    // best.
+    preferences.try_emplace(std::string(name), Preference{*version});
   }
   return preferences;
 }

@@ -22,7 +22,7 @@ struct Disagreement {
 };
 
 /// What uv installs on the target under any of its extras and groups, and whether the project requires it
-/// itself. A name is there several times only when those conflict.
+/// itself. A name is there several times only when those conflict, in the order of their selections.
 using UvSelection = std::multimap<std::string_view, std::pair<const UvPackage*, bool>>;
 UvSelection installed_on(const Workspace& workspace, const LockedTarget& locked, const UvLock& uv_lock);
 

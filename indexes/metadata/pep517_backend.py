@@ -2,11 +2,13 @@
 
 uv has no command that prints a source's requirements. So gpustack has it resolve a folder that holds
 this file, a pyproject.toml with the source's build requirements, source.json, which names the source, and
-the file `question`. The answer goes to metadata.txt or requirements.txt.
+the file `question`. The answer goes to metadata.txt or requirements.txt. The file `failed` says that the
+fault was the backend's own, and not uv's or the network's.
 """
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import importlib
 import json
@@ -14,10 +16,18 @@ import os
 import shutil
 import sys
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 HERE = Path(__file__).resolve().parent
+
+
+@contextlib.contextmanager
+def noting_failure() -> Iterator[None]:
+    (HERE / "failed").touch()
+    yield
+    (HERE / "failed").unlink()
 
 
 def real_backend() -> Any:
@@ -28,6 +38,7 @@ def real_backend() -> Any:
     return functools.reduce(getattr, filter(None, attributes.split(".")), importlib.import_module(module))
 
 
+@noting_failure()
 def get_requires_for_build_wheel(config_settings: Any = None) -> Any:
     backend = real_backend()
 
@@ -42,6 +53,7 @@ def get_requires_for_build_wheel(config_settings: Any = None) -> Any:
     sys.exit("gpustack has its answer, so there is nothing more for uv to do")
 
 
+@noting_failure()
 def prepare_metadata_for_build_wheel(metadata_directory: str, config_settings: Any = None) -> str:
     backend = real_backend()
     name: str

@@ -96,7 +96,9 @@ std::string BuildBackend::ask(const std::string& question, const std::vector<std
   }
   // uv may go on to fail for reasons that are the resolver's to judge, such as Requires-Python.
   if (std::optional<std::string> text = read_file_if_present(answer)) return std::move(*text);
-  throw Error(fmt::format("{}:\n{}", failure, last_lines(result.errors, 25)), std::move(hints));
+  Error fault(fmt::format("{}:\n{}", failure, last_lines(result.errors, 25)), std::move(hints));
+  fault.is_a_backends = fs::exists(folder_.path() / "failed");
+  throw fault;
 }
 
 }  // namespace gpustack

@@ -1,6 +1,7 @@
 #include "resolver/report/explanation.h"
 
 #include "base/text.h"
+#include "platforms/cuda_labels.h"
 
 namespace gpustack {
 namespace {
@@ -115,8 +116,15 @@ class Explainer {
       result_.lines.push_back(std::move(line));
   }
 
-  static std::string describe_absence(const Explanation::Stop& stop) {
+  std::string describe_absence(const Explanation::Stop& stop) const {
     const Package& package = *stop.package;
+    // The folders for a newer CUDA major are not looked at, so the build may well exist.
+    const auto pin = stop.edges.front().dependency.need.requirement.specifiers.pinned();
+    if (const auto cuda = pin ? variant_cuda(pin->local()) : std::nullopt;
+        cuda && cuda->major > universe_.target().cuda.major) {
+      return fmt::format("{} {} is built for CUDA {}, not {}", package.name, pin->to_string(), cuda->major,
+                         universe_.target().cuda.major);
+    }
     if (package.candidates.empty()) return fmt::format("no index has a project named {}", package.name);
     if (package.direct != nullptr) {
       return fmt::format("{} at {} is version {}", package.name, package.direct->location,

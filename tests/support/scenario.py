@@ -23,8 +23,6 @@ PROJECT = '[project]\nname = "demo"\nversion = "0"\nrequires-python = ">=3.11"\n
 TARGET_PYTHON = 'python = "3.12"\n'
 
 
-
-
 @dataclass
 class Step:
     """Changes to the project and the indexes, and then a command."""
@@ -159,8 +157,11 @@ def describe_pin(package: Mapping[str, Any], default_index: str) -> str:
 
 
 def shorten_markers(text: str) -> str:
-        """The marker of a platform becomes such as <linux aarch64 3.12>, and its opposite <not linux aarch64 3.12>."""
-    marker = r"sys_platform ([=!])= '(\w+)' (?:and|or) platform_machine \1= '(\w+)'(?: (?:and|or) python_version \1= '([\d.]+)')?"
+    """A platform's marker becomes such as <linux aarch64 3.12>, or <not linux aarch64 3.12>."""
+    marker = (
+        r"sys_platform ([=!])= '(\w+)' (?:and|or) platform_machine \1= '(\w+)'"
+        r"(?: (?:and|or) python_version \1= '([\d.]+)')?"
+    )
 
     def short(match: re.Match[str]) -> str:
         return f"<{'not ' * (match[1] == '!')}{' '.join(filter(None, match.groups()[1:]))}>"

@@ -94,7 +94,7 @@ def test_an_index_of_ours_that_the_user_names_stays(project, index, pytorch):
     project.pyproject("torch")
     project.run("lock")
     edit(project, '["torch"]', '["torch", "torchvision"]')
-    source = "torchvision = [{ index = \"pytorch-cu130\", marker = \"sys_platform == 'linux'\" }]"
+    source = 'torchvision = [{ index = "pytorch-cu130", marker = "sys_platform == \'linux\'" }]'
     edit(project, "\ntorch = [", f"\n{source}\ntorch = [")
     lock_twice(project)
     project.run("remove-config")
@@ -188,7 +188,7 @@ def test_thirty_targets_and_many_packages_lock(project, index):
         index.wheel(name, "1.0")
         index.wheel(name, "2.0", tag=X86)
     targets = "".join(
-        f"targets.t{number} = {{ hardware = \"gb10\", marker = \"'site{number:02}' in platform_release\" }}\n"
+        f'targets.t{number} = {{ hardware = "gb10", marker = "\'site{number:02}\' in platform_release" }}\n'
         for number in range(30)
     )
     project.write("gpu-stack.toml", f'python = "{PYTHON_VERSION}"\n{targets}')
@@ -196,3 +196,40 @@ def test_thirty_targets_and_many_packages_lock(project, index):
     project.run("lock")
     project.run("lock", "--check")
     assert set(project.versions("t29").values()) == {"1.0"}
+
+
+def test_an_extra_whose_sdist_cannot_be_read_does_not_sink_the_lock(project, index):
+    index.sdist("plugin", "1.0", static=False, members={"backend.py": "raise ImportError('no torch')"})
+    project.manifest()
+    project.pyproject(more='optional-dependencies.fast = ["plugin"]')
+    assert "extra `fast` is left out, as a build backend failed" in project.run("lock", "--no-uv").stderr
+    project.pyproject("plugin")
+    assert "no torch" in project.run("lock", "--no-uv", status=2).stderr
+
+
+def test_groups_for_pypi_and_for_rocm_beside_the_users_environments(project, index, pytorch):
+    publish_torch(index, pytorch)
+    pytorch.variant("rocm6.4").wheel("torch", "2.9.0+rocm6.4", tag=X86)
+    project.manifest()
+    project.pyproject(
+        more=f"""
+        [dependency-groups]
+        pypi = ["torch"]
+        rocm = ["torch; sys_platform == 'linux'"]
+        [tool.uv]
+        default-groups = ["pypi"]
+        conflicts = [[{{ group = "pypi" }}, {{ group = "rocm" }}]]
+        environments = ["sys_platform == 'linux'"]
+        sources.torch = [{{ index = "pypi", group = "pypi" }}, {{ index = "rocm", group = "rocm" }}]
+        index = [
+            {{ name = "pypi", url = "{index.url}", explicit = true }},
+            {{ name = "rocm", url = "{pytorch.url}/rocm6.4", explicit = true }},
+        ]
+        """
+    )
+    lock_twice(project)
+    spark, server = Machine(project, "gb10"), Machine(project, "x86")
+    spark.uv("sync")
+    assert spark.build_of("torch") == "cu130"
+    server.uv("sync", "--no-default-groups", "--group", "rocm")
+    assert server.installed() == {"torch": "2.9.0+rocm6.4"}

@@ -90,3 +90,12 @@ def test_torch_and_onnxruntime_install_and_load_on_arm(real_project, arm_python)
         assert [fault for fault in report["missing"] if not fault.startswith("libcuda.so.1")] == []
     finally:
         shutil.rmtree(environment, ignore_errors=True)
+
+
+@pytest.mark.network
+def test_the_readmes_example_adds_at_most_forty_lines(real_project):
+    real_project.manifest("torch", "torchvision", "onnxruntime", python="3.12")
+    real_project.pyproject()
+    before = real_project.read("pyproject.toml")
+    real_project.run("lock")
+    assert len(real_project.read("pyproject.toml").splitlines()) - len(before.splitlines()) <= 40

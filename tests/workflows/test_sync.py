@@ -129,3 +129,55 @@ def test_many_nodes_sync_one_environment_at_once(project, index, pytorch):
     outputs = [node.communicate()[0] for node in nodes]
     assert [node.returncode for node in nodes] == [0] * 4, outputs
     assert sum("now has" in output for output in outputs) == 1
+
+
+def test_the_gpu_extra_is_added_and_the_cpu_extra_is_obeyed(project, index, pytorch):
+    publish_torch(index, pytorch)
+    for tag in (ARM, X86):
+        pytorch.variant("cpu").wheel("torch", "2.9.0+cpu", tag=tag, members=built("torch", "for the cpu"))
+    project.manifest("torch")
+    project.pyproject(
+        "torch",
+        more=f"""
+        optional-dependencies = {{ cpu = ["torch"], gpu = ["torch"] }}
+        [tool.uv]
+        conflicts = [[{{ extra = "cpu" }}, {{ extra = "gpu" }}]]
+        sources.torch = {{ index = "cpu", extra = "cpu" }}
+        index = [{{ name = "cpu", url = "{pytorch.url}/cpu", explicit = true }}]
+        """,
+    )
+    spark = Machine(project, "gb10")
+    assert "adding --extra=gpu" in spark.run("sync", "--target", "gb10").stderr
+    assert spark.build_of("torch") == "cu130"
+    assert "without CUDA" in spark.run("sync", "--target", "gb10", "--extra", "cpu").stderr
+    assert spark.build_of("torch") == "for the cpu"
+    assert "adding" not in spark.run("sync", "--target", "gb10", "--extra", "gpu", "--locked").stderr
+    assert spark.build_of("torch") == "cu130"
+    assert "uv export" in project.run("export", "--extra", "cpu", status=2).stderr
+
+
+def test_an_extra_that_is_left_out_is_refused_with_its_reason(project, index):
+    index.wheel("decoder", "1.0", tag=X86)
+    project.manifest()
+    project.pyproject(more='optional-dependencies.video = ["decoder"]')
+    assert "extra `video` is left out" in project.run("lock").stderr
+    spark = Machine(project, "gb10")
+    for flags in (["--extra", "video"], ["--all-extras"]):
+        refusal = spark.run("sync", "--target", "gb10", *flags, status=1).stderr
+        assert "decoder 1.0 has no wheel for Linux aarch64" in refusal
+    spark.run("sync", "--target", "gb10", "--all-extras", "--no-extra", "video")
+
+
+def test_a_recipe_is_built_only_for_the_extra_that_needs_it(project, index, pytorch):
+    publish_torch(index, pytorch)
+    index.sdist("causal-conv1d", "1.5.3", ["torch"], static=False)
+    for name in ("packaging", "ninja", "einops"):
+        index.wheel(name, "1.0")
+    index.wheel("nvidia-cuda-runtime", "13.0.96", tag=ARM)
+    project.manifest()
+    project.pyproject("torch", more='optional-dependencies.fast = ["causal-conv1d"]')
+    spark = Machine(project, "gb10")
+    spark.run("sync", "--target", "gb10", "--no-build")
+    assert spark.build_of("torch") == "cu130"
+    refusal = spark.run("sync", "--target", "gb10", "--no-build", "--extra", "fast", status=1).stderr
+    assert "causal-conv1d" in refusal

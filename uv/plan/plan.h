@@ -12,8 +12,8 @@ namespace gpustack {
 
 /// What the plan gives up when uv shows that the whole of it would not lock, or would change other machines.
 struct Concessions {
-  /// Every requirement of an extra or group that is left out of a target is kept off it, not just those that
-  /// clash.
+  /// Every requirement of an extra or group that is left out of a target, or is for another maker's GPUs, is
+  /// kept off the target. Otherwise only those that clash with its versions are.
   bool narrows_left_out = false;
   /// The manifest's `exclude-newer` is not handed to uv.
   bool keeps_date_to_targets = false;

@@ -116,7 +116,11 @@ bool stands_in_the_way(const UvPlan& plan, const UvStack& stack, const Requireme
 /// No override reaches the project's own requirements for one machine alone, so they are narrowed where they
 /// stand.
 void plan_section(UvPlan& plan, const UvStack& stack, const LocalProject& member, const Section& section) {
-  const bool is_left_out = stack.locked.sections.left_out.contains({member.name, section.kind, section.name});
+  const SectionName name{member.name, section.kind, section.name};
+  const bool is_left_out =
+      stack.locked.sections.left_out.contains(name) ||
+      (plan.concessions.narrows_left_out &&
+       sections_for_other_gpus(plan.project.workspace, stack.locked.sections).contains(name));
   for (const TomlValue* item : items_of(find_at(member.document, section.path))) {
     if (item->kind == TomlValue::Kind::table) continue;
     const Requirement requirement = read_requirement(*item);

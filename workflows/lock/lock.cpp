@@ -102,8 +102,7 @@ void note_adopted_cuda(const Request& request, Solution& solution) {
   for (const LockedPackage& package : solution.packages) {
     const auto kept = request.preferences.find(package.name);
     if (package.name != torch_name() || !package.gpu || package.gpu->cuda.value_or(cuda) <= cuda ||
-        kept == request.preferences.end() ||
-        kept->second.version.without_local() != package.version.without_local())
+        kept == request.preferences.end() || kept->second.version != package.version)
       continue;
     solution.notes.push_back(
         {.text = fmt::format("{} {} is kept from uv.lock; it is built for CUDA {}, and the target is CUDA {}",

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/url.h"
 #include "platforms/frameworks.h"
+#include "project/torch_sources.h"
 #include "recipes/offers.h"
 #include "system/process/uv.h"
 #include "uv/verify_lock.h"
@@ -164,6 +165,12 @@ Request complete_request(const Project& project, const TargetGroup& group, const
                          IndexCatalog& catalog) {
   Request request = group.request;
   if (project.uses_builtin_index) request.indexes.push_back({.url = uv_builtin_index(project.http.offline)});
+  // A source that sends torch to PyPI is the counterpart of those that send it to cu128, and gives way as
+  // they do.
+  std::erase_if(request.pinned_indexes, [&](const auto& pin) {
+    return is_of_torch_family(pin.first) && !request.indexes.empty() &&
+           pin.second.url == request.indexes.back().url;
+  });
   request.recipe_packages = recipe_packages(project.root);
   request.recipe_offer = [root = project.root, targets = request.targets](const std::string& package) {
     return recipe_offer(root, package, targets);

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/lists.h"
+#include "base/text.h"
 #include "project/torch_sources.h"
 #include "resolver/resolve.h"
 
@@ -45,8 +46,7 @@ class GroupSolver {
       const std::size_t left_out = sections_.left_out.size();
       for (const Selection& selection :
            installable_selections(workspace_, request_.targets.front(), sections_)) {
-        auto outcome = resolve(request_for(selection, solution), catalog_,
-                               solution ? std::span<const Request>() : upcoming);
+        auto outcome = try_to_resolve(selection, solution, solution ? std::span<const Request>() : upcoming);
         if (Refusal* refusal = std::get_if<Refusal>(&outcome)) {
           if (auto lasting = leave_out_culprits(selection, solution, std::move(*refusal))) return *lasting;
           break;
@@ -89,6 +89,24 @@ class GroupSolver {
     return request;
   }
 
+  /// An sdist that cannot be read is the fault of the optional sections, if there are any.
+  std::variant<Solution, Refusal> try_to_resolve(const Selection& selection,
+                                                 const std::optional<Solution>& earlier,
+                                                 std::span<const Request> upcoming) {
+    try {
+      return resolve(request_for(selection, earlier), catalog_, upcoming);
+    } catch (const Error& fault) {
+      if (!fault.is_a_backends || std::ranges::none_of(selection, [&](const SectionName& name) {
+            return is_optional(workspace_, name);
+          }))
+        throw;
+      // The rest is a log, which has this machine's paths.
+      const std::string_view headline = split(fault.what(), '\n').front();
+      return Refusal{fmt::format("a build backend failed: {}", headline.substr(0, headline.rfind(':'))),
+                     fault.hints()};
+    }
+  }
+
   /// Adds the optional sections one by one, and leaves out each that fails. The refusal stands if it is not
   /// theirs.
   std::optional<Refusal> leave_out_culprits(const Selection& selection,
@@ -97,7 +115,7 @@ class GroupSolver {
     std::erase_if(held, [&](const SectionName& name) { return is_optional(workspace_, name); });
     const auto refusal_of = [&](const Selection& part) -> std::optional<Refusal> {
       if (part == selection) return refusal;
-      auto outcome = resolve(request_for(part, earlier), catalog_);
+      auto outcome = try_to_resolve(part, earlier, {});
       return std::holds_alternative<Refusal>(outcome) ? std::optional(std::get<Refusal>(std::move(outcome)))
                                                       : std::nullopt;
     };
