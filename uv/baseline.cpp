@@ -6,7 +6,6 @@
 
 #include "base/lists.h"
 #include "system/files.h"
-#include "uv/other_machines.h"
 #include "uv/seed.h"
 
 namespace gpustack {
@@ -27,6 +26,7 @@ Baseline::Baseline(const Project& project, const Lock& lock, const std::vector<T
       project.format_1_pyproject.value_or(parse_toml(project.workspace.root().text, pyproject_file_name));
   for (const TomlEntry& entry : shared) {
     const TomlValue value = parse_literal(entry.literal);
+    has_new_default_index_ |= entry.path.back() == "index" && find_entry(written, entry) == nullptr;
     if (find_entry(written, entry) != nullptr ||
         (entry.kind == TomlEntry::Kind::table &&
          !on_disk_.has_version(value.string_or("name"), value.string_or("version"))))
@@ -95,13 +95,23 @@ std::vector<const UvPackage*> Baseline::releases() const {
   return releases;
 }
 
+std::vector<MachineChange> Baseline::changes_of_index() const {
+  if (!has_new_default_index_) return {};
+  std::vector<MachineChange> changes = find_machine_changes(project_.workspace, lock_, on_disk_, locked_);
+  std::erase_if(changes,
+                [](const MachineChange& change) { return change.kind != MachineChange::Kind::source; });
+  return changes;
+}
+
 bool Baseline::mend() {
   if (std::exchange(was_mended_, true) || locked_.text() != on_disk_.text()) return false;
   const UvFiles before = locked_from_;
   write_users_text();
   UvLock again(lock_old_releases() ? read_file(project_.root / uv_lock_file_name) : locked_.text());
   const std::vector<MachineChange> changes = find_machine_changes(project_.workspace, lock_, locked_, again);
-  if (changes.empty() || std::ranges::any_of(changes, &MachineChange::is_another_release)) {
+  if (changes.empty() || std::ranges::any_of(changes, [](const MachineChange& change) {
+        return change.kind != MachineChange::Kind::presence;
+      })) {
     locked_from_ = before;
   } else {
     locked_ = std::move(again);

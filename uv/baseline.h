@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "uv/files.h"
+#include "uv/other_machines.h"
 #include "uv/run_lock.h"
 
 namespace gpustack {
@@ -30,6 +31,9 @@ class Baseline {
   /// on_disk()'s.
   std::vector<const UvPackage*> releases() const;
 
+  /// What the manifest's default index has changed, if it is new: lock() is made with it.
+  std::vector<MachineChange> changes_of_index() const;
+
   /// uv trusts a uv.lock's lists of dependencies, though a merge may have mixed them up. This has uv work
   /// them out again, and takes the outcome if it has the same releases. It leaves the user's text on disk,
   /// unless it returns false.
@@ -50,6 +54,7 @@ class Baseline {
   OwnedEntries kept_;
   UvFiles locked_from_;
   UvLock locked_;
+  bool has_new_default_index_ = false;
   bool was_mended_ = false;
 };
 

@@ -75,7 +75,7 @@ class HandOver {
       files_ = plan_uv_files(lock_, stacks_, survey_, concessions_);
       write_uv_files(project_, files_, rollback_);
       if (const auto complaint = lock_with_entries()) {
-        if (narrow_left_out() || withdraw_offers_in_turn() || keep_date_to_targets()) continue;
+        if (narrow_left_out() || withdraw_offers({}) || keep_date_to_targets()) continue;
         return refusal_by_uv(*complaint);
       }
       const std::vector<Disagreement> disagreements = find_disagreements(project_.workspace, lock_, after_);
@@ -83,11 +83,13 @@ class HandOver {
       if (!disagreements.empty()) throw lasting_disagreement(disagreements);
       if (withdraw_uninstallable(survey_.offers, project_.workspace, after_)) continue;
       if (!before_.exists()) break;
-      const std::vector<MachineChange> changes =
+      std::vector<MachineChange> changes =
           find_machine_changes(project_.workspace, lock_, before_.lock(), after_);
-      if (changes.empty()) break;
-      if (keep_date_to_targets() || leave_releases_to_uv() || before_.mend() || withdraw_offers_for(changes))
+      if (!changes.empty() && (keep_date_to_targets() || leave_releases_to_uv() || before_.mend() ||
+                               withdraw_offers_for(changes)))
         continue;
+      append(changes, before_.changes_of_index());
+      if (changes.empty()) break;
       const std::string list = describe_machine_changes(changes);
       if (!options_.allows_other_changes)
         return Refusal{"machines that are no target would install something else:" + list,
@@ -178,23 +180,6 @@ class HandOver {
     return withdraw_offers(machines) || withdraw_offers({});
   }
 
-  /// uv does not say for which machine it found no solution, so this tries without each in turn, and then
-  /// without all.
-  bool withdraw_offers_in_turn() {
-    if (!offers_before_trials_) {
-      offers_before_trials_ = survey_.offers;
-      for (const Offer& offer : survey_.offers)
-        append(untried_, transformed(offer.machines, &Platform::name));
-      sort_unique(untried_);
-    }
-    if (untried_.empty()) return withdraw_offers({});
-    survey_.offers = *offers_before_trials_;
-    unserved_.clear();
-    withdraw_offers({untried_.back()});
-    untried_.pop_back();
-    return true;
-  }
-
   Refusal refusal_by_uv(const std::string& complaint) const {
     if (before_.exists()) {
       return {"uv cannot lock the project with gpustack's entries: " + complaint,
@@ -243,8 +228,6 @@ class HandOver {
   Concessions concessions_;
   /// The machines whose offers were withdrawn to keep the promise.
   std::set<std::string> unserved_;
-  std::optional<std::vector<Offer>> offers_before_trials_;
-  std::vector<std::string> untried_;
 };
 
 }  // namespace

@@ -61,6 +61,14 @@ class StatementReader {
   std::string_view statement_;
 };
 
+/// An index is the same with a slash at its end.
+std::string_view location_in(std::string_view source) {
+  const std::string_view location = text_between(source, "\"");
+  return location.ends_with('/') && source.find("registry") < source.find('"')
+             ? location.substr(0, location.size() - 1)
+             : location;
+}
+
 void add_dependencies(UvPackage& package, Section::Kind kind, std::string_view section,
                       std::string_view list) {
   constexpr std::string_view opening = "{ name = \"";
@@ -85,7 +93,7 @@ void read_package_statement(const StatementReader& reader, UvPackage& package) {
     (key == "name" ? package.name : package.version) = text_between(text, "\"");
   } else if (key == "source") {
     package.source = text_between(text, "{ ", ' ');
-    package.location = text_between(text, "\"");
+    package.location = location_in(text);
   } else if (key == "dependencies") {
     add_dependencies(package, Section::Kind::dependencies, {}, text);
   } else if (key == "resolution-markers") {
@@ -169,8 +177,8 @@ void UvLock::link(UvPackage::Dependency& dependency) const {
   const auto [first, last] = packages_.equal_range(dependency.name);
   for (auto entry = first; entry != last; ++entry) {
     const UvPackage& package = entry->second;
-    if (source.empty() || (text_between(text, " version = \"") == package.version &&
-                           text_between(source, "\"") == package.location))
+    if (source.empty() ||
+        (text_between(text, " version = \"") == package.version && location_in(source) == package.location))
       dependency.packages.push_back(&package);
   }
 }

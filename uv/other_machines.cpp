@@ -137,10 +137,10 @@ std::vector<MachineChange> differences(const Installed& before, const Installed&
       changes.push_back(
           {.text = hide_credentials(fmt::format("{} {} from {} -> {} from {}", name, old->version,
                                                 old->location, now.version, now.location)),
-           .is_another_release = true});
+           .kind = MachineChange::Kind::source});
     } else if (now.version != old->version) {
-      changes.push_back(
-          {.text = fmt::format("{} {} -> {}", name, old->version, now.version), .is_another_release = true});
+      changes.push_back({.text = fmt::format("{} {} -> {}", name, old->version, now.version),
+                         .kind = MachineChange::Kind::version});
     }
   }
   for (const auto& [name, now] : after) {

@@ -17,8 +17,8 @@ struct MachineChange {
   std::string section;
   /// Such as "torch 2.9.1+cu128 -> 2.9.1".
   std::string text;
-  /// As against a package that comes or goes.
-  bool is_another_release = false;
+  enum class Kind { presence, version, source };
+  Kind kind = Kind::presence;
 };
 
 /// Compares two uv.lock files on each kind of machine that their markers tell apart. gpustack's group of

@@ -58,7 +58,9 @@ std::optional<std::string> UvLockRunner::run(const std::vector<std::string>& fla
   if (result.status == 0) return std::nullopt;
   const std::string complaint = hide_credentials(complaint_of(result));
   reporter_.detail(complaint);
-  if (result.status == 1 || mentions(result, "Failed to build")) return complaint;
+  // uv gives 1 for a package that its cache lacks, too.
+  const bool is_no_answer = project_.http.offline && mentions(result, "network was disabled");
+  if (!is_no_answer && (result.status == 1 || mentions(result, "Failed to build"))) return complaint;
   throw Error("uv could not write uv.lock: " + complaint,
               {lacks_python(result)
                    ? "install a Python that requires-python allows (`uv python install`), and lock again"

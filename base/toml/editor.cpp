@@ -28,11 +28,12 @@ std::string toml_literal(const TomlValue& value, bool sorts_keys) {
 }
 
 std::string table_section(const TomlPath& path, const TomlValue& table, const std::string& comment) {
-  std::string lines = "[[" + dotted_key(path) + "]]" + comment;
+  std::string lines = "[[" + dotted_key(path) + "]]";
   for (const TomlValue& child : table.children) {
     const auto items = transformed(child.children, inline_toml);
     lines += fmt::format("\n{} = {}", toml_key(child.key),
                          child.kind == TomlValue::Kind::array ? array_literal(items) : inline_toml(child));
+    if (&child == &table.children.front()) lines += comment;
   }
   return lines;
 }

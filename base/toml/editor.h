@@ -52,7 +52,8 @@ Error unsafe_edit(std::string_view file, const TomlPath& path);
 /// Error unless exactly the intended values have changed.
 class TomlEditor {
  public:
-  /// `header_comment` follows each header that an addition makes.
+  /// `header_comment` follows each `[header]` that an addition makes, and the first line of each `[[table]]`,
+  /// where formatters keep it.
   TomlEditor(std::string text, std::string_view file, std::string_view header_comment = {});
 
   const std::string& text() const { return text_; }

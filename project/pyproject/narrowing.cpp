@@ -87,7 +87,7 @@ std::string widened_text(std::string text, MarkerHost host) {
 
 std::string squeezed(std::string_view text) {
   std::string plain(text);
-  std::erase_if(plain, [](char letter) { return contains(std::string_view(" '\"\\()"), letter); });
+  std::erase_if(plain, [](char letter) { return contains(std::string_view(" \t\r\n'\"\\()"), letter); });
   return plain;
 }
 

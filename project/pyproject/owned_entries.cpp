@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/lists.h"
+#include "base/quoting.h"
 #include "base/text.h"
 #include "project/pyproject/narrowing.h"
 #include "project/pyproject/relayout.h"
@@ -61,19 +62,22 @@ class EntryWriter {
     return unordered_toml(part_by_owner(text_, root_, named_indexes_).users);
   }
 
-  /// `uv remove` leaves the comment of the item that it takes out, on a line of its own.
+  /// `uv remove` leaves the comment of an item that it takes out on a line of its own, and formatters do so
+  /// with a header's.
   void remove_stray_tags() {
     std::vector<Splice> lines;
-    for (const TaggedValue& tagged : tagged_) {
-      if (tagged.value->kind != TomlValue::Kind::array || !tagged.value->is_inline) continue;
-      for (std::size_t at = text_.find('\n', tagged.value->begin); at < tagged.value->end;
-           at = text_.find('\n', at + 1)) {
-        const std::size_t end = text_.find('\n', at + 1);
-        const std::string_view line = trim(std::string_view(text_).substr(at, end - at));
-        if (line == trim(owned_tag) || line == trim(narrowed_tag)) lines.push_back({at + 1, end + 1, ""});
-      }
+    std::size_t at = 0;
+    for (const std::string_view line : split(text_, '\n')) {
+      const auto has_line = [&](const TaggedValue& tagged) {
+        const TomlValue& value = *tagged.value;
+        return (tagged.tag.end != 0 && tagged.tag.begin == at) ||
+               (value.kind == TomlValue::Kind::string && value.begin < at && at < value.end);
+      };
+      const bool is_a_tag = trim(line) == trim(owned_tag) || trim(line) == trim(narrowed_tag);
+      if (is_a_tag && std::ranges::none_of(tagged_, has_line))
+        lines.push_back({at, std::min(at + line.size() + 1, text_.size()), ""});
+      at += line.size() + 1;
     }
-    std::ranges::sort(lines, {}, &Splice::begin);
     if (!lines.empty()) load(spliced(text_, lines));
   }
 
@@ -110,6 +114,8 @@ class EntryWriter {
     const MarkerHost host = holder == &value ? MarkerHost::requirement : MarkerHost::marker;
     std::string literal =
         holder != nullptr ? text_.substr(holder->begin, holder->end - holder->begin) : "\"\"";
+    // A formatter has broken it over lines.
+    if (contains(literal, '\\') && contains(literal, '\n')) literal = double_quoted(holder->text);
     const std::string quotes(literal.starts_with(std::string(3, literal.front())) ? 3 : 1, literal.front());
     const std::string old = literal.substr(quotes.size(), literal.size() - 2 * quotes.size());
     std::string content = tagged.role == Role::narrowed ? widened_text(old, host) : old;
@@ -130,8 +136,10 @@ class EntryWriter {
       const std::vector<Marker> stacks = stacks_to_avoid(tagged);
       if (stacks.empty() && tagged.role == Role::users) continue;
       if (tagged.role == Role::users) {
-        load(spliced(
-            text_, {insertion_at(text_, end_of_line(text_, tagged.value->end), std::string(narrowed_tag))}));
+        const std::size_t end = end_of_item(text_, *tagged.value);
+        const std::size_t place =
+            is_rest_of_line_blank(text_, end, /*allows_comment=*/false) ? end : end_of_line(text_, end);
+        load(spliced(text_, {insertion_at(text_, place, std::string(narrowed_tag))}));
       } else if (const auto edit = marker_edit(tagged, stacks)) {
         load(spliced(text_, *edit));
       } else if (stacks.empty()) {
@@ -262,7 +270,7 @@ class EntryWriter {
         // go.
         const auto is_tag = [](const std::string& comment) { return comment == trim(owned_tag); };
         const bool stays = outermost_literal(root_, tagged->path) == &value
-                               ? has_old_layout(text_, root_, tagged->path)
+                               ? has_old_layout(find_old_layouts(text_, tagged_), &value)
                                : !std::ranges::all_of(comments_in(text_, value), is_tag);
         if (!stays && !tagged->is_within({"project"})) removal.values.insert(&value);
       }

@@ -29,9 +29,8 @@ bool has_an_item_a_line(std::string_view text, const TomlValue& array) {
                              [&](const TomlValue& item) { return ends_line(end_of_item(text, item)); });
 }
 
-std::string list_of(const std::vector<std::string>& comments, const std::vector<std::string>& items) {
+std::string list_of(const std::vector<std::string>& items) {
   std::string list = "[\n";
-  for (const std::string& comment : comments) list += "    " + comment + "\n";
   for (const std::string& item : items) list += "    " + item + "\n";
   return list + "]";
 }
@@ -39,7 +38,7 @@ std::string list_of(const std::vector<std::string>& comments, const std::vector<
 /// Each item keeps the comment that follows it.
 std::string relaid_literal(std::string_view text, const TomlValue& value) {
   if (value.kind != TomlValue::Kind::array)
-    return list_of({}, {std::string(span_of(text, value.begin, value.end)) + ","});
+    return list_of({std::string(span_of(text, value.begin, value.end)) + ","});
   std::vector<std::string> lines;
   std::size_t gap = value.begin;
   for (const TomlValue& item : value.children) {
@@ -51,7 +50,7 @@ std::string relaid_literal(std::string_view text, const TomlValue& value) {
     gap = end_of_line(text, gap);
   }
   add_comments(span_of(text, gap, value.end), lines);
-  return list_of({}, lines);
+  return list_of(lines);
 }
 
 Splice replacement(std::string_view text, std::size_t begin, std::size_t end, const std::string& lines) {
@@ -71,27 +70,24 @@ Splice old_layout(std::string_view text, std::size_t begin, std::size_t end) {
 std::vector<Splice> relaid_dotted_keys(std::string_view text, const TomlValue& table, const TomlPath& path) {
   const std::vector<const TomlValue*> statements = statements_of(text, table);
   if (statements.empty()) throw unsafe_edit(*table.file, path);
-  std::vector<std::string> comments;
+  std::vector<std::string> lines;
   for (std::size_t at = 1; at < statements.size(); ++at)
-    add_comments(span_of(text, statements[at - 1]->end, statements[at]->key_begin), comments);
+    add_comments(span_of(text, statements[at - 1]->end, statements[at]->key_begin), lines);
+  lines.push_back(inline_toml(table) + ",");
   const std::size_t end = statements.back()->end;
   return {old_layout(text, table.key_begin, end),
-          replacement(text, table.key_begin, end,
-                      toml_key(table.key) + " = " + list_of(comments, {inline_toml(table) + ","}))};
+          replacement(text, table.key_begin, end, toml_key(table.key) + " = " + list_of(lines))};
 }
 
-/// The text with the old layout between `begin` and `end` in the place of the statement below it, if they say
-/// the same. Nothing while that statement has tags.
-std::optional<std::string> settled_layout(std::string_view text, const TomlValue& root, std::size_t begin,
-                                          std::size_t end) {
+/// The text with the old layout in the place of its statement if they say the same, and else without it.
+/// Nothing while that statement has tags.
+std::optional<std::string> settled_layout(std::string_view text, const TomlValue& root,
+                                          const std::vector<TaggedValue>& all, const OldLayout& layout) {
+  const std::size_t begin = layout.begin;
+  const std::size_t end = layout.end;
+  const TaggedValue* statement = layout.statement;
   const std::string dropped = spliced(text, {{begin, end, ""}});
-  const std::vector<TaggedValue> all = read_tags(text, root, {});
-  const auto statement = std::ranges::find_if(all, [&](const TaggedValue& tagged) {
-    const TomlValue& value = *tagged.value;
-    return is_literal(value) ? tagged.array == nullptr && start_of_line(text, value.key_begin) == end
-                             : has_header(text, value) && start_of_line(text, value.begin) == end;
-  });
-  if (statement == all.end()) return dropped;
+  if (statement == nullptr) return dropped;
   if (std::ranges::any_of(all, [&](const TaggedValue& tagged) {
         return tagged.role != TaggedValue::Role::users && tagged.is_within(statement->path);
       }))
@@ -107,7 +103,13 @@ std::optional<std::string> settled_layout(std::string_view text, const TomlValue
                           [&](const std::string& comment) { return old.find(comment) == std::string::npos; }))
     return dropped;
 
-  const std::string restored = spliced(text, {{begin, statement->value->end, old}});
+  const TomlValue& value = *statement->value;
+  std::vector<Splice> splices = {
+      {begin, end, ""},
+      {start_of_line(text, is_literal(value) ? value.key_begin : value.begin), value.end, old}};
+  std::ranges::sort(splices, {}, &Splice::begin);
+  if (splices[0].end > splices[1].begin) return dropped;
+  const std::string restored = spliced(text, splices);
   try {
     return unordered_toml(parse_toml(restored, *root.file)) == unordered_toml(root) ? restored : dropped;
   } catch (const Error&) {
@@ -147,28 +149,23 @@ std::string with_an_item_a_line(std::string_view text, const TomlValue& root, co
   if (statement == nullptr) return spliced(text, relaid_dotted_keys(text, value, path));
   if (!is_literal(value)) throw unsafe_edit(*root.file, path);
   std::vector<Splice> splices;
-  if (!has_old_layout(text, root, path))
+  const std::vector<TaggedValue> all = read_tags(text, root, {});
+  if (!has_old_layout(find_old_layouts(text, all), statement))
     splices.push_back(old_layout(text, statement->key_begin, statement->end));
   splices.push_back(replacement(text, value.begin, value.end, relaid_literal(text, value)));
   return spliced(text, splices);
 }
 
 std::string with_old_layouts(std::string text, std::string_view file) {
-  const auto keeps_a_layout = [&](std::size_t line) {
-    return text.compare(skip_over(text, line, " \t"), old_layout_tag.size(), old_layout_tag) == 0;
-  };
-  const auto next_line = [&](std::size_t at) { return std::min(text.find('\n', at), text.size() - 1) + 1; };
-  for (std::size_t begin = start_of_line(text, 0); begin < text.size();) {
-    std::size_t end = begin;
-    while (end < text.size() && keeps_a_layout(end)) end = next_line(end);
-    auto settled = end > begin ? settled_layout(text, parse_toml(text, file), begin, end) : std::nullopt;
-    if (settled) {
-      text = std::move(*settled);
-    } else {
-      begin = next_line(end);
-    }
+  for (std::size_t kept = 0;;) {
+    const TomlValue root = parse_toml(text, file);
+    const std::vector<TaggedValue> all = read_tags(text, root, {});
+    const std::vector<OldLayout> layouts = find_old_layouts(text, all);
+    std::optional<std::string> settled;
+    while (kept < layouts.size() && !(settled = settled_layout(text, root, all, layouts[kept]))) ++kept;
+    if (!settled) return text;
+    text = std::move(*settled);
   }
-  return text;
 }
 
 }  // namespace gpustack

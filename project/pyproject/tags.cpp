@@ -15,13 +15,15 @@ using Role = TaggedValue::Role;
 /// The tag among the comments that follow `at`, or a comma there, on its line. Empty when there is none.
 Splice tag_after(std::string_view text, std::size_t at) {
   at = skip_over(text, at, " \t,");
+  const std::size_t first = at;
   const std::size_t line_end = end_of_line(text, at);
   while (at < line_end && text[at] == '#') {
     const std::size_t next = std::min(text.find('#', at + 1), line_end);
     const std::string_view words = trim(text.substr(at + 1, next - at - 1));
     if (owned_tag.substr(4) == words || narrowed_tag.substr(4) == words) {
-      const std::size_t spaces = at - text.find_last_not_of(" \t", at - 1) - 1;
-      return {at - std::min<std::size_t>(spaces, 2), text.find(words, at) + words.size(), ""};
+      const std::size_t begin = text.find_last_not_of(" \t", at - 1) + 1;
+      // Spaces at the end of another comment are that comment's.
+      return {at == first ? begin : std::max(begin, at - 2), text.find(words, at) + words.size(), ""};
     }
     at = next;
   }
@@ -39,12 +41,30 @@ bool may_be_owned(const TaggedValue& tagged) {
          tagged.value->text.find("platform_machine") != std::string::npos;
 }
 
+Splice tag_of(std::string_view text, const TaggedValue& tagged) {
+  const TomlValue& value = *tagged.value;
+  if (!is_literal(value) && !has_header(text, value)) return {};
+  Splice tag = tag_after(text, value.end);
+  // In braces, an empty list has it inside.
+  if (tag.end == 0 && value.kind == TomlValue::Kind::array && value.children.empty())
+    return tag_after(text, value.begin + 1);
+  if (tag.end != 0 || tagged.array == nullptr || value.kind != TomlValue::Kind::table) return tag;
+  // A [[table]] has it on one of its lines. A formatter that puts the table in braces moves it to the line
+  // above.
+  for (const TomlValue& field : value.children) {
+    if (!value.is_inline && tag.end == 0 && is_literal(field)) tag = tag_after(text, field.end);
+  }
+  const std::size_t line = start_of_line(text, value.begin);
+  const std::size_t above = line > tagged.array->begin ? start_of_line(text, line - 1) : line;
+  return value.is_inline && tagged.is_within({"tool", "uv"}) &&
+                 trim(text.substr(above, line - above)) == trim(owned_tag)
+             ? Splice{above, line, ""}
+             : tag;
+}
+
 void add_tagged(std::string_view text, TaggedValue tagged, std::vector<TaggedValue>& all) {
   const TomlValue& value = *tagged.value;
-  if (is_literal(value) || has_header(text, value)) tagged.tag = tag_after(text, value.end);
-  // In braces, an empty list has it inside.
-  if (tagged.tag.end == 0 && value.kind == TomlValue::Kind::array && value.children.empty())
-    tagged.tag = tag_after(text, value.begin + 1);
+  tagged.tag = tag_of(text, tagged);
   const std::string_view tag = text.substr(tagged.tag.begin, tagged.tag.end - tagged.tag.begin);
   if (tag.ends_with("narrowed")) {
     tagged.role = Role::narrowed;
@@ -82,10 +102,18 @@ void find_adopted(std::vector<TaggedValue>& all, std::set<std::string> named_ind
   }
 }
 
+/// The key of a statement, or of a header.
+std::string key_on_line(std::string_view text, std::size_t start) {
+  std::string key =
+      squeezed(text.substr(start, std::min(text.find_first_of("=#\n", start), text.size()) - start));
+  std::erase_if(key, [](char letter) { return letter == '[' || letter == ']'; });
+  return key;
+}
+
 class UsersCopier {
  public:
   UsersCopier(std::string_view text, const TomlValue& root, const std::vector<TaggedValue>& all)
-      : text_(text), root_(root) {
+      : root_(root), layouts_(find_old_layouts(text, all)) {
     for (const TaggedValue& tagged : all) tags_[tagged.value] = &tagged;
   }
 
@@ -99,15 +127,16 @@ class UsersCopier {
           tagged.array != nullptr || tagged.role == Role::narrowed ? widened(tagged) : copy(child);
       const bool held_only_ours =
           kept.children.empty() && (tagged.role == Role::container || !child.children.empty());
-      if (!held_only_ours || tagged.is_within({"project"}) || has_old_layout(text_, root_, tagged.path))
+      if (!held_only_ours || tagged.is_within({"project"}) ||
+          has_old_layout(layouts_, outermost_literal(root_, tagged.path)))
         users.children.push_back(std::move(kept));
     }
     return users;
   }
 
  private:
-  std::string_view text_;
   const TomlValue& root_;
+  std::vector<OldLayout> layouts_;
   std::map<const TomlValue*, const TaggedValue*> tags_;
 };
 
@@ -142,11 +171,37 @@ TomlValue widened(const TaggedValue& tagged) {
   return value;
 }
 
-bool has_old_layout(std::string_view text, const TomlValue& root, const TomlPath& path) {
-  const TomlValue* statement = outermost_literal(root, path);
-  const std::size_t line = statement != nullptr ? start_of_line(text, statement->key_begin) : 0;
-  return line > 0 &&
-         text.substr(skip_over(text, start_of_line(text, line - 1), " \t")).starts_with(old_layout_tag);
+std::vector<OldLayout> find_old_layouts(std::string_view text, const std::vector<TaggedValue>& all) {
+  std::vector<OldLayout> layouts;
+  for (std::size_t at = text.find(old_layout_tag); at != std::string_view::npos;
+       at = text.find(old_layout_tag, at + 1)) {
+    const std::size_t line = start_of_line(text, at);
+    if (skip_over(text, line, " \t") != at) continue;
+    if (layouts.empty() || layouts.back().end != line) {
+      layouts.push_back({line});
+      // A formatter that sorts keys may have parted the two.
+      const std::string key = key_on_line(text, at + old_layout_tag.size());
+      std::size_t nearest = text.size();
+      for (const TaggedValue& tagged : all) {
+        if (is_literal(*tagged.value) ? tagged.array != nullptr : !has_header(text, *tagged.value)) continue;
+        const std::size_t start =
+            start_of_line(text, is_literal(*tagged.value) ? tagged.value->key_begin : tagged.value->begin);
+        // One above it comes last.
+        const std::size_t distance = start > at ? start - at : text.size() - 1;
+        if (distance >= nearest || !(key + ".").starts_with(key_on_line(text, start) + ".")) continue;
+        nearest = distance;
+        layouts.back().statement = &tagged;
+      }
+    }
+    layouts.back().end = std::min(text.find('\n', at), text.size() - 1) + 1;
+  }
+  return layouts;
+}
+
+bool has_old_layout(const std::vector<OldLayout>& layouts, const TomlValue* statement) {
+  return std::ranges::any_of(layouts, [&](const OldLayout& layout) {
+    return layout.statement != nullptr && layout.statement->value == statement;
+  });
 }
 
 PartedDocument part_by_owner(std::string_view text, TomlValue root,

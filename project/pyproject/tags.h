@@ -56,8 +56,15 @@ TomlValue widened(const TaggedValue& tagged);
 /// The string that holds its marker, or null.
 const TomlValue* marker_string_of(const TomlValue& value);
 
-/// Whether the statement at `path` has its old layout above it.
-bool has_old_layout(std::string_view text, const TomlValue& root, const TomlPath& path);
+/// The lines that keep a statement as the user had laid it out.
+struct OldLayout {
+  std::size_t begin = 0;
+  std::size_t end = 0;
+  /// Null when it is gone.
+  const TaggedValue* statement = nullptr;
+};
+std::vector<OldLayout> find_old_layouts(std::string_view text, const std::vector<TaggedValue>& all);
+bool has_old_layout(const std::vector<OldLayout>& layouts, const TomlValue* statement);
 
 /// A parsed pyproject.toml, parted by owner.
 struct PartedDocument {

@@ -257,5 +257,8 @@ def test_real_formatters_change_nothing_that_matters(tmp_path, world, formatter)
         walk.edit(original)
         project.run("lock")
         apply(project)
+        # pyproject-fmt also rewrites the user's `==2.10.0`.
+        if formatter != "pyproject-fmt":
+            project.run("lock", "--check")
         walk.lock()
         walk.take("retarget")

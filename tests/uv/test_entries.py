@@ -233,3 +233,15 @@ def test_groups_for_pypi_and_for_rocm_beside_the_users_environments(project, ind
     assert spark.build_of("torch") == "cu130"
     server.uv("sync", "--no-default-groups", "--group", "rocm")
     assert server.installed() == {"torch": "2.9.0+rocm6.4"}
+
+
+def test_a_new_default_index_is_a_change_to_other_machines(project, index):
+    mirror = Index(index.server, "/mirror", "/mirror")
+    for each in (index, mirror):
+        each.wheel("six", "1.0")
+    project.pyproject("six")
+    project.uv("lock")
+    project.manifest(more=f'[indexes]\npypi = "{mirror.url}"')
+    assert f"six 1.0 from {index.url} -> 1.0 from {mirror.url}" in project.run("lock", status=1).stderr
+    project.run("lock", "--allow-other-changes")
+    project.run("lock", "--upgrade")

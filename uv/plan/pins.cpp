@@ -77,7 +77,6 @@ class PinPlanner {
 
   void add_stack(const UvStack& stack) {
     const std::set<const LockedPackage*> fixed = find_fixed(stack);
-    has_sources_ = false;
     for (const LockedPackage& package : stack.locked.packages) {
       for (const std::string& twin : aliased_twins(stack.locked, package)) add_alias(stack, twin, package);
       if (package.is_built_by_gpustack()) {
@@ -92,7 +91,6 @@ class PinPlanner {
         add_published(stack, package, fixed.contains(&package));
       }
     }
-    if (has_sources_) fork_first(stack);
   }
 
   /// A marker that uv knows to be false makes it resolve nothing for these.
@@ -107,20 +105,6 @@ class PinPlanner {
   }
 
  private:
-  /// uv ties a package to a source for all machines, unless it has parted them before it meets that source. A
-  /// marked constraint on the project itself parts them at the very start.
-  void fork_first(const UvStack& stack) {
-    const auto project = std::ranges::find_if(
-        workspace_.members, [](const LocalProject& member) { return !member.name.empty(); });
-    if (project == workspace_.members.end()) return;
-    plan_.constrain({.name = project->name}, stack.marker());
-    if (find_by(plan_.root().sources, &PackageSource::package, project->name) != nullptr) return;
-    const TomlPath path{"tool", "uv", "sources", project->name};
-    plan_.add({path, "{ workspace = true }",
-               outermost_literal(plan_.root().document, path) == nullptr ? TomlEntry::Kind::value
-                                                                         : TomlEntry::Kind::item});
-  }
-
   /// Narrows the user's sources of a package that would hold on the stack, but for those that name `index`
   /// anyway, which it returns, and those of the extras and groups that keep a torch of their own.
   std::vector<const PackageSource*> clear_the_way(const UvStack& stack, const std::string& name,
@@ -145,11 +129,10 @@ class PinPlanner {
           kept.push_back(&source);
         } else {
           plan_.narrow(member, source.entry, stack);
-          has_sources_ = true;
         }
       }
     }
-    has_sources_ |= !only_torchs;
+
     return kept;
   }
 
@@ -273,8 +256,6 @@ class PinPlanner {
   /// By URL.
   std::map<std::string, std::string> index_names_;
   std::set<std::string> sourced_;
-  /// Whether the stack at hand gets some package from elsewhere than other machines do.
-  bool has_sources_ = false;
 };
 
 }  // namespace

@@ -24,6 +24,20 @@ void plan_environments(UvPlan& plan) {
   }
 }
 
+/// Until uv has parted machines, a marked source serves them all, and one's requirements clash with
+/// another's. A marked constraint on the project itself parts them at the very start.
+void plan_first_fork(UvPlan& plan) {
+  const std::vector<LocalProject>& members = plan.project.workspace.members;
+  const auto project =
+      std::ranges::find_if(members, [](const LocalProject& member) { return !member.name.empty(); });
+  if (plan.members.empty() || project == members.end()) return;
+  for (const UvStack& stack : plan.stacks) plan.constrain({.name = project->name}, stack.marker());
+  if (find_by(plan.root().sources, &PackageSource::package, project->name) != nullptr) return;
+  const TomlPath path{"tool", "uv", "sources", project->name};
+  const bool is_in_braces = outermost_literal(plan.root().document, path) != nullptr;
+  plan.add({path, "{ workspace = true }", is_in_braces ? TomlEntry::Kind::item : TomlEntry::Kind::value});
+}
+
 void plan_default_index(UvPlan& plan) {
   const std::string& url = plan.project.manifest.pypi_url;
   if (url.empty() || std::ranges::any_of(plan.root().indexes, &ConfiguredIndex::is_default)) return;
@@ -96,7 +110,21 @@ void UvPlan::narrow(const LocalProject& member, const TomlEntry& entry, const Uv
     return other.entry.path == entry.path && other.entry.literal == entry.literal;
   });
   if (known == narrowed.end()) known = narrowed.insert(known, {entry});
-  if (!contains(known->stacks, stack.marker())) known->stacks.push_back(stack.marker());
+  const Marker platform = stack.locked.target.platform.marker();
+  if (contains(known->stacks, platform) || contains(known->stacks, stack.marker())) return;
+  known->stacks.push_back(stack.marker());
+  // Stacks that only a kernel tells apart may well be all of their platform, which is shorter to say.
+  std::vector<Marker> alike;
+  bool has_the_rest = false;
+  for (const UvStack& other : stacks) {
+    if (other.locked.target.platform.marker() != platform) continue;
+    if (!contains(known->stacks, other.marker())) return;
+    alike.push_back(other.marker());
+    has_the_rest |= other.locked.target.marker.empty();
+  }
+  if (!has_the_rest) return;
+  std::erase_if(known->stacks, [&](const Marker& marker) { return contains(alike, marker); });
+  known->stacks.push_back(platform);
 }
 
 std::vector<std::string> UvPlan::literals_at(const TomlPath& path) const {
@@ -111,10 +139,11 @@ std::vector<std::string> UvPlan::literals_at(const TomlPath& path) const {
 UvFiles plan_uv_files(const Lock& lock, const std::vector<UvStack>& stacks, const IndexSurvey& survey,
                       const Concessions& concessions) {
   UvPlan plan{stacks.front().project, lock, stacks, survey, concessions};
-  plan_environments(plan);
   plan_frameworks(plan);
   plan_pins(plan);
   plan_requirements(plan);
+  plan_first_fork(plan);
+  plan_environments(plan);
   plan_default_index(plan);
   plan_version_rules(plan);
 
