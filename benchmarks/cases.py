@@ -2,7 +2,6 @@
 
 import json
 import os
-import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -91,15 +90,11 @@ def check(bench: Bench) -> list[Command]:
 
 
 def whole(bench: Bench) -> list[Command]:
-    """uv locks the plain project, for the same platforms that gpustack has it lock."""
+    """uv locks the plain project."""
     ours = bench.cold(bench.first_lock("ours", ""))
-    ours.run()
-    environments = tomllib.loads((ours.folder / "pyproject.toml").read_text())["tool"]["uv"]["environments"]
     peer = bench.cold(bench.command("peer", bench.uv, "lock"))
     peer.removed.append(peer.folder / "uv.lock")
-    peer.restored[peer.folder / "pyproject.toml"] = (
-        f"{bench.pyproject()}environments = {json.dumps(environments)}\n"
-    )
+    peer.restored[peer.folder / "pyproject.toml"] = bench.pyproject()
     return [ours, peer]
 
 

@@ -182,6 +182,11 @@ std::optional<int> WheelTags::priority(const WheelName& wheel) const {
   return pure > 0 ? std::optional(pure) : std::nullopt;
 }
 
+bool WheelTags::suit(std::string_view file_name) const {
+  const std::optional<WheelName> wheel = may_suit(file_name) ? WheelName::parse(file_name) : std::nullopt;
+  return wheel && priority(*wheel);
+}
+
 bool WheelTags::may_suit(std::string_view file_name) const {
   const std::string_view tags = file_name.substr(file_name.rfind('-') + 1);
   const auto has = [&](std::string_view part) { return tags.find(part) != std::string_view::npos; };

@@ -44,6 +44,8 @@ class WheelTags {
   /// Higher is better, in the order that uv prefers. Nothing when the wheel does not suit the platform.
   std::optional<int> priority(const WheelName& wheel) const;
 
+  /// False for a file that is no wheel.
+  bool suit(std::string_view file_name) const;
   /// A quick look at a wheel's file name, which rules out most of those for other systems and CPUs.
   bool may_suit(std::string_view file_name) const;
 

@@ -13,6 +13,7 @@
 #include "base/lists.h"
 #include "base/quoting.h"
 #include "base/text.h"
+#include "project/pyproject/tags.h"
 #include "system/files.h"
 #include "uv/baseline.h"
 #include "uv/other_machines.h"
@@ -53,6 +54,23 @@ void report_undone_changes(const Project& project, const std::vector<Disagreemen
                 {"to go down to a version, run `gpustack lock --upgrade-package NAME==VERSION`"});
 }
 
+/// uv replaces only a requirement with the same marker, and a narrowed one has another.
+std::optional<std::string> find_added_twice(const Workspace& workspace) {
+  for (const LocalProject& member : workspace.members) {
+    if (member.text.find(narrowed_tag.substr(2)) == std::string::npos) continue;
+    for (const Section& section : member.sections) {
+      std::set<std::pair<std::string, std::string>> pinned;
+      for (const Requirement& requirement : section.requirements) {
+        if (!requirement.specifiers.empty() &&
+            !pinned.emplace(requirement.name, requirement.marker.to_string()).second &&
+            section.included_groups.empty())
+          return requirement.name;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
 class HandOver {
  public:
   /// `files` is the plan with no concessions.
@@ -90,7 +108,7 @@ class HandOver {
         continue;
       append(changes, before_.changes_of_index());
       if (changes.empty()) break;
-      const std::string list = describe_machine_changes(changes);
+      const std::string list = describe_machine_changes(project_.workspace, changes);
       if (!options_.allows_other_changes)
         return Refusal{"machines that are no target would install something else:" + list,
                        {"no file was changed; `gpustack lock --allow-other-changes` accepts this"}};
@@ -184,6 +202,12 @@ class HandOver {
     if (before_.exists()) {
       return {"uv cannot lock the project with gpustack's entries: " + complaint,
               {"no file was changed; `gpustack lock --no-uv` writes the entries without asking uv"}};
+    }
+    if (const auto name = find_added_twice(project_.workspace)) {
+      return {"uv cannot lock this project: " + complaint,
+              {fmt::format("`{}` is required twice in one list; `uv add` leaves a line that is narrowed, so "
+                           "delete the old one",
+                           *name)}};
     }
     const auto markers =
         transformed(stacks_, [](const UvStack& stack) { return stack.marker().to_string(); });

@@ -111,13 +111,13 @@ std::string name_in_markers(const SectionName& name) {
 
 }  // namespace
 
-std::vector<std::string> UvPackage::file_names() const {
-  std::vector<std::string> names;
-  for (const std::string_view line : split(files, '\n')) {
-    if (contains(line, '"')) names.push_back(url_file_name(text_between(line, "\"")));
-  }
-  return names;
+bool UvPackage::has_wheel(const WheelTags& tags) const {
+  return std::ranges::any_of(split(files, '\n'), [&](std::string_view line) {
+    return tags.suit(url_file_name(text_between(line, "\"")));
+  });
 }
+
+bool UvPackage::may_be_built() const { return source != "registry" || files.starts_with("sdist"); }
 
 UvLock::UvLock(std::string whole) : text_(std::make_unique<const std::string>(std::move(whole))) {
   const std::string_view text = *text_;

@@ -14,6 +14,9 @@
 
 namespace gpustack {
 
+/// uv's lock takes no notice of glibc.
+constexpr MajorMinor any_glibc{2, 99};
+
 /// One `[[package]]` of a uv.lock. The views live as long as the UvLock.
 struct UvPackage {
   std::string_view name;
@@ -45,7 +48,9 @@ struct UvPackage {
   std::vector<Dependency> dependencies;
   std::vector<std::string_view> resolution_markers;
 
-  std::vector<std::string> file_names() const;
+  bool has_wheel(const WheelTags& tags) const;
+  /// It has an sdist, or comes from no index.
+  bool may_be_built() const;
 };
 
 /// Reads uv.lock line by line, in the layout that uv writes, and ignores lines that it does not know, so a

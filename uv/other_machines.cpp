@@ -115,14 +115,16 @@ Installed by_name(const std::map<const UvPackage*, bool>& packages) {
   return installed;
 }
 
-/// A package with no file for the system and CPU makes uv refuse the machine. The Python does not count, as
-/// each one here stands for several.
-bool is_refused(const Installed& installed, const Platform& platform) {
-  const WheelTags tags(platform);
-  return std::ranges::any_of(installed, [&](const auto& entry) {
-    return entry.second->source == "registry" &&
-           std::ranges::none_of(entry.second->file_names(), [&](const std::string& name) {
-             return !name.ends_with(".whl") || tags.may_suit(name);
+/// A package with no file for the machine makes uv refuse it. Its Python stands for those after it too.
+bool is_refused(const Installed& installed, Platform platform, const std::vector<Version>& pythons) {
+  const Version first = platform.python;
+  platform.glibc = any_glibc;
+  return std::ranges::all_of(pythons, [&](const Version& python) {
+    platform.python = python;
+    const WheelTags tags(platform);
+    return platform.python_version() < Platform{.python = first}.python_version() ||
+           std::ranges::any_of(installed, [&](const auto& entry) {
+             return !entry.second->has_wheel(tags) && !entry.second->may_be_built();
            });
   });
 }
@@ -158,6 +160,7 @@ std::vector<MachineChange> find_machine_changes(const Workspace& workspace, cons
   Questions questions = before.questions();
   questions.merge(after.questions());
   const auto choices = choices_of(workspace, lock);
+  const std::vector<Version> pythons = workspace.allowed_pythons();
   std::vector<MachineChange> changes;
   for (const auto& [platform, environment] : other_machines(workspace, lock, std::move(questions))) {
     UvLock::Machine old(before, environment);
@@ -167,7 +170,7 @@ std::vector<MachineChange> find_machine_changes(const Workspace& workspace, cons
     for (const auto& [label, selection] : choices) {
       const Installed installed = by_name(old.installs(selection));
       std::vector<MachineChange> found = differences(installed, by_name(now.installs(selection)));
-      if (found.empty() || is_refused(installed, platform)) continue;
+      if (found.empty() || is_refused(installed, platform, pythons)) continue;
       for (MachineChange& change : found) {
         change.machine = platform;
         change.section = label;
@@ -192,13 +195,19 @@ std::vector<const UvPackage*> packages_of_other_machines(const Workspace& worksp
   return packages;
 }
 
-std::string describe_machine_changes(const std::vector<MachineChange>& changes) {
+std::string describe_machine_changes(const Workspace& workspace, const std::vector<MachineChange>& changes) {
+  const std::vector<Version> allowed = workspace.allowed_pythons();
+  std::set<std::string> told;
   std::vector<std::pair<std::string, std::vector<std::string>>> rows;
   for (const MachineChange& change : changes) {
-    const std::string text = change.text + (change.section.empty() ? "" : ", with " + change.section);
+    std::string text = change.text + (change.section.empty() ? "" : ", with " + change.section);
+    // Each machine's oldest Python comes first.
+    if (!told.insert(change.machine.name() + text).second) continue;
+    if (change.machine.python != allowed.front())
+      text += ", from Python " + change.machine.python_version().to_string();
     auto row = std::ranges::find_if(rows, [&](const auto& known) { return known.first == text; });
     if (row == rows.end()) row = rows.insert(row, {text, {}});
-    if (!contains(row->second, change.machine.name())) row->second.push_back(change.machine.name());
+    row->second.push_back(change.machine.name());
   }
   std::string lines;
   for (std::size_t at = 0; at < std::min(rows.size(), most_changes_shown); ++at) {

@@ -32,6 +32,6 @@ std::vector<const UvPackage*> packages_of_other_machines(const Workspace& worksp
                                                          const UvLock& uv_lock);
 
 /// A line for each change, with the machines that it reaches.
-std::string describe_machine_changes(const std::vector<MachineChange>& changes);
+std::string describe_machine_changes(const Workspace& workspace, const std::vector<MachineChange>& changes);
 
 }  // namespace gpustack

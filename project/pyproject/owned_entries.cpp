@@ -83,17 +83,20 @@ class EntryWriter {
 
   /// Each list that is to get a tag. It goes before any other edit, which an old layout must not hold.
   void lay_out_all() {
-    std::set<TomlPath> paths;
-    for (const TaggedValue& tagged : tagged_) {
-      if (tagged.role == Role::users && !stacks_to_avoid(tagged).empty()) paths.insert(tagged.path);
+    for (std::size_t at = 0; at < tagged_.size(); ++at) {
+      const TaggedValue& tagged = tagged_[at];
+      if (tagged.role != Role::users || stacks_to_avoid(tagged).empty()) continue;
+      std::string relaid = with_room_for_tags(text_, root_, tagged.path, tagged.value);
+      if (relaid != text_) load(std::move(relaid));
     }
+    std::set<TomlPath> paths;
     for (std::size_t at = 0; at < wanted_.size(); ++at) {
       const TomlEntry& entry = owned_.entries[at];
       const bool is_item = entry.kind != TomlEntry::Kind::value && !entry.literal.empty();
       if (is_item && find_at(root_, entry.path) != nullptr && !has(entry.path, wanted_[at]))
         paths.insert(entry.path);
     }
-    for (const TomlPath& path : paths) load(with_an_item_a_line(text_, root_, path));
+    for (const TomlPath& path : paths) load(with_room_for_tags(text_, root_, path));
   }
 
   std::vector<Marker> stacks_to_avoid(const TaggedValue& tagged) const {
@@ -210,7 +213,7 @@ class EntryWriter {
       std::size_t last = array.begin;
       std::size_t last_alike = 0;
       for (const TomlValue& item : array.children) {
-        if (end_of_item(text_, item) == item.end) continue;
+        if (end_of_item(text_, item) == item.end || !ends_its_line(text_, item)) continue;
         last = item.end;
         if (subject_of(item.text) == subject_of(text)) last_alike = item.end;
       }

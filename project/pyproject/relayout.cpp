@@ -20,13 +20,9 @@ void add_comments(std::string_view gap, std::vector<std::string>& comments) {
   }
 }
 
-bool has_an_item_a_line(std::string_view text, const TomlValue& array) {
-  const auto ends_line = [&](std::size_t at) {
-    return is_rest_of_line_blank(text, at, /*allows_comment=*/true);
-  };
-  return !array.children.empty() && ends_line(array.begin + 1) &&
-         std::ranges::all_of(array.children,
-                             [&](const TomlValue& item) { return ends_line(end_of_item(text, item)); });
+bool has_room_for_tags(std::string_view text, const TomlValue& array, const TomlValue* item) {
+  return !array.children.empty() && is_rest_of_line_blank(text, array.begin + 1, /*allows_comment=*/true) &&
+         (item == nullptr || ends_its_line(text, *item));
 }
 
 std::string list_of(const std::vector<std::string>& items) {
@@ -45,7 +41,7 @@ std::string relaid_literal(std::string_view text, const TomlValue& value) {
     add_comments(span_of(text, gap, item.begin), lines);
     gap = end_of_item(text, item);
     lines.push_back(std::string(span_of(text, item.begin, item.end)) + ",");
-    if (!is_rest_of_line_blank(text, gap, /*allows_comment=*/true)) continue;
+    if (!ends_its_line(text, item)) continue;
     lines.back() += span_of(text, gap, end_of_line(text, gap));
     gap = end_of_line(text, gap);
   }
@@ -124,6 +120,10 @@ std::size_t end_of_item(std::string_view text, const TomlValue& item) {
   return text.substr(next).starts_with(',') ? next + 1 : item.end;
 }
 
+bool ends_its_line(std::string_view text, const TomlValue& item) {
+  return is_rest_of_line_blank(text, end_of_item(text, item), /*allows_comment=*/true);
+}
+
 std::vector<std::string> comments_in(std::string_view text, const TomlValue& array) {
   std::vector<std::string> comments;
   if (array.kind != TomlValue::Kind::array) return comments;
@@ -136,9 +136,10 @@ std::vector<std::string> comments_in(std::string_view text, const TomlValue& arr
   return comments;
 }
 
-std::string with_an_item_a_line(std::string_view text, const TomlValue& root, const TomlPath& path) {
+std::string with_room_for_tags(std::string_view text, const TomlValue& root, const TomlPath& path,
+                               const TomlValue* item) {
   const TomlValue& value = *find_at(root, path);
-  if (value.kind == TomlValue::Kind::array && (!value.is_inline || has_an_item_a_line(text, value)))
+  if (value.kind == TomlValue::Kind::array && (!value.is_inline || has_room_for_tags(text, value, item)))
     return std::string(text);
   if (has_header(text, value)) {
     const std::string header(span_of(text, value.begin, value.end));

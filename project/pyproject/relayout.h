@@ -11,8 +11,10 @@
 
 namespace gpustack {
 
-/// Makes the value at `path` a list whose items each end a line. A lone value becomes its one item.
-std::string with_an_item_a_line(std::string_view text, const TomlValue& root, const TomlPath& path);
+/// Unless the list at `path` has room for new lines, and for a tag on `item` if that is given, it gets a line
+/// for each item. A lone value becomes its one item.
+std::string with_room_for_tags(std::string_view text, const TomlValue& root, const TomlPath& path,
+                               const TomlValue* item = nullptr);
 
 /// Puts back each old layout whose statement has no tag left. One that the user has since outdated is
 /// dropped.
@@ -20,6 +22,7 @@ std::string with_old_layouts(std::string text, std::string_view file);
 
 /// Where an item ends, with its comma if it has one.
 std::size_t end_of_item(std::string_view text, const TomlValue& item);
+bool ends_its_line(std::string_view text, const TomlValue& item);
 /// Those between the items of an inline array.
 std::vector<std::string> comments_in(std::string_view text, const TomlValue& array);
 

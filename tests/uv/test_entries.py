@@ -245,3 +245,13 @@ def test_a_new_default_index_is_a_change_to_other_machines(project, index):
     assert f"six 1.0 from {index.url} -> 1.0 from {mirror.url}" in project.run("lock", status=1).stderr
     project.run("lock", "--allow-other-changes")
     project.run("lock", "--upgrade")
+
+
+def test_a_line_that_uv_adds_beside_a_narrowed_one_is_named(project, index):
+    for version in ("1.0", "2.0", "3.0"):
+        index.wheel("six", version)
+    project.manifest(overrides=["six>=3"])
+    project.pyproject("six==1.0")
+    project.run("lock")
+    project.uv("add", "--frozen", "six==2.0")
+    assert "`six` is required twice" in project.run("lock", status=1).stderr

@@ -10,14 +10,10 @@
 #include "platforms/frameworks.h"
 #include "project/chosen_packages.h"
 #include "project/pyproject/tags.h"
-#include "specs/file_name.h"
 #include "uv/survey/pages.h"
 
 namespace gpustack {
 namespace {
-
-/// uv's lock takes no notice of glibc.
-constexpr MajorMinor any_glibc{2, 99};
 
 std::vector<Platform> other_platforms(const std::vector<UvStack>& stacks) {
   std::vector<Platform> others = {
@@ -50,12 +46,6 @@ Requirement ordinary_form(Requirement requirement) {
   return requirement;
 }
 
-bool suits(const WheelTags& tags, std::string_view file_name) {
-  const std::optional<WheelName> wheel =
-      tags.may_suit(file_name) ? WheelName::parse(file_name) : std::nullopt;
-  return wheel && tags.priority(*wheel);
-}
-
 /// Of the locked release and newer ones, or else of the newest. For an older one, uv would walk back through
 /// them all.
 std::vector<PublishedFile> recent_wheels(const ProjectPage& page, const Requirement& requirement,
@@ -74,20 +64,17 @@ std::vector<PublishedFile> recent_wheels(const ProjectPage& page, const Requirem
 bool has_wheel(const std::vector<PublishedFile>& wheels, const Platform& machine) {
   const WheelTags tags(machine);
   return std::ranges::any_of(wheels, [&](const PublishedFile& file) {
-    return suits(tags, file.name) && Specifiers::parse_published(file.requires_python)
-                                         .value_or(Specifiers())
-                                         .lower_bounds()
-                                         .contains(machine.python);
+    return tags.suit(file.name) && Specifiers::parse_published(file.requires_python)
+                                       .value_or(Specifiers())
+                                       .lower_bounds()
+                                       .contains(machine.python);
   });
 }
 
 /// uv is content with an sdist, but a GPU package's would ask for CUDA.
 bool is_installable(const UvPackage& package, const WheelTags& tags) {
-  const bool may_be_built = find_framework(package.name) == nullptr && !is_cuda_library_package(package.name);
-  return package.source != "registry" ||
-         std::ranges::any_of(package.file_names(), [&](const std::string& name) {
-           return name.ends_with(".whl") ? suits(tags, name) : may_be_built;
-         });
+  const bool needs_cuda = find_framework(package.name) != nullptr || is_cuda_library_package(package.name);
+  return package.has_wheel(tags) || (package.may_be_built() && (!needs_cuda || package.source != "registry"));
 }
 
 }  // namespace

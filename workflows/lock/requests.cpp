@@ -95,6 +95,21 @@ std::map<std::string, Preference> old_versions(const Project& project, const Tar
   return preferences;
 }
 
+/// An override also lifts the bound that ties an extension to its torch. So when it moves torch, they move
+/// too.
+void release_extensions_with_torch(Request& request) {
+  const auto torch = request.preferences.find(torch_name());
+  const MarkerEnvironment environment = request.targets.front().platform.marker_environment();
+  const auto moves_it = [&](const Requirement& wish) {
+    return wish.name == torch->first && wish.marker.evaluate(environment) &&
+           !wish.specifiers.contains(torch->second.version);
+  };
+  if (torch == request.preferences.end() || std::ranges::none_of(request.overrides, moves_it)) return;
+  for (const Framework& framework : known_frameworks()) {
+    if (framework.links_torch) request.preferences.erase(framework.name);
+  }
+}
+
 void apply_upgrades(const std::vector<Requirement>& upgrades, Request& request) {
   const auto is_upgraded = [&](const std::string& name) {
     return std::ranges::any_of(
@@ -178,6 +193,7 @@ Request complete_request(const Project& project, const TargetGroup& group, const
   read_sources(group, catalog, request);
   insist_on_used_vendors(project, request);
   if (!upgrades.all) request.preferences = old_versions(project, group);
+  release_extensions_with_torch(request);
   apply_upgrades(upgrades.packages, request);
   if (upgrades.all || !upgrades.packages.empty()) add_floors(project, group, request);
   return request;
