@@ -81,13 +81,21 @@ class EntryWriter {
     if (!lines.empty()) load(spliced(text_, lines));
   }
 
-  /// Each list that is to get a tag. It goes before any other edit, which an old layout must not hold.
-  void lay_out_all() {
-    for (std::size_t at = 0; at < tagged_.size(); ++at) {
-      const TaggedValue& tagged = tagged_[at];
+  /// False when every entry that is to be narrowed has room for its tag.
+  bool lay_out_one_to_narrow() {
+    for (const TaggedValue& tagged : tagged_) {
       if (tagged.role != Role::users || stacks_to_avoid(tagged).empty()) continue;
       std::string relaid = with_room_for_tags(text_, root_, tagged.path, tagged.value);
-      if (relaid != text_) load(std::move(relaid));
+      if (relaid == text_) continue;
+      load(std::move(relaid));
+      return true;
+    }
+    return false;
+  }
+
+  /// Each list that is to get a tag. It goes before any other edit, which an old layout must not hold.
+  void lay_out_all() {
+    while (lay_out_one_to_narrow()) {
     }
     std::set<TomlPath> paths;
     for (std::size_t at = 0; at < wanted_.size(); ++at) {
@@ -249,7 +257,7 @@ class EntryWriter {
       if (is_stale || (tagged.role == Role::adopted && !only_values)) tags.push_back(tagged.tag);
     }
     if (!only_values) remove_emptied(removal, tags);
-    if (!tags.empty()) remove(std::move(removal), std::move(tags));
+    if (!tags.empty()) remove(removal, std::move(tags));
   }
 
   /// Adds the lists and headers that held nothing but what goes.
@@ -282,7 +290,7 @@ class EntryWriter {
   }
 
   /// The user's comments stay, even those in a list that goes.
-  void remove(Removal removal, std::vector<Splice> tags) {
+  void remove(const Removal& removal, std::vector<Splice> tags) {
     // Blanks in the place of the tags keep every offset, and let a line go whole unless it has another
     // comment.
     std::string blanked = text_;

@@ -255,3 +255,26 @@ def test_a_line_that_uv_adds_beside_a_narrowed_one_is_named(project, index):
     project.run("lock")
     project.uv("add", "--frozen", "six==2.0")
     assert "`six` is required twice" in project.run("lock", status=1).stderr
+
+
+def test_extras_that_pass_on_to_a_members_cpu_and_gpu_extras(project, index, pytorch):
+    publish_torch(index, pytorch)
+    pytorch.publish("cpu", "torch", "2.9.0+cpu")
+    conflicts = '[tool.uv]\nconflicts = [[{ extra = "cpu" }, { extra = "gpu" }]]\n'
+    project.manifest()
+    project.pyproject(
+        more='optional-dependencies = { cpu = ["part[cpu]"], gpu = ["part[gpu]"] }\n'
+        f'{conflicts}workspace.members = ["part"]\nsources.part.workspace = true'
+    )
+    project.write(
+        "part/pyproject.toml",
+        '[project]\nname = "part"\nversion = "0"\n'
+        'optional-dependencies = { cpu = ["torch"], gpu = ["torch"] }\n'
+        f'{conflicts}sources.torch = {{ index = "cpu", extra = "cpu" }}\n'
+        f'index = [{{ name = "cpu", url = "{pytorch.url}/cpu", explicit = true }}]',
+    )
+    lock_twice(project)
+    spark = Machine(project, "gb10")
+    for extra, version in (("cpu", "2.9.0+cpu"), ("gpu", "2.9.0+cu130")):
+        spark.uv("sync", "--no-install-workspace", "--extra", extra)
+        assert spark.installed()["torch"] == version

@@ -168,7 +168,13 @@ class PinPlanner {
         plan_.constrain(exactly(package.name, package.version), stack.marker());
       return;
     }
-    for (const SectionName& name : stack.locked.sections.gpu) {
+    const Selection& gpu = stack.locked.sections.gpu;
+    for (const SectionName& name : gpu) {
+      // One that passes on to a member's gets its torch from there.
+      if (std::ranges::any_of(with_implied_sections(workspace_, name), [&](const SectionName& implied) {
+            return implied != name && gpu.contains(implied);
+          }))
+        continue;
       const LocalProject& member = *workspace_.find_member(name.member);
       pin_in_section(stack, package, member, *member.find_section(name.kind, name.name));
       const bool inherits = find_by(plan_.root().sources, &PackageSource::package, package.name) != nullptr;

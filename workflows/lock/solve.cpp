@@ -126,8 +126,8 @@ class GroupSolver {
     for (const auto& [name, requirements] : group_.routed_sections) {
       if (selection.contains(name) && !held.contains(name)) optional.push_back(name);
     }
-    std::ranges::stable_partition(optional,
-                                  [&](const SectionName& name) { return sections_.gpu.contains(name); });
+    std::stable_partition(optional.begin(), optional.end(),
+                          [&](const SectionName& name) { return sections_.gpu.contains(name); });
     const std::size_t count = refusals_.size();
     for (const SectionName& name : optional) {
       held.insert(name);
