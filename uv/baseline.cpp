@@ -76,8 +76,12 @@ void Baseline::write_users_text() {
 }
 
 bool Baseline::lock_old_releases() {
-  rollback_.write(project_.root / uv_lock_file_name, seed_for_uv(on_disk_, old_releases_, {}));
-  return !uv_.run();
+  const auto locks_like = [&](const UvLock& model) {
+    rollback_.write(project_.root / uv_lock_file_name, seed_for_uv(model, old_releases_, {}));
+    return !uv_.run();
+  };
+  // In a target's fork of its own, uv may ask for wheels that it would not miss in a wider one.
+  return locks_like(on_disk_) || (!on_disk_.forks().empty() && locks_like(UvLock(on_disk_.settings())));
 }
 
 bool Baseline::was_locked_from(const UvFiles& files) const {

@@ -278,3 +278,17 @@ def test_extras_that_pass_on_to_a_members_cpu_and_gpu_extras(project, index, pyt
     for extra, version in (("cpu", "2.9.0+cpu"), ("gpu", "2.9.0+cu130")):
         spark.uv("sync", "--no-install-workspace", "--extra", extra)
         assert spark.installed()["torch"] == version
+
+
+def test_a_targets_fork_does_not_cost_the_comparison_with_other_machines(project, index):
+    index.wheel("decoder", "1.0", tag=X86)
+    index.wheel("six", "1.0")
+    publish_onnxruntime(index)
+    project.manifest("onnxruntime")
+    project.pyproject(
+        more='optional-dependencies.video = ["decoder"]\n'
+        "[tool.uv]\nenvironments = [\"sys_platform == 'linux'\"]"
+    )
+    project.run("lock")
+    project.uv("add", "--frozen", "six")
+    assert "plain uv cannot lock" not in lock_twice(project).stderr
