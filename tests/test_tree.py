@@ -84,7 +84,7 @@ def test_no_folder_is_crowded():
 
 def test_the_architecture_page_matches_the_tree():
     page = (ROOT / "docs/architecture.md").read_text()
-    rows = re.findall(r"^\| `([a-z/]+)/` \|.*\|(.*)\|$", page, re.MULTILINE)
+    rows = re.findall(r"^\| `([a-z0-9_/]+)/` \|.*\|(.*)\|$", page, re.MULTILINE)
     assert {folder for folder, _ in rows} == code_folders() | set(USES)
     assert {folder: re.findall(r"\w+", uses) for folder, uses in rows if folder in USES} == USES
 

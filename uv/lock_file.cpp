@@ -159,6 +159,8 @@ void UvLock::read_header(std::string_view text) {
       forks_ = quoted_strings(statement);
     } else if (seen.emplace(reader.header(), key).second && !is_merge_conflict_marker(trim(statement))) {
       settings_.append(statement) += '\n';
+      if (key == "requires-python")
+        requires_python_ = Specifiers::parse_published(text_between(statement, "\"")).value_or(Specifiers());
       if (key == "supported-markers") environments_ = quoted_strings(statement);
       if (key == "resolution-mode") resolution_ = text_between(statement, "\"");
       if (key == "prerelease-mode") prerelease_ = text_between(statement, "\"");

@@ -71,6 +71,9 @@ class UvLock {
   const std::vector<std::string_view>& environments() const { return environments_; }
   /// The lines that say under which settings it was made. uv trusts its forks only while they are the same.
   const std::string& settings() const { return settings_; }
+  /// Its markers say nothing of other Pythons. Where the project names none, uv takes its own and the later
+  /// ones.
+  const Specifiers& requires_python() const { return requires_python_; }
   /// The modes that it was made under, by uv's names for them.
   std::string_view resolution() const { return resolution_; }
   std::string_view prerelease() const { return prerelease_; }
@@ -118,6 +121,7 @@ class UvLock {
   std::vector<std::string_view> forks_;
   std::vector<std::string_view> environments_;
   std::string settings_;
+  Specifiers requires_python_;
   std::string_view resolution_ = "highest";
   std::string_view prerelease_ = "if-necessary";
   bool has_conflicts_ = false;

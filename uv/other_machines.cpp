@@ -31,15 +31,20 @@ std::vector<Platform> platforms_for(const Questions& questions) {
 }
 
 /// The oldest that the project allows, and those at and after each version that a marker names.
-std::vector<Version> pythons_for(const Questions& questions, const Workspace& workspace) {
+std::vector<Version> pythons_for(const Questions& questions, const Workspace& workspace,
+                                 const UvLock& uv_lock) {
+  const auto is_outside = [&](const Version& python) {
+    return !workspace.requires_python().contains(python) || !uv_lock.requires_python().contains(python);
+  };
   std::vector<Version> pythons = workspace.allowed_pythons();
+  std::erase_if(pythons, is_outside);
   const std::vector<Version> allowed = pythons;
   pythons.resize(std::min<std::size_t>(pythons.size(), 1));
   for (const auto& [variable, value] : questions) {
     const auto named =
         variable.starts_with("python_") ? Version::parse(replace_all(value, ".*", "")) : std::nullopt;
     if (!named) continue;
-    if (workspace.requires_python().contains(*named)) pythons.push_back(*named);
+    if (!is_outside(*named)) pythons.push_back(*named);
     if (const auto next = std::ranges::upper_bound(allowed, *named); next != allowed.end())
       pythons.push_back(*next);
   }
@@ -65,9 +70,10 @@ std::vector<MarkerEnvironment> variations_for(const Questions& questions, const 
 
 /// One of each kind that is no target, as far as these questions tell machines apart.
 std::vector<std::pair<Platform, MarkerEnvironment>> other_machines(const Workspace& workspace,
-                                                                   const Lock& lock, Questions questions) {
+                                                                   const Lock& lock, const UvLock& uv_lock,
+                                                                   Questions questions) {
   for (const LockedTarget& locked : lock.targets) questions.merge(locked.stack_marker.questions());
-  const std::vector<Version> pythons = pythons_for(questions, workspace);
+  const std::vector<Version> pythons = pythons_for(questions, workspace, uv_lock);
   std::vector<std::pair<Platform, MarkerEnvironment>> machines;
   for (const MarkerEnvironment& variation : variations_for(questions, lock)) {
     for (Platform platform : platforms_for(questions)) {
@@ -162,7 +168,16 @@ std::vector<MachineChange> find_machine_changes(const Workspace& workspace, cons
   const auto choices = choices_of(workspace, lock);
   const std::vector<Version> pythons = workspace.allowed_pythons();
   std::vector<MachineChange> changes;
-  for (const auto& [platform, environment] : other_machines(workspace, lock, std::move(questions))) {
+  for (const auto& entry : before.packages()) {
+    const UvPackage& old = entry.second;
+    const auto now = after.packages().find(old.name);
+    if (!old.is_member || now == after.packages().end() || now->second.source == old.source) continue;
+    changes.push_back({{"linux", "x86_64", pythons.at(0)},
+                       "",
+                       fmt::format("{} {} -> {}", old.name, old.source, now->second.source),
+                       MachineChange::Kind::source});
+  }
+  for (const auto& [platform, environment] : other_machines(workspace, lock, before, std::move(questions))) {
     UvLock::Machine old(before, environment);
     UvLock::Machine now(after, environment);
     if (!old.is_supported()) continue;
@@ -184,7 +199,7 @@ std::vector<MachineChange> find_machine_changes(const Workspace& workspace, cons
 std::vector<const UvPackage*> packages_of_other_machines(const Workspace& workspace, const Lock& lock,
                                                          const UvLock& uv_lock) {
   std::vector<UvLock::Machine> machines;
-  for (const auto& other : other_machines(workspace, lock, uv_lock.questions()))
+  for (const auto& other : other_machines(workspace, lock, uv_lock, uv_lock.questions()))
     machines.emplace_back(uv_lock, other.second);
   std::vector<const UvPackage*> packages;
   for (const auto& entry : uv_lock.packages()) {

@@ -1,5 +1,6 @@
 """gpustack's entries beside the user's, and what `lock` does when uv or other machines will not have them."""
 
+import functools
 import signal
 import time
 
@@ -80,7 +81,9 @@ def test_a_signal_during_uvs_step_puts_the_files_back(project, index, stop):
     slow, started = project.home / "uv", project.home / "started"
     slow.write_text(f'#!/bin/sh\ncase "$*" in *--no-build*) touch {started}; sleep 60;; esac\nexec {UV} "$@"')
     slow.chmod(0o755)
-    with project.start([GPUSTACK, "lock"], {"GPU_STACK_UV": str(slow)}) as process:
+    # A shell's background jobs ignore SIGINT, and pass that on.
+    heed = functools.partial(signal.signal, stop, signal.SIG_DFL)
+    with project.start([GPUSTACK, "lock"], {"GPU_STACK_UV": str(slow)}, preexec_fn=heed) as process:
         while not started.exists() and process.poll() is None:
             time.sleep(0.01)
         process.send_signal(stop)
@@ -292,3 +295,18 @@ def test_a_targets_fork_does_not_cost_the_comparison_with_other_machines(project
     project.run("lock")
     project.uv("add", "--frozen", "six")
     assert "plain uv cannot lock" not in lock_twice(project).stderr
+
+
+def test_a_member_stands_in_for_a_root_that_is_no_project(project, index, pytorch):
+    publish_torch(index, pytorch)
+    project.manifest("torch")
+    project.write("pyproject.toml", '[tool.uv.workspace]\nmembers = ["app"]\n')
+    member = '[project]\nname = "app"\nversion = "1"\ndependencies = ["torchvision"]\n'
+    project.write("app/pyproject.toml", member)
+    lock_twice(project)
+    project.uv("lock", "--upgrade")
+    server = Machine(project, "x86")
+    server.uv("sync")
+    assert server.installed() == {"torch": "2.9.0", "torchvision": "0.24.0", "filelock": "3.0"}
+    project.run("remove-config")
+    assert project.read("app/pyproject.toml") == member

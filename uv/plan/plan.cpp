@@ -33,6 +33,14 @@ void plan_first_fork(UvPlan& plan) {
   if (plan.members.empty() || project == members.end()) return;
   for (const UvStack& stack : plan.stacks) plan.constrain({.name = project->name}, stack.marker());
   if (find_by(plan.root().sources, &PackageSource::package, project->name) != nullptr) return;
+  // Where the root is no project, a member stands in. uv would start to build it once a source names it.
+  const auto names_it = [&](const LocalProject& other) {
+    return find_by(other.sources, &PackageSource::package, project->name) != nullptr;
+  };
+  if (&*project != &plan.root() && !project->is_package && project->uv_setting("package") == nullptr &&
+      std::ranges::none_of(members, names_it)) {
+    plan.members[&*project].entries.push_back({{"tool", "uv", "package"}, "false", TomlEntry::Kind::value});
+  }
   const TomlPath path{"tool", "uv", "sources", project->name};
   const bool is_in_braces = outermost_literal(plan.root().document, path) != nullptr;
   plan.add({path, "{ workspace = true }", is_in_braces ? TomlEntry::Kind::item : TomlEntry::Kind::value});
