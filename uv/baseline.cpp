@@ -26,10 +26,10 @@ Baseline::Baseline(const Project& project, const Lock& lock, const std::vector<T
       project.format_1_pyproject.value_or(parse_toml(project.workspace.root().text, pyproject_file_name));
   for (const TomlEntry& entry : shared) {
     const TomlValue value = parse_literal(entry.literal);
-    has_new_default_index_ |= entry.path.back() == "index" && find_entry(written, entry) == nullptr;
-    if (find_entry(written, entry) != nullptr ||
-        (entry.kind == TomlEntry::Kind::table &&
-         !on_disk_.has_version(value.string_or("name"), value.string_or("version"))))
+    const bool is_written = find_entry(written, entry) != nullptr;
+    has_new_default_index_ |= entry.path.back() == "index" && !is_written;
+    if (is_written || (entry.kind == TomlEntry::Kind::table &&
+                       !on_disk_.has_version(value.string_or("name"), value.string_or("version"))))
       kept_.entries.push_back(entry);
   }
   rollback.remember(project.root / uv_lock_file_name);

@@ -163,13 +163,15 @@ UvFiles plan_uv_files(const Lock& lock, const std::vector<UvStack>& stacks, cons
       return std::pair(entry.kind == TomlEntry::Kind::table, entry.path.size());
     });
     plan.files.pyprojects.push_back(text_with(workspace, member, owned));
+    if (owned.narrowed.empty()) continue;
+    const TomlValue as_written = parse_toml(member.text, *member.document.file);
+    const std::vector<TaggedValue> on_disk = read_tags(member.text, as_written, {});
     for (const Narrowing& narrowing : owned.narrowed) {
-      const TomlValue as_written = parse_toml(member.text, *member.document.file);
       const auto is_narrowed_already = [&](const TaggedValue& tagged) {
         return tagged.role == TaggedValue::Role::narrowed && tagged.path == narrowing.entry.path &&
                inline_toml(widened(tagged)) == narrowing.entry.literal;
       };
-      if (std::ranges::any_of(read_tags(member.text, as_written, {}), is_narrowed_already)) continue;
+      if (std::ranges::any_of(on_disk, is_narrowed_already)) continue;
       plan.files.newly_narrowed.push_back(hide_credentials(
           fmt::format("{}{}: {}", &member == &plan.root() ? "" : *member.document.file + ": ",
                       join(narrowing.entry.path, "."), narrowing.entry.literal)));
