@@ -127,6 +127,14 @@ class Project:
     def uv(self, *arguments: str | Path, **options: Any) -> Result:
         return self.execute(UV, *arguments, **options)
 
+    def assert_settled(self) -> None:
+        """Both tools take their locks to be up to date, and another `lock` changes no byte."""
+        locked = self.snapshot()
+        self.uv("lock", "--check")
+        self.run("lock", "--check")
+        self.run("lock")
+        assert self.snapshot() == locked
+
     def packages(self, target: str | None = None) -> dict[str, dict[str, Any]]:
         """The locked packages of one target, or of the first, as `show --json` gives them."""
         targets = self.run("show", "--json").json()["targets"]

@@ -42,3 +42,11 @@ def publish_onnxruntime(index: Index) -> None:
             members=built("onnxruntime", "gpu build"),
         )
     index.wheel("rembg", "2.0", ["onnxruntime>=1.20"])
+
+
+def publish_causal_conv1d(index: Index) -> None:
+    """A package that only has source, with all that its built-in recipe requires but torch."""
+    index.sdist("causal-conv1d", "1.5.3", ["torch"], static=False)
+    for name in ("packaging", "ninja", "einops"):
+        index.wheel(name, "1.0")
+    index.wheel("nvidia-cuda-runtime", "13.0.96", tag=ARM)

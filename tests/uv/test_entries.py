@@ -16,11 +16,7 @@ from support.stand_in_stack import publish_onnxruntime, publish_torch
 def lock_twice(project):
     """The second run must change nothing."""
     result = project.run("lock")
-    locked = project.snapshot()
-    project.uv("lock", "--check")
-    project.run("lock", "--check")
-    project.run("lock")
-    assert project.snapshot() == locked
+    project.assert_settled()
     return result
 
 

@@ -5,7 +5,13 @@ import pytest
 from support.machines import Machine
 from support.packages import ARM, X86
 from support.paths import PYTHON_TAG, PYTHON_VERSION
-from support.stand_in_stack import EVERY_PLATFORM, MAC, publish_onnxruntime, publish_torch
+from support.stand_in_stack import (
+    EVERY_PLATFORM,
+    MAC,
+    publish_causal_conv1d,
+    publish_onnxruntime,
+    publish_torch,
+)
 
 TWO_ARM_TARGETS = f"""
     python = "{PYTHON_VERSION}"
@@ -250,10 +256,7 @@ def test_only_the_manifests_default_index_is_written_and_never_its_password(proj
 
 def test_no_gpu_package_runs_its_setup_py_for_another_platform(project, index, pytorch):
     publish_torch(index, pytorch)
-    index.sdist("causal-conv1d", "1.5.3", ["torch"], static=False)
-    for name in ("packaging", "ninja", "einops"):
-        index.wheel(name, "1.0")
-    index.wheel("nvidia-cuda-runtime", "13.0.96", tag=ARM)
+    publish_causal_conv1d(index)
     log = project.home / "builds"
     project.manifest()
     project.pyproject("causal-conv1d")

@@ -48,11 +48,7 @@ def lock_and_compare(project, hardware, before):
     tool = project.toml("pyproject.toml").get("tool", {})
     assert "gpu-stack" not in tool
     assert ("environments" in tool.get("uv", {})) == had_environments
-    locked = project.snapshot()
-    project.uv("lock", "--check")
-    project.run("lock", "--check")
-    project.run("lock")
-    assert project.snapshot() == locked
+    project.assert_settled()
     return after
 
 

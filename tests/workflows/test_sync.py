@@ -6,7 +6,7 @@ from support.host import FOREIGN, HOST
 from support.machines import Machine, built
 from support.packages import ARM, X86
 from support.paths import GPUSTACK, PYTHON_VERSION
-from support.stand_in_stack import publish_onnxruntime, publish_torch
+from support.stand_in_stack import publish_causal_conv1d, publish_onnxruntime, publish_torch
 
 
 def test_sync_locks_installs_and_then_does_nothing(project, index, pytorch):
@@ -170,10 +170,7 @@ def test_an_extra_that_is_left_out_is_refused_with_its_reason(project, index):
 
 def test_a_recipe_is_built_only_for_the_extra_that_needs_it(project, index, pytorch):
     publish_torch(index, pytorch)
-    index.sdist("causal-conv1d", "1.5.3", ["torch"], static=False)
-    for name in ("packaging", "ninja", "einops"):
-        index.wheel(name, "1.0")
-    index.wheel("nvidia-cuda-runtime", "13.0.96", tag=ARM)
+    publish_causal_conv1d(index)
     project.manifest()
     project.pyproject("torch", more='optional-dependencies.fast = ["causal-conv1d"]')
     spark = Machine(project, "gb10")
