@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from support.differential import Differential
 from support.fake_driver import FakeDriver
 from support.index import Index
 from support.paths import SHARED
@@ -19,10 +20,19 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
 
 
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "covers: the options of uv that a case in tests/uv_settings proves")
+
+
 @pytest.fixture
-def new_server() -> Iterator[Callable[..., Server]]:
+def servers() -> list[Server]:
+    """All that `new_server` has started."""
+    return []
+
+
+@pytest.fixture
+def new_server(servers: list[Server]) -> Iterator[Callable[..., Server]]:
     """Starts servers, each an origin of its own, that stop with the test."""
-    servers: list[Server] = []
 
     def start(certificate: Path | None = None) -> Server:
         servers.append(Server(certificate))
@@ -43,6 +53,12 @@ def index(new_server: Callable[..., Server]) -> Index:
 def project(tmp_path: Path, index: Index) -> Project:
     """An empty folder, with a home and caches of its own, that reaches only loopback."""
     return Project(tmp_path, index.url)
+
+
+@pytest.fixture
+def both(project: Project, servers: list[Server], tmp_path_factory: pytest.TempPathFactory) -> Differential:
+    """Gives `project` to plain uv and to gpustack, and compares them."""
+    return Differential(project, servers, tmp_path_factory.mktemp("copies"))
 
 
 @pytest.fixture

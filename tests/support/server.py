@@ -29,6 +29,7 @@ class Request:
     # What was answered.
     status: int = 0
     bytes_sent: int = 0
+    query: str = ""
 
 
 @dataclass
@@ -174,7 +175,8 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         owner = self.server.owner
         headers = {name.lower(): value for name, value in self.headers.items()}
-        request = Request(self.command, unquote(urlsplit(self.path).path), headers)
+        address = urlsplit(self.path)
+        request = Request(self.command, unquote(address.path), headers, query=address.query)
         owner.requests.append(request)
         fault = owner.take_fault(request)
         if fault not in ("reset", "stall"):
