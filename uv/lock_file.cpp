@@ -6,17 +6,55 @@
 #include "base/error.h"
 #include "base/lists.h"
 #include "base/text.h"
+#include "base/toml/value.h"
 #include "base/url.h"
 #include "system/files.h"
 
 namespace gpustack {
 namespace {
 
-std::vector<std::string_view> quoted_strings(std::string_view text) {
+/// Keeps the strings that had escapes, and so are not in the text as they read.
+using Unescaped = std::forward_list<std::string>;
+
+constexpr std::string_view quotes = "\"'";
+
+/// Takes all up to the end of the first string off `text`. uv picks among TOML's four kinds by the content.
+std::optional<std::string_view> take_string(std::string_view& text, Unescaped& unescaped) {
+  text.remove_prefix(std::min(text.find_first_of(quotes), text.size()));
+  if (text.empty()) return std::nullopt;
+  const std::string_view mark = text.substr(0, text.starts_with(R"(""")") || text.starts_with("'''") ? 3 : 1);
+  bool has_escapes = false;
+  std::size_t end = text.find(mark, mark.size());
+  for (std::size_t at = 0;
+       mark[0] == '"' && (at = text.substr(0, end).find('\\', at)) != std::string_view::npos; at += 2) {
+    has_escapes = true;
+    if (at + 1 == end) end = text.find(mark, end + 1);
+  }
+  if (end == std::string_view::npos) return std::nullopt;
+  // The content may end in a quote of its own.
+  while (mark.size() == 3 && text.substr(end + 1).starts_with(mark)) ++end;
+  const std::string_view literal = text.substr(0, end + mark.size());
+  text.remove_prefix(literal.size());
+  try {
+    if (has_escapes)
+      return unescaped.emplace_front(
+          parse_toml(fmt::format("s = {}", literal), uv_lock_file_name).string_or("s"));
+  } catch (const Error&) {
+    // A damaged string is taken as it is written.
+  }
+  return literal.substr(mark.size(), end - mark.size());
+}
+
+std::vector<std::string_view> quoted_strings(std::string_view text, Unescaped& unescaped) {
   std::vector<std::string_view> strings;
-  const std::vector<std::string_view> pieces = split(text, '"');
-  for (std::size_t at = 1; at + 1 < pieces.size(); at += 2) strings.push_back(pieces[at]);
+  while (const auto string = take_string(text, unescaped)) strings.push_back(*string);
   return strings;
+}
+
+/// Empty when there is no `opening`.
+std::string_view string_after(std::string_view text, std::string_view opening, Unescaped& unescaped) {
+  text.remove_prefix(std::min(text.find(opening), text.size()));
+  return take_string(text, unescaped).value_or("");
 }
 
 /// What lies between `opening` and the next `closing`. Empty when there is no `opening`.
@@ -62,9 +100,9 @@ class StatementReader {
 };
 
 /// An index is the same with a slash at its end.
-std::string_view location_in(std::string_view source) {
-  const std::string_view location = text_between(source, "\"");
-  return location.ends_with('/') && source.find("registry") < source.find('"')
+std::string_view location_in(std::string_view source, Unescaped& unescaped) {
+  const std::string_view location = string_after(source, " = ", unescaped);
+  return location.ends_with('/') && source.find("registry") < source.find_first_of(quotes)
              ? location.substr(0, location.size() - 1)
              : location;
 }
@@ -80,7 +118,7 @@ void add_dependencies(UvPackage& package, Section::Kind kind, std::string_view s
   }
 }
 
-void read_package_statement(const StatementReader& reader, UvPackage& package) {
+void read_package_statement(const StatementReader& reader, UvPackage& package, Unescaped& unescaped) {
   const std::string_view key = reader.key();
   const std::string_view text = reader.statement();
   if (reader.header() == "[package.optional-dependencies]") {
@@ -93,11 +131,11 @@ void read_package_statement(const StatementReader& reader, UvPackage& package) {
     (key == "name" ? package.name : package.version) = text_between(text, "\"");
   } else if (key == "source") {
     package.source = text_between(text, "{ ", ' ');
-    package.location = location_in(text);
+    package.location = location_in(text, unescaped);
   } else if (key == "dependencies") {
     add_dependencies(package, Section::Kind::dependencies, {}, text);
   } else if (key == "resolution-markers") {
-    package.resolution_markers = quoted_strings(text);
+    package.resolution_markers = quoted_strings(text, unescaped);
   } else if (key == "sdist" || key == "wheels") {
     package.files = {package.files.empty() ? text.begin() : package.files.begin(), text.end()};
   }
@@ -126,7 +164,7 @@ UvLock::UvLock(std::string whole) : text_(std::make_unique<const std::string>(st
   std::vector<UvPackage> packages;
   for (StatementReader reader(text.substr(first_package)); reader.next();) {
     if (reader.key().empty() && reader.header() == "[[package]]") packages.emplace_back();
-    if (!packages.empty()) read_package_statement(reader, packages.back());
+    if (!packages.empty()) read_package_statement(reader, packages.back(), unescaped_);
   }
   for (UvPackage& package : packages) {
     const bool is_local =
@@ -154,14 +192,14 @@ void UvLock::read_header(std::string_view text) {
       for (const UvPackage::Dependency& constraint : list.dependencies) constrained_.insert(constraint.name);
       if (key == "requirements") add_dependencies(root_, {}, {}, statement);
       if (key != "members") continue;
-      for (const std::string_view name : quoted_strings(statement)) members_.insert(name);
+      for (const std::string_view name : quoted_strings(statement, unescaped_)) members_.insert(name);
     } else if (key == "resolution-markers") {
-      forks_ = quoted_strings(statement);
+      forks_ = quoted_strings(statement, unescaped_);
     } else if (seen.emplace(reader.header(), key).second && !is_merge_conflict_marker(trim(statement))) {
       settings_.append(statement) += '\n';
       if (key == "requires-python")
         requires_python_ = Specifiers::parse_published(text_between(statement, "\"")).value_or(Specifiers());
-      if (key == "supported-markers") environments_ = quoted_strings(statement);
+      if (key == "supported-markers") environments_ = quoted_strings(statement, unescaped_);
       if (key == "resolution-mode") resolution_ = text_between(statement, "\"");
       if (key == "prerelease-mode") prerelease_ = text_between(statement, "\"");
       has_conflicts_ |= key == "conflicts";
@@ -170,17 +208,17 @@ void UvLock::read_header(std::string_view text) {
 }
 
 /// A dependency gives a version and a source only where several packages have its name.
-void UvLock::link(UvPackage::Dependency& dependency) const {
+void UvLock::link(UvPackage::Dependency& dependency) {
   const std::string_view text = dependency.text;
-  dependency.marker = text_between(text, " marker = \"");
+  dependency.marker = string_after(text, " marker = ", unescaped_);
   for (const char* key : {" extra = [", " extras = ["})
-    append(dependency.extras, quoted_strings(text_between(text, key, ']')));
+    append(dependency.extras, quoted_strings(text_between(text, key, ']'), unescaped_));
   const std::string_view source = text_between(text, " source = { ", '}');
   const auto [first, last] = packages_.equal_range(dependency.name);
   for (auto entry = first; entry != last; ++entry) {
     const UvPackage& package = entry->second;
-    if (source.empty() ||
-        (text_between(text, " version = \"") == package.version && location_in(source) == package.location))
+    if (source.empty() || (text_between(text, " version = \"") == package.version &&
+                           location_in(source, unescaped_) == package.location))
       dependency.packages.push_back(&package);
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <forward_list>
 #include <map>
 #include <memory>
 #include <optional>
@@ -108,11 +109,12 @@ class UvLock {
 
  private:
   void read_header(std::string_view text);
-  void link(UvPackage::Dependency& dependency) const;
+  void link(UvPackage::Dependency& dependency);
   /// Null for one that cannot be read.
   const Marker* marker_of(std::string_view text) const;
 
   std::unique_ptr<const std::string> text_;
+  std::forward_list<std::string> unescaped_;
   std::multimap<std::string_view, UvPackage> packages_;
   /// Stands for a workspace root that has groups but is no project.
   UvPackage root_;

@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from support.host import HOST
 from support.index import Index
 from support.packages import source_tree, wheel
 from support.paths import PYTHON_VERSION
@@ -157,6 +158,24 @@ def test_conflicting_extras_are_solved_apart(project, index):
     )
     assert lock(project) == {"shared": "1.0"}
     assert "uv export" in project.run("export", "--extra", "new", status=2).stderr
+
+
+@pytest.mark.parametrize("text", ['"it\'s"', "'a\"b'", "'a\\b'", '"it\'s\\"', '\'a"""\\\''])
+def test_a_marker_may_hold_quotes_and_backslashes(project, index, text):
+    publish(index, "wanted", "unwanted")
+    publish(index, "forked", versions=("1.0", "2.0"))
+    holds, fails = f"platform_version != {text}", f"{text} in platform_version"
+    project.manifest(hardware=HOST.hopper, marker=holds)
+    project.pyproject(
+        f"wanted ; {holds}",
+        f"unwanted ; {fails}",
+        f"forked<2 ; {holds}",
+        f"forked>=2 ; platform_version == {text}",
+    )
+    assert lock(project) == {"wanted": "1.0", "forked": "1.0"}
+    project.assert_settled()
+    project.run("sync", "--no-check")
+    assert project.installed() == {"wanted": "1.0", "forked": "1.0"}
 
 
 def test_requirements_may_ask_about_a_targets_kernel(project, index):
