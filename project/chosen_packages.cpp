@@ -27,6 +27,7 @@ class DependencyClosure {
     const Section* section = workspace_.find_member(name.member)->find_section(name.kind, name.name);
     if (section == nullptr || !section->requires_python.contains(target_.target.platform.python)) return;
     if (!sections_.insert(name).second) return;
+    for (const std::string& group : section->included_groups) add({name.member, Section::Kind::group, group});
     for (const Requirement& requirement : section->requirements) {
       add(requirement, name.kind == Section::Kind::extra ? name.name : "");
     }
@@ -81,6 +82,12 @@ bool is_chosen(const Workspace& workspace, const SectionName& name, const Sectio
 
 void require_locked_selection(const Workspace& workspace, const DependencyClosure& chosen,
                               const LockedTarget& target) {
+  if (const auto sides = conflicting_sections(workspace, chosen.sections()); !sides.empty()) {
+    const auto names = transformed(sides, [&](const SectionName& side) { return describe(workspace, side); });
+    throw Error(
+        fmt::format("{} cannot be installed together, says `tool.uv.conflicts`", list_in_words(names)),
+        {"choose one of them; --no-group leaves out a default group"});
+  }
   if (const auto refusal = refuse_left_out(workspace, target, chosen.sections()))
     throw Error(refusal->message, refusal->hints);
   const Selection locked = installable_selections(workspace, target.target, target.sections).front();

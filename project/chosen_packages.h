@@ -31,8 +31,8 @@ std::optional<Refusal> refuse_left_out(const Workspace& workspace, const LockedT
                                        const Selection& chosen);
 
 /// The locked packages that the frameworks, the project's dependencies and the chosen groups and extras
-/// need. The pointers are into `target`. An unknown name is an Error, and so is a choice whose versions the
-/// lock does not hold.
+/// need. The pointers are into `target`. An unknown name is an Error, and so is a choice that conflicts, or
+/// whose versions the lock does not hold.
 std::vector<const LockedPackage*> chosen_packages(const Project& project, const LockedTarget& target,
                                                   const SectionChoice& choice);
 

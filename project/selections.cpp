@@ -29,10 +29,7 @@ void add_with_implied_sections(const Workspace& workspace, const SectionName& na
 void add_unless_conflicting(const Workspace& workspace, const SectionName& name, Selection& selection) {
   Selection wider = selection;
   add_with_implied_sections(workspace, name, wider);
-  const auto is_broken = [&](const std::vector<SectionName>& conflict) {
-    return std::ranges::count_if(conflict, [&](const SectionName& side) { return wider.contains(side); }) > 1;
-  };
-  if (std::ranges::none_of(workspace.conflicts, is_broken)) selection = std::move(wider);
+  if (conflicting_sections(workspace, wider).empty()) selection = std::move(wider);
 }
 
 std::vector<SectionName> all_sections(const Workspace& workspace) {
@@ -71,6 +68,17 @@ Selection with_implied_sections(const Workspace& workspace, const SectionName& n
   Selection names;
   add_with_implied_sections(workspace, name, names);
   return names;
+}
+
+std::vector<SectionName> conflicting_sections(const Workspace& workspace, const Selection& selection) {
+  for (const std::vector<SectionName>& conflict : workspace.conflicts) {
+    std::vector<SectionName> sides;
+    for (const SectionName& side : conflict) {
+      if (selection.contains(side)) sides.push_back(side);
+    }
+    if (sides.size() > 1) return sides;
+  }
+  return {};
 }
 
 TargetSections find_target_sections(const Workspace& workspace) {

@@ -34,6 +34,9 @@ Selection sections_for_other_gpus(const Workspace& workspace, const TargetSectio
 /// The section, and those that installing it brings along.
 Selection with_implied_sections(const Workspace& workspace, const SectionName& name);
 
+/// Sections of the selection that cannot be installed together. Empty when all can.
+std::vector<SectionName> conflicting_sections(const Workspace& workspace, const Selection& selection);
+
 /// The largest sets of a target's sections that can be installed together: enough of them to cover every one,
 /// and just one when nothing conflicts. The first has the default groups, and the extra for the nearest CUDA.
 std::vector<Selection> installable_selections(const Workspace& workspace, const Target& target,

@@ -23,6 +23,8 @@ struct LockedPackage {
   std::string vendor;
   /// The file, a recipe's source or a direct package's location.
   std::string url;
+  /// What its index calls the file, which its URL need not end in.
+  std::string file_name;
   std::string sha256;
   std::uint64_t size = 0;
 

@@ -27,7 +27,8 @@ std::string pylock_source(const LockedPackage& package, const InstallSource& sou
   const std::string below =
       source.subdirectory.empty() ? "" : ", subdirectory = " + double_quoted(source.subdirectory);
   if (source.kind == SourceKind::folder) {
-    return fmt::format("directory = {{ path = {} }}", double_quoted(exported_path(source, options)));
+    return fmt::format("directory = {{ path = {}{} }}", double_quoted(exported_path(source, options)),
+                       source.is_editable ? ", editable = true" : "");
   }
   if (source.kind == SourceKind::git) {
     return fmt::format(R"(vcs = {{ type = "git", url = {}, commit-id = {}{} }})", double_quoted(source.url),
@@ -39,7 +40,7 @@ std::string pylock_source(const LockedPackage& package, const InstallSource& sou
   if (package.size != 0) file += fmt::format(", size = {}", package.size);
   file += fmt::format(", hashes = {{ sha256 = {} }}", double_quoted(source.sha256));
   if (package.is_users_source()) return fmt::format("archive = {{ {}{} }}", file, below);
-  file = fmt::format("{{ name = {}, {} }}", double_quoted(source.file_name()), file);
+  file = fmt::format("{{ name = {}, {} }}", double_quoted(source.file_name), file);
   return package.is_index_sdist() ? "sdist = " + file : "wheels = [" + file + "]";
 }
 
@@ -52,13 +53,22 @@ std::string pylock_entry(const LockedPackage& package, const InstallSource& sour
                      pylock_source(package, source, options));
 }
 
+/// In `name @ URL`, installers take the URL's end for the file's name.
+bool needs_its_index(const InstallSource& source) {
+  return source.kind == SourceKind::download && source.file_name != url_file_name(source.url);
+}
+
 std::string requirements_entry(const LockedPackage& package, const InstallSource& source,
                                const ExportOptions& options) {
   std::string line;
   if (source.kind == SourceKind::folder || source.kind == SourceKind::local_file) {
     line = exported_path(source, options);
     // A bare path cannot be quoted, and a URL cannot be relative.
-    if (percent_encode(line, "/+") != line) line = package.name + " @ " + file_url_of(source.path);
+    if (percent_encode(line, "/+") != line)
+      line = (source.is_editable ? "" : package.name + " @ ") + file_url_of(source.path);
+    if (source.is_editable) line = "-e " + line;
+  } else if (needs_its_index(source)) {
+    line = package.name + "==" + package.version.to_string();
   } else {
     const std::string url =
         source.kind == SourceKind::git ? "git+" + source.url + "@" + source.commit : source.url;
@@ -76,8 +86,22 @@ void warn_of_export_limits(const std::vector<const LockedPackage*>& packages,
   std::vector<std::string> recipes;
   std::vector<std::string> unhashed;
   for (const LockedPackage* package : packages) {
+    const InstallSource& source = sources.at(package->name);
     if (package->is_built_by_gpustack()) recipes.push_back(package->name);
-    if (sources.at(package->name).sha256.empty()) unhashed.push_back(package->name);
+    if (source.sha256.empty()) unhashed.push_back(package->name);
+    if (package->is_users_source() && source.kind == SourceKind::folder && !source.is_direct_for_uv) {
+      reporter.warning(
+          fmt::format(
+              "uv.lock does not say whether {} is an editable package, so it is exported as a plain one",
+              package->name),
+          {"run `gpustack lock`"});
+    }
+    if (options.format == ExportOptions::Format::requirements && needs_its_index(source)) {
+      reporter.warning(
+          fmt::format("the address of {} does not end in its name, so it is exported by its version",
+                      source.file_name),
+          {fmt::format("give the installer the index {}, or export pylock.toml", package->index)});
+    }
   }
   if (!recipes.empty()) {
     reporter.warning(
@@ -95,8 +119,11 @@ void warn_of_export_limits(const std::vector<const LockedPackage*>& packages,
 
 std::string export_target(const Project& project, const LockedTarget& target, const ExportOptions& options,
                           Reporter& reporter) {
-  const std::vector<const LockedPackage*> packages = chosen_packages(project, target, options.sections);
+  std::vector<const LockedPackage*> packages = chosen_packages(project, target, options.sections);
   const std::map<std::string, InstallSource> sources = install_sources(project, target);
+  std::erase_if(packages, [&](const LockedPackage* package) {
+    return sources.at(package->name).kind == SourceKind::nothing;
+  });
   warn_of_export_limits(packages, sources, options, reporter);
 
   const Platform& platform = target.target.platform;

@@ -1,6 +1,5 @@
 #include "workflows/install_source.h"
 
-#include "base/text.h"
 #include "base/url.h"
 #include "project/local_url.h"
 #include "system/sha256.h"
@@ -11,10 +10,13 @@ namespace gpustack {
 namespace {
 
 InstallSource install_source_of(const LockedPackage& package, const UvPackage* in_uv, const fs::path& root) {
+  if (in_uv != nullptr && in_uv->source == "virtual") return {.kind = InstallSource::Kind::nothing};
   InstallSource source{.url = std::string(without_fragment(package.url)),
+                       .file_name = package.file_name,
                        .sha256 = package.sha256,
                        .subdirectory = fragment_field(package.url, "subdirectory"),
-                       .is_direct_for_uv = in_uv != nullptr && in_uv->source != "registry"};
+                       .is_direct_for_uv = in_uv != nullptr && in_uv->source != "registry",
+                       .is_editable = in_uv != nullptr && in_uv->source == "editable"};
   const bool is_recipe = package.is_built_by_gpustack();
   const bool is_git = package.url.starts_with("git+");
   if ((is_recipe || is_git) && !source.is_direct_for_uv) {
@@ -37,14 +39,6 @@ InstallSource install_source_of(const LockedPackage& package, const UvPackage* i
 }
 
 }  // namespace
-
-std::string InstallSource::file_name() const {
-  std::string name = url_file_name(url);
-  if (name.empty() || name.starts_with('.') || contains(name, '/') || contains(name, '\0')) {
-    throw Error(fmt::format("{} does not end in the name of a file", url));
-  }
-  return name;
-}
 
 std::map<std::string, InstallSource> install_sources(const Project& project, const LockedTarget& target) {
   const UvLock uv_lock = read_uv_lock(project.root);

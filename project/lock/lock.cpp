@@ -58,6 +58,7 @@ void write_locked_package(LockLines& lines, const LockedPackage& package, const 
   lines.string("index", portable_url(package.index, root));
   lines.string("vendor", package.vendor);
   lines.string("url", portable_url(package.url, root));
+  if (package.file_name != url_file_name(package.url)) lines.string("filename", package.file_name);
   lines.string("sha256", package.sha256);
   if (package.size != 0) lines.raw("size", std::to_string(package.size));
   lines.string("recipe-digest", package.recipe_digest);

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "base/url.h"
 #include "project/local_url.h"
 #include "project/lock/lock.h"
 #include "project/toml_values.h"
@@ -62,6 +63,7 @@ LockedPackage read_locked_package(const TomlValue& table, const fs::path& root) 
                         .varies = table.boolean_or("varies", false),
                         .recipe_digest = table.string_or("recipe-digest"),
                         .recipe_pin = table.string_or("recipe-pin")};
+  package.file_name = table.string_or("filename", url_file_name(package.url));
   if (const TomlValue* source = table.find("source")) {
     package.source = locked_choice(*source, {Source::wheel, Source::sdist, Source::recipe, Source::direct});
   }

@@ -7,6 +7,7 @@
 #include <unordered_set>
 
 #include "base/text.h"
+#include "base/url.h"
 #include "platforms/cuda_libraries.h"
 #include "platforms/fit.h"
 
@@ -79,6 +80,7 @@ void record_source(const Choice& choice, LockedPackage& locked) {
       locked.recipe_pin = package.recipe->releases[candidate.release].pin;
     }
   }
+  locked.file_name = candidate.listing != nullptr ? file.name : url_file_name(locked.url);
 }
 
 void record_gpu(const Choice& choice, MajorMinor stack_cuda, const Target& target, LockedPackage& locked) {

@@ -106,7 +106,7 @@ def test_path_url_and_git_sources(project, index, new_server):
     assert {packages[name]["source"] for name in ("near", "cloned", "saved", "remote")} == {"direct"}
     assert (packages["near"]["url"], packages["remote"]["sha256"]) == ("../near", remote.sha256)
     exported = project.run("export").stdout
-    assert 'directory = { path = "../near" }' in exported
+    assert 'directory = { path = "../near", editable = true }' in exported
     assert project.execute("git", "rev-parse", "HEAD", cwd=repository).stdout.strip() in exported
 
 

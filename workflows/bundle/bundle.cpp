@@ -22,6 +22,7 @@ class BundleWriter {
         reporter_(reporter) {}
 
   void add_package(const LockedPackage& package, const InstallSource& source) {
+    if (source.kind == InstallSource::Kind::nothing) return;
     const fs::path file = bundle_.file_of(package.name, source);
     if (source.kind == InstallSource::Kind::download) {
       if (!exists(file) || sha256_of_file(file) != source.sha256)
@@ -90,8 +91,10 @@ fs::path Bundle::file_of(const std::string& name, const InstallSource& source) c
   if (source.kind == InstallSource::Kind::git)
     return packages() / fmt::format("{}-{}.tar.gz", name, source.commit);
   if (source.kind != InstallSource::Kind::download) return {};
+  const std::string& file = source.file_name;
+  if (file.empty() || file.starts_with('.') || contains(file, '/') || contains(file, '\0'))
+    throw Error(fmt::format("cannot bundle {}: `{}` is not the name of a file", source.url, file));
   // An archive at a URL of the user's may have any name, such as main.zip.
-  const std::string file = source.file_name();
   return packages() / (source.is_direct_for_uv && !file.ends_with(".whl") ? name + "-" + file : file);
 }
 
