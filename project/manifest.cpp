@@ -93,6 +93,7 @@ Target read_cuda_and_driver(const Hardware& hardware, const TargetKeys& keys) {
 ManifestTarget read_manifest_target(const TomlValue* hardware, const TargetKeys& keys) {
   Target target = read_cuda_and_driver(read_hardware(hardware, keys), keys);
   if (const TomlValue* python = keys.find("python")) {
+    located(*python, [&] { require_standard_python(scalar_text(*python), "python"); });
     const auto version = parse_python(scalar_text(*python));
     if (!version) throw not_a(*python, "one version of standard CPython 3", "3.12");
     target.platform.python = *version;

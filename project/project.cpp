@@ -103,7 +103,7 @@ fs::path require_project_root(const fs::path& start) {
 }
 
 fs::path environment_of_project(const fs::path& root) {
-  return root / environment_variable("UV_PROJECT_ENVIRONMENT").value_or(".venv");
+  return follow_venv_redirect(root / environment_variable("UV_PROJECT_ENVIRONMENT").value_or(".venv"));
 }
 
 Project load_project(const fs::path& start, NetworkFlags flags) {

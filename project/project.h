@@ -66,7 +66,8 @@ std::optional<fs::path> find_project_root(const fs::path& start);
 /// The same, but an Error where there is none.
 fs::path require_project_root(const fs::path& start);
 
-/// The folder of a project's environment, as uv chooses it: UV_PROJECT_ENVIRONMENT, else .venv.
+/// The folder of a project's environment, as uv chooses it: UV_PROJECT_ENVIRONMENT, else .venv, or what a
+/// file in its place names.
 fs::path environment_of_project(const fs::path& root);
 
 /// Uses no network, and runs uv only when nothing else names a Python version, or pyproject.toml is missing.

@@ -1,6 +1,7 @@
 #include "workflows/environment_choice.h"
 
 #include "project/project.h"
+#include "project/python_choice.h"
 #include "system/files.h"
 #include "system/process/process.h"
 
@@ -22,7 +23,7 @@ std::optional<fs::path> find_environment(const fs::path& directory) {
   }
   if (const auto active = environment_variable("VIRTUAL_ENV")) return *active;
   for (auto folder = fs::absolute(directory); folder.has_relative_path(); folder = folder.parent_path()) {
-    if (holds_python(folder / ".venv")) return folder / ".venv";
+    if (const fs::path venv = follow_venv_redirect(folder / ".venv"); holds_python(venv)) return venv;
   }
   return environment_variable("CONDA_PREFIX");
 }

@@ -69,7 +69,7 @@ TEST(Manifest, NamesTheLineAndTheCure) {
       {"hardware = 'Jetson Orin'", "m:1: `Jetson Orin` is not supported: it is a Tegra system"},
       {"hardware = 'gh200'\ncuda = 13\ndriver = 570", "m:3: CUDA 13.0 needs driver 580 or later"},
       {"hardware = 'gb10'\ncuda = 'latest'", "m:2: `latest` is not a CUDA version"},
-      {"hardware = 'gb10'\npython = '3.13t'", "m:2: `3.13t` is not one version of standard CPython 3"},
+      {"hardware = 'gb10'\npython = '3.13t'", "m:2: python: `3.13t` is free-threaded CPython"},
       {"hardware = 'gb10'\nchannel = 'nighly'", "m:2: unknown channel `nighly` | did you mean `nightly`?"},
       {"hardware = 'gb10'\nframeworks = [\n'torch >> 2']", "m:3: "},
       {"hardware = 'gb10'\nexclude-newer = '01/02/2026'", "m:2: `01/02/2026` is not a date"},

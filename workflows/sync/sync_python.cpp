@@ -1,6 +1,7 @@
 #include "workflows/sync/sync_python.h"
 
 #include "base/text.h"
+#include "project/python_choice.h"
 #include "uv/files.h"
 
 namespace gpustack {
@@ -35,8 +36,10 @@ std::optional<MarkerEnvironment> markers_of_request(const Project& project, cons
   }
   const ProcessResult found =
       run_process(uv_in_project(project, *project.lock, {"python", "find", "--", wanted.value_or(version)}));
-  if (found.status != 0) return std::nullopt;
-  return markers_of_interpreter(std::string(trim(found.output)), locked);
+  if (found.status == 0) return markers_of_interpreter(std::string(trim(found.output)), locked);
+  if (wanted && contains(*wanted, '/'))
+    throw Error(fmt::format("uv cannot use the Python at {}:\n{}", *wanted, trim(found.errors)));
+  return std::nullopt;
 }
 
 }  // namespace
@@ -44,17 +47,22 @@ std::optional<MarkerEnvironment> markers_of_request(const Project& project, cons
 std::variant<SyncPython, Refusal> choose_sync_python(const Project& project, const LockedTarget& locked,
                                                      const Machine& machine,
                                                      const std::optional<std::string>& wanted) {
+  if (wanted) require_standard_python(*wanted, "--python");
   const Platform& platform = locked.target.platform;
   SyncPython python{wanted.value_or(platform.python.to_string())};
 
   MarkerEnvironment markers = marker_environment_here(machine, platform);
   if (!wanted && locked.stack_marker.evaluate(markers)) return python;
-  markers = markers_of_request(project, locked, wanted).value_or(markers);
+  const auto found = markers_of_request(project, locked, wanted);
+  const auto named = parse_python(python.request);
+  if (named) markers["python_version"] = Platform{.python = *named}.python_version().to_string();
+  markers = found.value_or(markers);
 
   if (!platform.marker().evaluate(markers)) {
     return Refusal{
-        fmt::format("target `{}` needs Python {} on {}, and this is Python {} on {}", locked.target.name,
-                    platform.python_version().to_string(), platform.cpu, markers["python_version"],
+        fmt::format("target `{}` needs Python {} on {}, and this is {} on {}", locked.target.name,
+                    platform.python_version().to_string(), platform.cpu,
+                    found || named ? "Python " + markers["python_version"] : python.request,
                     markers["platform_machine"]),
         {markers["platform_machine"] == platform.cpu
              ? "name another with --python, or set `python` in gpu-stack.toml"
