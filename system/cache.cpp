@@ -66,7 +66,7 @@ fs::path cache_folder() {
   if (const auto shared = environment_variable("XDG_CACHE_HOME"); shared && shared->starts_with('/')) {
     return fs::path(*shared) / "gpu-stack";
   }
-  if (const auto home = environment_variable("HOME")) return fs::path(*home) / ".cache/gpu-stack";
+  if (const auto home = home_folder()) return *home / ".cache/gpu-stack";
   return fs::absolute(".gpu-stack-cache");
 }
 

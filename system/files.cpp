@@ -1,6 +1,7 @@
 #include "system/files.h"
 
 #include <fcntl.h>
+#include <pwd.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -87,6 +88,26 @@ std::optional<std::string> environment_variable(const std::string& name) {
   const char* value = std::getenv(name.c_str());
   if (value == nullptr || *value == '\0') return std::nullopt;
   return value;
+}
+
+std::optional<fs::path> home_folder() {
+  if (const auto home = environment_variable("HOME")) return fs::absolute(*home);
+  std::string buffer(std::size_t{16} << 10, '\0');
+  passwd account{};
+  passwd* found = nullptr;
+  ::getpwuid_r(::getuid(), &account, buffer.data(), buffer.size(), &found);
+  if (found == nullptr || *account.pw_dir != '/') return std::nullopt;
+  return account.pw_dir;
+}
+
+fs::path system_temporary_folder() {
+  std::error_code fault;
+  fs::path folder = fs::temp_directory_path(fault);
+  if (!fault) return folder;
+  const auto chosen = environment_variable("TMPDIR");
+  throw Error(fmt::format("cannot use the folder for temporary files{}: {}",
+                          chosen ? ", TMPDIR=" + *chosen : "", fault.message()),
+              {"make that folder, or set TMPDIR to another"});
 }
 
 MappedFile::MappedFile(const fs::path& path) {

@@ -19,6 +19,11 @@ bool write_file(const fs::path& path, std::string_view content);
 /// Nothing when the variable is unset or empty.
 std::optional<std::string> environment_variable(const std::string& name);
 
+/// HOME, else the account's folder, as uv and Python find it. Nothing for a user without an account.
+std::optional<fs::path> home_folder();
+/// TMPDIR, else /tmp. An Error when there is no such folder.
+fs::path system_temporary_folder();
+
 /// A whole file, mapped read-only.
 class MappedFile {
  public:
@@ -39,7 +44,7 @@ class TemporaryFolder {
  public:
   static constexpr std::string_view prefix = "gpu-stack-temporary-";
 
-  explicit TemporaryFolder(const fs::path& parent = fs::temp_directory_path());
+  explicit TemporaryFolder(const fs::path& parent = system_temporary_folder());
 
   ~TemporaryFolder();
 

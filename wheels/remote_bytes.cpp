@@ -19,7 +19,7 @@ constexpr std::size_t kept_fetch_count = 3;
 fs::path download_parent() {
   std::error_code failed;
   fs::create_directories(cache_folder(), failed);
-  return !failed && ::access(cache_folder().c_str(), W_OK) == 0 ? cache_folder() : fs::temp_directory_path();
+  return !failed && ::access(cache_folder().c_str(), W_OK) == 0 ? cache_folder() : system_temporary_folder();
 }
 
 bool refuses_range(int status) { return status == 400 || status == 405 || status == 416 || status == 501; }

@@ -1,7 +1,9 @@
 """Pages, metadata and the cache, as indexes in the wild serve them."""
 
 import json
+import os
 import random
+import shutil
 
 import pytest
 
@@ -241,6 +243,28 @@ def test_names_from_an_index_neither_escape_nor_steer_the_terminal(project, inde
     result = lock(project, "--verbose", status=2, env={"TMPDIR": str(tmp_path / "a/b")})
     assert "\x1b" not in result.stderr
     assert not list(tmp_path.rglob("escaped*"))
+
+
+def test_a_missing_folder_for_temporary_files_is_named(project, index, tmp_path):
+    index.sdist("app", "1.0", static=False)
+    project.manifest("app")
+    result = lock(project, status=2, env={"TMPDIR": str(tmp_path / "gone")})
+    assert f"TMPDIR={tmp_path}/gone: No such file or directory" in result.stderr
+
+
+def test_the_systems_own_python_reads_an_sdist(project, index):
+    """Debian 12's is older than tarfile's filters."""
+    python = shutil.which("python3", path=os.defpath)
+    if not python:
+        pytest.skip("needs a python3 from the system's packages")
+    index.wheel("dep", "1.0")
+    index.sdist("app", "1.0", ["dep"], static=False)
+    version = project.execute(
+        python, "-c", "import platform; print(platform.python_version())"
+    ).stdout.strip()
+    project.manifest("app", python=version)
+    lock(project, env={"PATH": os.defpath})
+    assert project.versions() == {"app": "1.0", "dep": "1.0"}
 
 
 def test_prune_keeps_built_wheels_and_clean_keeps_strangers(project, app):

@@ -43,7 +43,7 @@ class BundleWriter {
         {.path = tree, .subdirectory = subdirectory, .name = name, .label = name, .is_always_built = true},
         [this](std::vector<std::string> arguments) {
           Process uv = uv_with_indexes(indexes_, std::move(arguments));
-          uv.directory = fs::temp_directory_path();
+          uv.directory = system_temporary_folder();
           return uv;
         });
     std::vector<std::string> needs = backend.declared_requirements();
