@@ -184,6 +184,12 @@ BuildPlan plan_build(const BuildRequest& request, const BuildSetup& setup) {
   return BuildPlanner(request, setup).plan();
 }
 
+void require_reachable_repository(const std::string& repository, bool offline) {
+  if (offline && contains(repository, ':') && !repository.starts_with("file:"))
+    throw Error(fmt::format("cannot fetch {}: the network is off", hide_credentials(repository)),
+                {"run once without --offline, UV_OFFLINE or uv's `offline` setting"});
+}
+
 std::vector<BuildStep> git_steps(const BuildRequest& request, const fs::path& folder) {
   const RecipeSource& source = request.source;
   const GitSource git{
@@ -193,6 +199,8 @@ std::vector<BuildStep> git_steps(const BuildRequest& request, const fs::path& fo
   std::vector<BuildStep> steps;
   for (Process& command : git.checkout_commands(folder, GitSource::History::last_commit)) {
     command.variables.merge(cleared_variables());
+    // A repository on this machine may have its submodules elsewhere.
+    if (request.indexes.offline) command.variables["GIT_ALLOW_PROTOCOL"] = "file";
     steps.push_back({"fetch the source", std::move(command)});
   }
   steps.back().name = "fetch the submodules";

@@ -59,6 +59,9 @@ struct BuildPlan {
 
 BuildPlan plan_build(const BuildRequest& request, const BuildSetup& setup);
 
+/// An Error when the network is off and a git repository is not on this machine.
+void require_reachable_repository(const std::string& repository, bool offline);
+
 /// Steps that leave a git source, with its submodules, in `folder`.
 std::vector<BuildStep> git_steps(const BuildRequest& request, const fs::path& folder);
 /// The name that a source has as one file, in the work folder or in a bundle.

@@ -36,9 +36,7 @@ void gather_source(const BuildRequest& request, const fs::path& folder, HttpClie
     if (!source.is_local()) http.download(source.location, archive, source.sha256);
     return;
   }
-  if (request.indexes.offline && !source.is_local()) {
-    throw Error(fmt::format("cannot fetch {} with --offline", source.location));
-  }
+  require_reachable_repository(source.location, request.indexes.offline);
   const TemporaryFolder scratch(folder);
   std::vector<BuildStep> steps = git_steps(request, scratch.path() / "source");
   steps.push_back({"pack the source", Process{.arguments = {"tar", "-cf", archive.string(), "-C",

@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+import sys
 import time
 
 import pytest
@@ -195,17 +196,65 @@ def test_a_colleague_takes_the_wheel_instead_of_building(project):
 
 
 @needs_nvcc
-def test_a_bundle_builds_with_no_index(project, index):
+@pytest.mark.xfail(strict=True, reason="uv is not told the cache's folder")
+def test_sync_installs_what_it_built_in_a_relative_cache(project):
+    set_up(project, FROM_FOLDER + STEPS, lock=False)
+    project.run("sync", "--no-check", env={"GPU_STACK_CACHE_DIR": "../relative"})
+    assert project.installed() == {"tiny-cuda": "1.0"}
+
+
+def test_without_home_the_backend_looks_in_gpustacks_cache(project):
+    bare = {"HOME": None, "GPU_STACK_CACHE_DIR": None}
+    project.write("backend.py", (ROOT / "recipes/build/backend.py").read_bytes())
+    theirs = project.execute(sys.executable, "-c", "import backend; print(backend.cache_folder())", env=bare)
+    assert project.run("cache", "dir", env=bare).stdout == theirs.stdout
+
+
+@needs_nvcc
+@pytest.mark.parametrize("switch", ["variable", "setting"])
+def test_offline_git_reaches_only_this_machine(project, new_server, switch):
+    def from_git(url):
+        set_up(project, f'releases = [{{ version = "1.0", git = "{url}", tag = "v1" }}]\n{STEPS}')
+
+    server = new_server()
+    from_git(f"{server.url}/tiny.git")
+    if switch == "variable":
+        project.env["UV_OFFLINE"] = "1"
+    else:
+        project.write("../home/.config/uv/uv.toml", "offline = true")
+    assert "tiny.git: the network is off" in project.run("build", status=2).stderr
+
+    git(project, "tiny", "init", "-q")
+    commit = commit_all(project, "tiny")
+    git(project, "tiny", "tag", "v1")
+    from_git((project.path / "tiny").as_uri())
+    assert built(project)["commit"] == commit
+
+    project.write("tiny/.gitmodules", f'[submodule "far"]\npath = far\nurl = {server.url}/far.git\n')
+    (project.path / "tiny/far").mkdir()
+    git(project, "tiny", "update-index", "--add", "--cacheinfo", f"160000,{commit},far")
+    commit_all(project, "tiny")
+    git(project, "tiny", "tag", "-f", "v1")
+    assert "transport 'http' not allowed" in project.run("build", "--rebuild", status=2).stderr
+    assert server.paths() == []
+
+
+@needs_nvcc
+@pytest.mark.parametrize(
+    "folder",
+    ["bundle", pytest.param("a #1", marks=pytest.mark.xfail(strict=True, reason="uv is given a bare path"))],
+)
+def test_a_bundle_builds_with_no_index(project, index, folder):
     index.wheel("build-tool", "1.0")
     # A bundle for CUDA 13 carries the compiler's wheels, in case the other machine has no toolkit.
     index.wheel("cuda-toolkit", f"{cuda_here()}.0", extras=["nvcc", "crt", "nvvm", "cccl", "cudart"])
     index.sdist("tiny-cuda", "1.0", members=TINY)
     set_up(project, f'tools = ["build-tool"]\n{STEPS}', lock=False)
     project.run("lock")
-    project.run("bundle", "--out", project.home / "bundle")
+    project.run("bundle", "--out", project.home / folder)
     index.server.stop()
     empty = {"GPU_STACK_CACHE_DIR": str(project.home / "a"), "UV_CACHE_DIR": str(project.home / "b")}
-    errors = project.run("sync", "--no-check", "--from", project.home / "bundle", env=empty).stderr
+    errors = project.run("sync", "--no-check", "--from", project.home / folder, env=empty).stderr
     assert "Built tiny-cuda 1.0" in errors
     assert project.installed() == {"tiny-cuda": "1.0"}
 

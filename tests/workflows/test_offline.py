@@ -107,6 +107,21 @@ def test_a_bundle_installs_with_no_route(locked, index, no_network):
     assert locked.snapshot() == before
 
 
+def test_a_bundle_may_lie_at_any_path(project, index):
+    index.wheel("maker", "1.0", members={"maker.py": BACKEND})
+    build_system = '[build-system]\nrequires = ["maker"]\nbuild-backend = "maker"\n'
+    index.sdist("app", "1.0", members={"pyproject.toml": build_system})
+    project.manifest(hardware=HOST.hopper)
+    project.pyproject("app")
+    project.run("lock")
+    project.run("bundle", "../a #1 %41?")
+    index.server.stop()
+    project.run(
+        "sync", "--no-check", "--from", "../a #1 %41?", env={"UV_CACHE_DIR": str(project.home / "empty")}
+    )
+    assert project.installed() == {"app": "1.0"}
+
+
 def test_a_bundle_carries_git_and_url_sources(project, index, new_server, no_network):
     packed = sdist("cloned", "1.0")
     copy = f"os.path.basename(shutil.copy('{packed.name}', folder))"
@@ -123,6 +138,8 @@ def test_a_bundle_carries_git_and_url_sources(project, index, new_server, no_net
     project.pyproject(f"cloned @ git+{repository.as_uri()}", f"remote @ {url}")
     project.run("lock")
     project.run("bundle", "../bundle")
+    next(project.path.glob("../bundle/packages/cloned-*")).unlink()
+    project.run("bundle", "../bundle", "--offline")
     shutil.rmtree(repository)
 
     bare = {"UV_CACHE_DIR": str(project.home / "empty")}

@@ -1,6 +1,7 @@
 #include "workflows/build/recipe_builds.h"
 
 #include "base/text.h"
+#include "recipes/build/plan.h"
 #include "recipes/build/prerequisites.h"
 #include "recipes/build/runner.h"
 #include "recipes/build/shared_wheels.h"
@@ -90,11 +91,8 @@ std::variant<std::vector<BuiltWheel>, Refusal> ensure_recipes_built(const Projec
   }
   HttpClient http(project.http, reporter);
   for (const BuildRequest& request : unbuilt) {
-    const RecipeSource& source = request.source;
-    if (project.http.offline && !request.bundle && source.kind == RecipeSource::Kind::git &&
-        !source.is_local()) {
-      throw Error(fmt::format("cannot fetch {} with --offline", source.location));
-    }
+    if (!request.bundle && request.source.kind == RecipeSource::Kind::git)
+      require_reachable_repository(request.source.location, project.http.offline);
     const auto built = build_wheel(request, options.rebuild, http, reporter);
     if (const Refusal* refusal = std::get_if<Refusal>(&built)) return *refusal;
     wheels.push_back({request.identity.package, request.identity.version, std::get<fs::path>(built),

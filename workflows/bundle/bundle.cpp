@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "indexes/metadata/pep517_metadata.h"
+#include "recipes/build/plan.h"
 #include "recipes/build/tool_wheels.h"
 #include "system/cache.h"
 #include "system/files.h"
@@ -63,7 +64,7 @@ class BundleWriter {
  private:
   /// As an sdist, which keeps a version that comes from the repository's tags.
   void pack_repository(const std::string& name, const InstallSource& source, const fs::path& file) {
-    if (http_.settings().offline) throw Error(fmt::format("cannot fetch {} with --offline", source.url));
+    require_reachable_repository(source.url, http_.settings().offline);
     reporter_.status("Fetching " + source.url);
     const TemporaryFolder scratch(cache_folder());
     const fs::path clone = scratch.path() / "clone";

@@ -17,7 +17,7 @@ Process without_network(Process uv, const Bundle& bundle, const std::vector<std:
   uv.arguments.insert(uv.arguments.end(), {"--offline", "--no-index"});
   // Not every way to copy a folder keeps an empty one.
   if (is_directory(bundle.build_tools()))
-    uv.arguments.push_back("--find-links=" + bundle.build_tools().string());
+    uv.arguments.push_back("--find-links=" + file_url_of(bundle.build_tools()));
   append(uv.arguments, more);
   uv.shares_terminal = false;
   uv.on_output = nullptr;
