@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <cctype>
 #include <charconv>
 
+#include "base/error.h"
 #include "base/text.h"
 
 namespace gpustack {
@@ -45,6 +47,31 @@ std::string without_dot_segments(std::string_view path) {
   }
   if (segments.back() == "." || segments.back() == "..") kept.emplace_back();
   return join(kept, "/");
+}
+
+bool is_secret_parameter(std::string_view parameter) {
+  const std::string name = lower(parameter.substr(0, parameter.find('=')));
+  return std::ranges::any_of(
+      std::array{"token", "key", "sig", "signature", "secret", "password", "auth", "credential"},
+      [&](std::string_view word) { return name.ends_with(word); });
+}
+
+/// The parameters of a query that are secret, or those that are not.
+std::string parameters_of(std::string_view query, bool are_secret) {
+  std::vector<std::string> chosen;
+  for (const std::string_view parameter : split(query.substr(query.empty() ? 0 : 1), '&')) {
+    if (is_secret_parameter(parameter) == are_secret) chosen.emplace_back(parameter);
+  }
+  return join(chosen, "&");
+}
+
+/// What would be the port is no number, and an `@` follows.
+bool has_unescaped_login(std::string_view url) {
+  const UrlParts parts = split_url(url);
+  const std::size_t colon = parts.authority.rfind(':');
+  return colon != std::string_view::npos && !contains(parts.authority, '@') &&
+         !contains(parts.authority, '[') && !parse_number(parts.authority.substr(colon + 1)) &&
+         contains(url, '@');
 }
 
 }  // namespace
@@ -107,6 +134,12 @@ std::string url_origin(std::string_view url) {
   return origin;
 }
 
+std::string url_host(std::string_view url) {
+  std::string host = url_origin(url);
+  host.erase(0, host.rfind('/') + 1);
+  return host.ends_with(']') ? host : host.substr(0, host.rfind(':'));
+}
+
 std::string url_file_name(std::string_view url) {
   const std::string_view path = split_url(url).path;
   return percent_decode(path.substr(path.rfind('/') + 1));
@@ -129,6 +162,40 @@ std::string without_credentials(std::string_view url) {
   return result;
 }
 
+std::string url_secret_parameters(std::string_view url) {
+  return contains(url, '?') ? parameters_of(split_url(url).query, /*are_secret=*/true) : "";
+}
+
+std::string without_secrets(std::string_view url) {
+  if (url_secret_parameters(url).empty()) return without_credentials(url);
+  const UrlParts parts = split_url(url);
+  return with_parameters(without_credentials(url.substr(0, url.find('?'))) + std::string(parts.fragment),
+                         parameters_of(parts.query, /*are_secret=*/false));
+}
+
+std::string with_parameters(std::string_view url, std::string_view parameters) {
+  if (parameters.empty()) return std::string(url);
+  const UrlParts parts = split_url(url);
+  return fmt::format("{}{}{}{}", without_fragment(url), parts.query.empty() ? '?' : '&', parameters,
+                     parts.fragment);
+}
+
+std::string with_path_suffix(std::string_view url, std::string_view suffix) {
+  return std::string(url).insert(std::min(url.find_first_of("?#"), url.size()), suffix);
+}
+
+std::string url_prefix(std::string_view url) {
+  const std::string_view path = split_url(url).path;
+  return url_origin(url).append(path.substr(0, path.find_last_not_of('/') + 1));
+}
+
+void require_escaped_login(std::string_view url) {
+  if (!has_unescaped_login(url)) return;
+  throw Error(
+      fmt::format("the login for {} has a character that must be percent-encoded", hide_credentials(url)),
+      {"write `/` as %2F, `?` as %3F and `#` as %23"});
+}
+
 std::string_view without_fragment(std::string_view url) { return url.substr(0, url.find('#')); }
 
 std::string fragment_field(std::string_view url, std::string_view key) {
@@ -144,9 +211,17 @@ std::string hide_credentials(std::string_view text) {
   std::string result;
   for (std::size_t at = text.find("://"); at != std::string_view::npos; at = text.find("://")) {
     const std::size_t start = at >= 3 ? at - 3 : 0;
-    const std::size_t end = std::min(text.find_first_of("/ \t\r\n\"`", at + 3), text.size());
+    std::size_t end = std::min(text.find_first_of(" \t\r\n\"`\\", at + 3), text.size());
+    // Several URLs may stand in one word, and the punctuation of a sentence after the last.
+    if (const std::size_t next = text.substr(0, end).find("://", at + 3); next != std::string_view::npos)
+      end = std::max(at + 3, text.find_last_not_of("abcdefghijklmnopqrstuvwxyz+", next - 1) + 1);
+    while (end > at + 3 && contains(std::string_view(":,;)'"), text[end - 1])) --end;
+    const std::string_view url = text.substr(start, end - start);
+    const std::size_t scheme = at + 3 - start;
     result += text.substr(0, start);
-    result += without_credentials(text.substr(start, end - start));
+    result +=
+        without_secrets(has_unescaped_login(url) ? std::string(url).erase(scheme, url.rfind('@') + 1 - scheme)
+                                                 : std::string(url));
     text.remove_prefix(end);
   }
   return result.append(text);

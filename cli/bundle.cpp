@@ -18,7 +18,8 @@ struct BundleFlags : CommonFlags {
 
 int run_bundle(const BundleFlags& flags, Terminal& terminal) {
   const Project project = load_project(flags.directory(), flags.network);
-  if (const auto reason = find_staleness(project)) return terminal.refuse({*reason, {"run `gpustack lock`"}});
+  if (const auto reason = find_staleness(project, terminal))
+    return terminal.refuse({*reason, {"run `gpustack lock`"}});
   const LockedTarget& target = intended_target(project.lock.value(), flags.target);
   const std::string folder = flags.folder.value_or(flags.out.value_or("gpu-stack-bundle"));
   const Bundle bundle{path_from(fs::current_path(), folder)};

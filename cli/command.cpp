@@ -16,6 +16,8 @@ std::vector<Option> CommonFlags::options() {
 fs::path CommonFlags::directory() const {
   const std::string chosen = project.value_or(environment_variable("UV_PROJECT").value_or(""));
   if (chosen.empty()) return fs::current_path();
+  if (fs::path(chosen).filename() == "pyproject.toml" && fs::exists(chosen))
+    return fs::canonical(fs::absolute(chosen).parent_path());
   if (!fs::is_directory(chosen)) {
     throw Error(fmt::format("the project folder {} does not exist", chosen));
   }

@@ -29,9 +29,11 @@ int check_lock(const LockFlags& flags, Terminal& terminal) {
     if (is_given) throw Error(fmt::format("--check cannot be combined with {}", other));
   }
   const Project project = load_project(flags.directory(), flags.network);
-  const auto staleness = flags.gpu_only ? find_gpu_staleness(project)
-                         : flags.no_uv  ? find_staleness_without_uv_lock(project)
-                                        : find_staleness(project);
+  for (const std::string& warning : project.settings.files.warnings) terminal.warning(warning, {});
+  const auto staleness =
+      flags.gpu_only ? find_gpu_staleness(project)
+      : flags.no_uv  ? find_staleness_without_uv_lock(project)
+                     : find_staleness(project, terminal, {.python = interpreter_for_uv(flags.python)});
   if (flags.json) terminal.print_json(Json::object({{"fresh", !staleness}, {"reason", staleness}}));
   if (staleness) return terminal.refuse({*staleness, {"run `gpustack lock`"}});
   terminal.step(flags.gpu_only ? "uv.lock gives each target its locked GPU packages"
@@ -73,7 +75,12 @@ int run_lock(const LockFlags& flags, Terminal& terminal) {
                             .hand_over = {.dry_run = flags.dry_run,
                                           .runs_uv = !flags.no_uv,
                                           .allows_other_changes = flags.allow_other_changes,
-                                          .python = flags.python}};
+                                          .python = interpreter_for_uv(flags.python)}};
+  for (const char* variable : {"UV_LOCKED", "UV_FROZEN"}) {
+    if (variable_is_on(variable) && !flags.dry_run)
+      terminal.warning(fmt::format("{} holds for `sync`, and does not keep `lock` from locking", variable),
+                       {"`gpustack lock --check` changes nothing"});
+  }
   const FileLock turn(require_project_root(flags.directory()));
   const Project project = load_project(flags.directory(), flags.network);
   const auto outcome = lock_project(project, options, terminal);

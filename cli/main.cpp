@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "cli/command.h"
+#include "system/files.h"
 
 namespace gpustack {
 namespace {
@@ -42,6 +43,16 @@ std::size_t command_line_start(const std::vector<std::string>& words, const std:
   return std::min(at, words.size());
 }
 
+void enter_uvs_working_folder() {
+  for (const char* variable : {"UV_WORKING_DIR", "UV_WORKING_DIRECTORY"}) {
+    const std::optional<std::string> folder = environment_variable(variable);
+    if (!folder) continue;
+    if (!fs::is_directory(*folder))
+      throw Error(fmt::format("{} is {}, which is not a folder", variable, *folder));
+    return fs::current_path(*folder);
+  }
+}
+
 int run_command(const Command& command, std::vector<std::string> words, Terminal& terminal) {
   CommonFlags& flags = command.action.flags();
   std::vector<Option> options = command.options;
@@ -69,6 +80,7 @@ int run_command(const Command& command, std::vector<std::string> words, Terminal
   for (const Option& option : options) fill_field(app, option);
   if (flags.verbose) terminal.set_verbosity(Terminal::Verbosity::verbose);
   if (flags.quiet) terminal.set_verbosity(Terminal::Verbosity::quiet);
+  enter_uvs_working_folder();
   return command.action.run(terminal);
 }
 

@@ -1,5 +1,6 @@
 #include "workflows/sync/sync.h"
 #include "cli/command.h"
+#include "system/files.h"
 
 namespace gpustack {
 namespace {
@@ -45,7 +46,7 @@ struct SyncFlags : CommonFlags {
 SyncOptions read_sync_options(const SyncFlags& flags) {
   SyncOptions options{
       .target = flags.target,
-      .locked = flags.locked,
+      .locked = flags.locked || variable_is_on("UV_LOCKED") || variable_is_on("UV_FROZEN"),
       .checks_gpu = !flags.no_check,
       .network = flags.network,
       .quiet = flags.quiet,

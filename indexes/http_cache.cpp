@@ -60,9 +60,11 @@ std::int64_t freshness_of(const HttpResponse& response, std::int64_t now) {
   return std::max<std::int64_t>(0, *lifetime - seconds_in(response.header("age")));
 }
 
-void fetch_through_cache(HttpClient& http, const Cache& cache, const std::string& key, HttpRequest request,
-                         Digest digest, Done<SharedBytes> done) {
+void fetch_through_cache(HttpClient& http, const Cache& cache, std::string key, HttpRequest request,
+                         const CacheRules& rules, Digest digest, Done<SharedBytes> done) {
   const bool is_local = request.url.starts_with("file:");
+  // What was kept under other rules has another lifetime.
+  key += rules.cache_control;
   const std::optional<KeptResponse> kept = is_local ? std::nullopt : read_kept_response(cache, key);
   if (kept) {
     const std::int64_t now = std::time(nullptr);
@@ -77,7 +79,8 @@ void fetch_through_cache(HttpClient& http, const Cache& cache, const std::string
   // A CDN on the way may hold an old copy too.
   if (http.settings().refresh) request.headers.emplace_back("Cache-Control: max-age=0");
 
-  const auto use = [=, digest = std::move(digest)](const HttpResponse& response) {
+  const auto use = [=, digest = std::move(digest)](HttpResponse& response) {
+    if (!rules.cache_control.empty()) response.headers["cache-control"] = rules.cache_control;
     if (response.status == 304 && kept) {
       if (freshness_of(response, std::time(nullptr)) > 0) keep_response(cache, key, *kept, response);
       return kept->value;
@@ -88,7 +91,9 @@ void fetch_through_cache(HttpClient& http, const Cache& cache, const std::string
       fresh.etag = response.header("etag");
       fresh.last_modified = response.header("last-modified");
     }
-    if (!is_local && !digested.needs_secret) keep_response(cache, key, fresh, response);
+    const bool may_store = rules.ignores_no_store ||
+                           lower(response.header("cache-control")).find("no-store") == std::string::npos;
+    if (!is_local && !digested.needs_secret && may_store) keep_response(cache, key, fresh, response);
     return fresh.value;
   };
   http.start(std::move(request), [use, done = std::move(done)](HttpResult result) {

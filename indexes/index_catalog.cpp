@@ -30,8 +30,9 @@ struct Progress {
 
 /// A file's content is known by its hash. Without one, a replaced file shows at best in its size or date.
 std::string identity_of(const PublishedFile& file) {
-  return file.sha256.empty() ? fmt::format("{} {} {}", file.url, file.size, file.upload_time)
-                             : file.url + ' ' + file.sha256;
+  return file.sha256.empty()
+             ? fmt::format("{} {} {}", file.url, file.size, file.upload_time) + file.other_digest
+             : file.url + ' ' + file.sha256;
 }
 
 std::string sdist_key(const PublishedFile& sdist, const Version& python) {
@@ -158,7 +159,8 @@ Answer<ProjectPage> IndexCatalog::page(const Index& index, const std::string& pr
       });
   if (all.value == nullptr) return {.failure = all.failure};
   return stores.ask(pages, project, [&](const Done<ProjectPage>& done) {
-    done(ProjectPage(project, files_of_project(*all.value, project)));
+    const ProjectPage page(project, files_of_project(*all.value, project));
+    done(page.versions().empty() ? ProjectPage() : page);
   });
 }
 
@@ -227,7 +229,7 @@ std::string IndexCatalog::sha256_of(const PublishedFile& file) {
 Metadata IndexCatalog::source_metadata(const std::string& name, const std::string& url,
                                        const Version& python) {
   const PublishedFile file = {.name = url_file_name(url),
-                              .url = std::string(without_fragment(url)),
+                              .url = without_secrets(without_fragment(url)),
                               .sha256 = digest_or_nothing(fragment_field(url, "sha256"))};
   if (!file.is_wheel()) return Metadata::parse(stores_->sources.read_direct(name, url, python));
   return await_answer(*this, [&] { return metadata(file); });

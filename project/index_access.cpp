@@ -13,9 +13,13 @@ namespace {
 /// The one vendor that has a key of its own in the manifest.
 constexpr std::string_view variant_vendor = "pytorch";
 
-std::string built_in_vendor_url() {
-  const TomlValue vendors = parse_toml(embedded_content(platforms_files(), "vendors.toml"), "vendors.toml");
-  return vendors.at(variant_vendor).at("url").as_string();
+const std::string& built_in_vendor_url() {
+  static const std::string url =
+      parse_toml(embedded_content(platforms_files(), "vendors.toml"), "vendors.toml")
+          .at(variant_vendor)
+          .at("url")
+          .as_string();
+  return url;
 }
 
 bool built_in_vendors_are_off() {
@@ -31,14 +35,27 @@ const ConfiguredIndex* find_proxy(const UvSettings& settings, const Index& index
   return nullptr;
 }
 
+/// Its key names its login's variables, unless they are another index's. They win over a login in `url`.
+ConfiguredIndex manifest_index(const UvSettings& settings, const std::string& name, const std::string& url) {
+  ConfiguredIndex configured = configure_index(name, url, fs::current_path());
+  if (is_name_taken(settings, name, url)) configured.address.login.reset();
+  if (configured.address.login) configured.address.url = without_credentials(configured.address.url);
+  return configured;
+}
+
+/// The user gave no login for an address that they never named.
+ConfiguredIndex built_in_index(const std::string& name, const std::string& url) {
+  return {.index = {.name = name, .url = url}, .address = {.url = url, .authenticate = Authenticate::never}};
+}
+
 std::optional<ConfiguredIndex> default_index(const UvSettings& settings, const Manifest& manifest,
                                              const std::vector<ConfiguredIndex>& indexes) {
-  if (!manifest.pypi_url.empty()) return configure_index("pypi", manifest.pypi_url, {});
+  if (!manifest.pypi_url.empty()) return manifest_index(settings, "pypi", manifest.pypi_url);
   for (const ConfiguredIndex& configured : indexes) {
     if (configured.is_default) return configured;
   }
   if (settings.proxies.empty()) return std::nullopt;
-  const ConfiguredIndex built_in = configure_index("pypi", uv_builtin_index(settings.http.offline), {});
+  const ConfiguredIndex built_in = built_in_index("pypi", uv_builtin_index(settings.http.offline));
   return find_proxy(settings, built_in.index) != nullptr ? std::optional(built_in) : std::nullopt;
 }
 
@@ -56,10 +73,12 @@ std::optional<VendorIndex> variant_vendor_index(const UvSettings& settings, cons
   const std::optional<std::string> given =
       manifest.pytorch_url ? manifest.pytorch_url : environment_variable("GPU_STACK_PYTORCH_URL");
   if (given ? given->empty() : built_in_vendors_are_off()) return std::nullopt;
-  const ConfiguredIndex configured = configure_index(
-      std::string(variant_vendor), given ? *given : built_in_vendor_url(), fs::current_path());
+  const std::string name(variant_vendor);
+  const ConfiguredIndex configured =
+      given ? manifest_index(settings, name, *given) : built_in_index(name, built_in_vendor_url());
   VendorIndex vendor{.index = reach_index(configured, settings, http), .has_variants = true};
-  vendor.index.forbidden_means_absent = true;
+  vendor.index.absent_statuses = {403};
+  vendor.index.ignores_no_store = true;
   vendor.index.is_built_in = !given;
   for (const Framework& framework : known_frameworks()) {
     if (framework.vendor == variant_vendor) vendor.packages.push_back(framework.name);
@@ -72,12 +91,26 @@ std::optional<VendorIndex> variant_vendor_index(const UvSettings& settings, cons
 Index reach_index(const ConfiguredIndex& configured, const UvSettings& settings, HttpSettings& http) {
   const ConfiguredIndex* proxy = find_proxy(settings, configured.index);
   const ConfiguredIndex& reached = proxy != nullptr ? *proxy : configured;
-  if (!reached.authenticated_url.empty() && !contains(http.authenticated_urls, reached.authenticated_url)) {
-    http.authenticated_urls.push_back(reached.authenticated_url);
+  if (!contains(http.logins.addresses, reached.address)) http.logins.addresses.push_back(reached.address);
+  Index index = reached.index;
+  index.name = configured.index.name;
+  index.is_flat = configured.index.is_flat;
+  index.exclude_newer = configured.index.exclude_newer;
+  if (url_origin(index.url) == url_origin(built_in_vendor_url())) {
+    index.absent_statuses.push_back(403);
+    index.ignores_no_store = true;
   }
-  Index index = configured.index;
-  index.url = reached.index.url;
   return index;
+}
+
+bool is_name_taken(const UvSettings& settings, std::string_view name, std::string_view url) {
+  const auto takes_it = [&](const ConfiguredIndex& users) {
+    return name_in_variables(users.index.name) == name_in_variables(name) &&
+           url_origin(users.index.url) != url_origin(url);
+  };
+  return std::ranges::any_of(settings.indexes, takes_it) ||
+         std::ranges::any_of(settings.member_indexes, takes_it) ||
+         std::ranges::any_of(settings.proxies, [&](const auto& proxy) { return takes_it(proxy.second); });
 }
 
 bool choose_indexes(const UvSettings& settings, const Manifest& manifest, Request& request,
@@ -86,18 +119,20 @@ bool choose_indexes(const UvSettings& settings, const Manifest& manifest, Reques
   for (const ConfiguredIndex& configured : indexes) {
     // An explicit index's credentials also serve URL sources on its host.
     Index index = reach_index(configured, settings, http);
-    if (configured.is_default || configured.is_explicit) continue;
-    if (url_origin(index.url) == url_origin(built_in_vendor_url())) index.forbidden_means_absent = true;
-    request.indexes.push_back(std::move(index));
+    if (!configured.is_default && !configured.is_explicit) request.indexes.push_back(std::move(index));
   }
   const auto fallback = default_index(settings, manifest, indexes);
   if (fallback && !fallback->is_explicit) request.indexes.push_back(reach_index(*fallback, settings, http));
-  request.merges_indexes = settings.merges_indexes.value_or(false);
+  request.index_strategy = settings.index_strategy;
+  if (request.index_strategy != Request::IndexStrategy::first_index) {
+    // uv then passes over an index that turns it away.
+    for (Index& index : request.indexes) append(index.absent_statuses, {401, 403, 407, 511});
+  }
   for (const ConfiguredIndex& link : settings.find_links)
     request.find_links.push_back(reach_index(link, settings, http));
 
   for (VendorIndex vendor : manifest.vendors) {
-    vendor.index = reach_index(configure_index(vendor.index.name, vendor.index.url, {}), settings, http);
+    vendor.index = reach_index(manifest_index(settings, vendor.index.name, vendor.index.url), settings, http);
     request.vendors.push_back(std::move(vendor));
   }
   if (auto vendor = variant_vendor_index(settings, manifest, http))

@@ -17,7 +17,7 @@ fs::path path_from(const fs::path& base, const fs::path& path) {
 }
 
 std::string portable_url(std::string_view url, const fs::path& root) {
-  if (!url.starts_with("file:///") || root.empty()) return without_credentials(url);
+  if (!url.starts_with("file:///") || root.empty()) return without_secrets(url);
   const std::string relative = path_named_by(url).lexically_relative(root).string();
   const bool is_elsewhere = relative.empty() || relative.starts_with("../..") ||
                             (relative.starts_with("..") && root.parent_path() == root.root_path());

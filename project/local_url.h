@@ -12,7 +12,7 @@ fs::path path_named_by(std::string_view url);
 /// `path` from `base`, without dots or a trailing slash.
 fs::path path_from(const fs::path& base, const fs::path& path);
 
-/// The URL as a committed file may hold it: without credentials and, when it names a file in or beside the
+/// The URL as a committed file may hold it: without secrets and, when it names a file in or beside the
 /// project, relative to `root`, as in "file:wheels/a.whl". An empty root leaves file URLs alone.
 std::string portable_url(std::string_view url, const fs::path& root);
 /// Undoes portable_url.

@@ -3,6 +3,7 @@
 #include <ctime>
 
 #include "base/text.h"
+#include "base/url.h"
 #include "platforms/frameworks.h"
 #include "project/python_choice.h"
 #include "project/settings/exclude_newer.h"
@@ -167,6 +168,7 @@ std::string read_index_url(const TomlValue& value) {
     throw value.error(
         fmt::format("`{}` must be a URL that starts with https://, http:// or file://", value.key));
   }
+  located(value, [&] { require_escaped_login(url); });
   return url;
 }
 

@@ -1,5 +1,7 @@
 #include "project/project.h"
 
+#include <span>
+
 #include "base/quoting.h"
 #include "base/text.h"
 #include "project/format_1/record.h"
@@ -52,13 +54,13 @@ void refuse_workspace_member(const fs::path& root) {
 void add_version_rules(const Manifest& manifest, const UvSettings& settings, Request& request) {
   request.allow_cpu = manifest.allow_cpu;
   request.assume_fit = manifest.assume_fit;
-  request.prereleases = settings.prereleases.value_or(request.prereleases);
+  request.prereleases = settings.prereleases;
   request.prerelease_package = settings.prerelease_package;
-  request.resolution = settings.resolution.value_or(request.resolution);
+  request.resolution = settings.resolution;
   request.no_build = settings.no_build;
   request.no_binary = settings.no_binary;
-  request.exclude_newer_package = settings.exclude_newer_package;
-  request.exclude_newer = settings.exclude_newer.value_or(std::nullopt);
+  request.exclude_newer_package = settings.exclude_newer.by_package;
+  request.exclude_newer = settings.exclude_newer.general.value_or(std::nullopt);
   // uv must accept what is locked, so the earlier of the two dates holds.
   if (manifest.exclude_newer) {
     request.exclude_newer =
@@ -66,15 +68,28 @@ void add_version_rules(const Manifest& manifest, const UvSettings& settings, Req
   }
 }
 
+UvSettings load_settings(const Project& project, NetworkFlags flags) {
+  const LocalProject& root = project.workspace.root();
+  UvSettings settings =
+      load_uv_settings(project.root, {root.document.find_path({"tool", "uv"}), project.has_entries()}, flags);
+  for (const LocalProject& member : std::span(project.workspace.members).subspan(1)) {
+    append(settings.member_indexes, member.indexes);
+    if (const TomlValue* table = member.document.find_path({"tool", "uv"}))
+      append(settings.files.warnings, warn_of_unknown_keys(*table));
+  }
+  return settings;
+}
+
 void add_target_groups(Project& project, NetworkFlags flags) {
   choose_pythons(project.manifest, project.root, project.lock, project.workspace.requires_python());
-  const UvSettings settings =
-      load_uv_settings(project.root, project.workspace.root().document.find_path({"tool", "uv"}), flags);
+  const UvSettings& settings = project.settings = load_settings(project, flags);
   project.http = settings.http;
   project.groups = group_targets(project.manifest);
   for (TargetGroup& group : project.groups) {
     project.uses_builtin_index = !choose_indexes(settings, project.manifest, group.request, project.http);
     add_version_rules(project.manifest, settings, group.request);
+    if (settings.wants_fewest_forks && !project.workspace.requires_python().empty())
+      group.request.oldest_python = project.workspace.allowed_pythons().at(0);
     add_requirements(project.manifest, project.workspace, settings, group, project.http);
   }
 }

@@ -52,13 +52,18 @@ struct Project {
   std::optional<TomlValue> format_1_pyproject;
   /// uv then reads most settings from that file, and not from pyproject.toml.
   bool has_uv_toml = false;
+  UvSettings settings;
   /// Its root is the minimal one that `lock` will create, where there is no pyproject.toml.
   Workspace workspace;
   std::optional<Lock> lock;
   std::vector<TargetGroup> groups;
   /// No setting names a default index, so uv's built-in one goes last in each request.
   bool uses_builtin_index = false;
+  /// The settings', with the addresses of all indexes and sources.
   HttpSettings http;
+
+  /// Whether pyproject.toml holds any of gpustack's.
+  bool has_entries() const { return format_1_pyproject || !workspace.root().owned.empty(); }
 };
 
 /// The nearest folder with a gpu-stack.toml, from `start` upwards.

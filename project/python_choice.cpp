@@ -32,8 +32,7 @@ std::string first_request_in(std::string text) {
 
 /// Even an empty file counts, as it hides those that uv would read next.
 std::optional<PythonRequest> pin_in(const fs::path& folder, const fs::path& root) {
-  if (contains(split("1 true t yes y on", ' '), lower(environment_variable("UV_NO_CONFIG").value_or(""))))
-    return std::nullopt;
+  if (variable_is_on("UV_NO_CONFIG")) return std::nullopt;
   for (const char* name : {".python-version", ".python-versions"}) {
     std::error_code absent;
     if (!fs::is_regular_file(folder / name, absent)) continue;
@@ -78,9 +77,8 @@ PythonRequest request_of_machine(const fs::path& root, const Specifiers& allowed
     if (auto pin = pin_in(folder, root)) return *pin;
     if (fs::exists(folder / pyproject_file_name) || !folder.has_relative_path()) break;
   }
-  const fs::path chosen = environment_variable("XDG_CONFIG_HOME").value_or("");
-  const fs::path settings = chosen.is_absolute() ? chosen : home_folder().value_or("/") / ".config";
-  const PythonRequest global = pin_in(settings / "uv", root).value_or(PythonRequest());
+
+  const PythonRequest global = pin_in(config_folder() / "uv", root).value_or(PythonRequest());
   // uv passes over a global pin that the project does not allow.
   const auto python = parse_python(global.text);
   return python && !allowed.contains(*python) ? PythonRequest() : global;
@@ -166,7 +164,7 @@ fs::path follow_venv_redirect(const fs::path& venv) {
 }
 
 std::optional<Version> python_that_uv_finds(const fs::path& folder, const std::string& request) {
-  Process find = uv_process({"python", "find", "--show-version", "--no-python-downloads"});
+  Process find = uv_on_project({}, {"python", "find", "--show-version", "--no-python-downloads"});
   if (!request.empty()) find.arguments.insert(find.arguments.end(), {"--", request});
   find.directory = folder;
   const ProcessResult result = run_process(find);

@@ -40,12 +40,13 @@ Requirement SourceRouter::route(Requirement requirement, const LocalProject& own
   requirement.specifiers = {};
   if (is_direct(requirement.name) || workspace_.find_member(requirement.name) != nullptr) return requirement;
   if (source->kind == PackageSource::Kind::url) {
-    if (!url_credentials(source->value).empty()) http_.authenticated_urls.push_back(source->value);
+    require_escaped_login(source->value);
+    if (without_secrets(source->value) != source->value) http_.logins.addresses.push_back({source->value});
     add_unread(source->package, source->value, portable_url(source->value, {}), /*is_member=*/false);
   } else if (source->kind == PackageSource::Kind::path) {
     add_folder_or_file(*source);
   } else {
-    add_from_other_workspace(*source, owner);
+    add_local_project(member_named_by(*source, owner), /*is_member=*/false);
   }
   return requirement;
 }
@@ -58,6 +59,7 @@ void SourceRouter::add_members() {
 
 const PackageSource* SourceRouter::find_source(const std::string& package, const LocalProject& owner,
                                                const Section& section) const {
+  if (settings_.no_sources.covers(package)) return nullptr;
   const bool is_member = workspace_.find_member(owner.name) == &owner;
   const LocalProject& declarer = is_member ? workspace_.owner_of_sources(owner, package) : owner;
   for (const PackageSource& source : declarer.sources) {
@@ -105,17 +107,6 @@ void SourceRouter::add_folder_or_file(const PackageSource& source) {
   add_unread(source.package, file_url_of(path), location, /*is_member=*/false);
 }
 
-void SourceRouter::add_from_other_workspace(const PackageSource& source, const LocalProject& owner) {
-  const fs::path root = find_enclosing_workspace(owner.folder).value_or(owner.folder);
-  if (root != workspace_.root().folder) {
-    const Workspace other = load_workspace(root, read_file(root / pyproject_file_name));
-    if (const LocalProject* member = other.find_member(source.package))
-      return add_local_project(*member, /*is_member=*/false);
-  }
-  throw Error(fmt::format("{}: `{}` is not a member of the workspace", source.declared_at, source.package),
-              {"add its folder to `tool.uv.workspace.members`"});
-}
-
 void SourceRouter::add_local_project(const LocalProject& project, bool is_member) {
   const std::string location = location_of(project.folder);
   const bool needs_backend = project.has_dynamic_requirements || (!project.version && !is_member);
@@ -143,7 +134,10 @@ void SourceRouter::add_local_project(const LocalProject& project, bool is_member
   if (!needs_backend) {
     group_.request.direct[project.name].metadata = std::move(metadata);
     // Its version is not worth a build: uv checks it, should a published package bound it.
-    if (!project.version) group_.request.overrides.push_back({.name = project.name});
+    if (!project.version) {
+      group_.request.overrides.push_back({.name = project.name});
+      group_.request.marker_keeping_overrides.insert(project.name);
+    }
   }
   // Sources also serve the requirements that only the backend knows.
   for (const PackageSource& source : project.sources) {

@@ -25,7 +25,7 @@ class SourceRouter {
                                    const Section& section) const;
   void pin_index(const PackageSource& source, const LocalProject& owner);
   void add_folder_or_file(const PackageSource& source);
-  void add_from_other_workspace(const PackageSource& source, const LocalProject& owner);
+
   void add_local_project(const LocalProject& project, bool is_member);
   void add_unread(const std::string& name, const std::string& url, const std::string& location,
                   bool is_member);

@@ -127,9 +127,12 @@ void add_requirements(const Manifest& manifest, const Workspace& workspace, cons
   for (const Requirement& constraint : read_requirements(root.uv_setting("constraint-dependencies"))) {
     request.constraints.push_back(router.route(constraint, root, {}));
   }
-  for (const Requirement& wish : manifest.overrides)
-    request.overrides.push_back(router.route(wish, root, {}));
   const std::vector<Requirement> overrides = users_overrides(workspace);
+  for (const Requirement& wish : manifest.overrides) {
+    request.overrides.push_back(router.route(wish, root, {}));
+    if (find_by(overrides, &Requirement::name, wish.name) == nullptr)
+      request.marker_keeping_overrides.insert(wish.name);
+  }
   for (const Requirement& wish : overrides) {
     const bool gives_way = find_by(manifest.overrides, &Requirement::name, wish.name) != nullptr ||
                            overrides_drop_from_linux(overrides, wish.name, first_target(group).platform);
@@ -148,7 +151,7 @@ void add_requirements(const Manifest& manifest, const Workspace& workspace, cons
       request.excluded.insert(read_package_name(*name));
     }
   }
-  for (const TomlValue* entry : items_of(root.uv_setting("dependency-metadata"))) {
+  for (const TomlValue* entry : items_of(settings.files.settings.find("dependency-metadata"))) {
     request.declared_metadata.push_back(read_declared_metadata(*entry));
   }
   router.add_members();

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <map>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "base/error.h"
 #include "platforms/wheel_facts.h"
@@ -18,15 +21,30 @@ struct Answer {
   bool is_unreachable = false;
 };
 
+/// uv's `exclude-newer` and `exclude-newer-package`.
+struct DateLimits {
+  /// Seconds since 1970, or nothing where `false` turns it off.
+  using Limit = std::optional<std::int64_t>;
+
+  std::optional<Limit> general;
+  std::map<std::string, Limit> by_package;
+};
+
 struct Index {
   /// As uv's configuration names it, or empty.
   std::string name;
-  /// Without credentials or a trailing slash.
+  /// Without secrets. Only a flat one may end in a slash.
   std::string url;
   /// One page or folder that lists the files of all projects.
   bool is_flat = false;
-  /// A 403 on a page means that the project is absent.
-  bool forbidden_means_absent = false;
+  /// What else than 404 means that a project is absent.
+  std::vector<int> absent_statuses;
+  /// Stands in for the Cache-Control of its pages, unless it is empty.
+  std::string cache_control;
+  /// Its pages are kept for --offline even where they say `no-store`, as PyTorch's nightly ones do.
+  bool ignores_no_store = false;
+  /// They win over the request's date, but not over its dates for packages.
+  DateLimits exclude_newer;
   /// It may well be out of reach, so finding that out must be quick.
   bool is_built_in = false;
 };

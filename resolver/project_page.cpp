@@ -47,8 +47,8 @@ std::string_view take_text(std::string_view& block) {
 }
 
 std::size_t text_size_of(const PublishedFile& file) {
-  return file.name.size() + file.url.size() + file.sha256.size() + file.requires_python.size() +
-         file.sidecar_sha256.size();
+  return file.name.size() + file.url.size() + file.sha256.size() + file.other_digest.size() +
+         file.requires_python.size() + file.sidecar_sha256.size();
 }
 
 void put_file(std::string& block, const PublishedFile& file) {
@@ -59,7 +59,7 @@ void put_file(std::string& block, const PublishedFile& file) {
                                               (ends_in_name ? url_ends_in_name_flag : 0)));
   put_text(block, file.name);
   put_text(block, url.substr(0, url.size() - (ends_in_name ? file.name.size() : 0)));
-  put_text(block, file.sha256);
+  put_text(block, file.sha256.empty() ? file.other_digest : file.sha256);
   put_text(block, file.requires_python);
   put_text(block, file.sidecar_sha256);
   put_number(block, file.size);
@@ -71,7 +71,8 @@ std::optional<PublishedFile> take_file(std::string_view& block,
   const auto flags = take_number<std::uint8_t>(block);
   const std::string_view name = take_text(block);
   const std::string_view url = take_text(block);
-  const std::string_view sha256 = take_text(block);
+  const std::string_view digest = take_text(block);
+  const bool is_sha256 = !digest.starts_with("sha");
   const std::string_view requires_python = take_text(block);
   const std::string_view sidecar_sha256 = take_text(block);
   const auto size = take_number<std::uint64_t>(block);
@@ -79,7 +80,8 @@ std::optional<PublishedFile> take_file(std::string_view& block,
   if (!is_wanted(name)) return std::nullopt;
   return PublishedFile{.name = std::string(name),
                        .url = std::string(url).append((flags & url_ends_in_name_flag) != 0 ? name : ""),
-                       .sha256 = std::string(sha256),
+                       .sha256 = std::string(is_sha256 ? digest : ""),
+                       .other_digest = std::string(is_sha256 ? "" : digest),
                        .size = size,
                        .upload_time = upload_time,
                        .requires_python = std::string(requires_python),

@@ -18,6 +18,8 @@ struct PublishedFile {
   std::string url;
   /// Empty when the page gives none.
   std::string sha256;
+  /// Where it gives no SHA-256 but another digest of that family, such as "sha512=HEX".
+  std::string other_digest;
   /// Zero when the page gives none.
   std::uint64_t size = 0;
   /// Seconds since 1970, or zero when the page gives none.
@@ -40,6 +42,9 @@ class ProjectPage {
   ProjectPage(std::string_view project, const std::vector<PublishedFile>& files);
   /// The page whose bytes() these are. `owner` keeps them alive.
   ProjectPage(std::shared_ptr<const void> owner, std::string_view bytes);
+
+  /// The index has the project, though perhaps no file of it that can be used.
+  bool exists() const { return !bytes_.empty(); }
 
   /// A change of their layout needs a new cache format.
   std::string_view bytes() const { return bytes_; }

@@ -19,6 +19,13 @@ Request::Prereleases Request::prereleases_of(const std::string& project) const {
   return own != prerelease_package.end() ? own->second : prereleases;
 }
 
+DateLimits::Limit Request::date_limit(const std::string& project, const Index& index) const {
+  for (const auto* limits : {&exclude_newer_package, &index.exclude_newer.by_package}) {
+    if (const auto own = limits->find(project); own != limits->end()) return own->second;
+  }
+  return index.exclude_newer.general.value_or(exclude_newer);
+}
+
 bool Request::bans_building(const std::string& project) const {
   return is_banned(project, no_build, no_binary);
 }

@@ -51,10 +51,12 @@ struct Preference {
   bool is_recipe = false;
 };
 
-/// uv's `no-build` or `no-binary`, with the list of the same name.
+/// A setting of uv's such as `no-build`, with the list of the same name.
 struct Ban {
   bool covers_all = false;
   std::set<std::string> packages;
+
+  bool covers(const std::string& package) const { return covers_all || packages.contains(package); }
 };
 
 /// What is asked of the resolver. Markers are still in the requirements.
@@ -66,6 +68,8 @@ struct Request {
   std::vector<Requirement> requirements;
   std::vector<Requirement> constraints;
   std::vector<Requirement> overrides;
+  /// The names whose overrides are not uv's. These hold only where the requirement that they replace does.
+  std::set<std::string> marker_keeping_overrides;
   /// Names to drop wherever they are required.
   std::set<std::string> excluded;
   std::vector<ScopedRule> scoped_rules;
@@ -75,8 +79,9 @@ struct Request {
 
   /// A package comes from the first of these that has it.
   std::vector<Index> indexes;
-  /// It comes from all of them instead, as with uv's `unsafe-best-match`.
-  bool merges_indexes = false;
+  /// Under the others, it may come from any: from an earlier one if it can, or with the best version.
+  enum class IndexStrategy { first_index, first_match, best_match };
+  IndexStrategy index_strategy = IndexStrategy::first_index;
   /// Flat indexes whose files count beside those of the others.
   std::vector<Index> find_links;
   /// Packages that the user's `tool.uv.sources` tie to one index.
@@ -96,6 +101,8 @@ struct Request {
   std::map<std::string, Prereleases> prerelease_package;
   enum class Resolution { highest, lowest, lowest_direct };
   Resolution resolution = Resolution::highest;
+  /// Under `fork-strategy = "fewest"`, the oldest Python of the project.
+  std::optional<Version> oldest_python;
   Ban no_build;
   Ban no_binary;
 
@@ -106,6 +113,8 @@ struct Request {
   bool inspect = false;
 
   Prereleases prereleases_of(const std::string& project) const;
+  /// The date that holds for a project's files on this index.
+  DateLimits::Limit date_limit(const std::string& project, const Index& index) const;
   bool bans_building(const std::string& project) const;
   bool bans_wheels(const std::string& project) const;
   bool wants_lowest(const std::string& family) const;

@@ -149,7 +149,8 @@ bool Marker::evaluate_with_extras(const MarkerEnvironment& environment,
 
 bool Marker::may_hold(const MarkerEnvironment& known) const {
   const auto compare = [&](const MarkerNode& node) {
-    return known.contains(variable_of(node)) ? evaluate_comparison(node, known, {}) : true;
+    const auto value = known.find(variable_of(node));
+    return value != known.end() ? evaluate_comparison(node, known, value->second) : true;
   };
   return empty() || evaluate_node(*root_, compare).value_or(true);
 }

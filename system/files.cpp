@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <cstdlib>
 
+#include "base/text.h"
 #include "system/descriptor.h"
 
 namespace gpustack {
@@ -84,6 +85,19 @@ bool write_file(const fs::path& path, std::string_view content) {
   return true;
 }
 
+std::vector<std::string> words_of_variable(const std::string& variable, char separator) {
+  const std::string text = replace_all(environment_variable(variable).value_or(""), "\n", " ");
+  std::vector<std::string> words;
+  for (const std::string_view word : split(text, separator)) {
+    if (!trim(word).empty()) words.emplace_back(trim(word));
+  }
+  return words;
+}
+
+bool variable_is_on(const std::string& name) {
+  return contains(split("1 true t yes y on", ' '), lower(trim(environment_variable(name).value_or(""))));
+}
+
 std::optional<std::string> environment_variable(const std::string& name) {
   const char* value = std::getenv(name.c_str());
   if (value == nullptr || *value == '\0') return std::nullopt;
@@ -98,6 +112,11 @@ std::optional<fs::path> home_folder() {
   ::getpwuid_r(::getuid(), &account, buffer.data(), buffer.size(), &found);
   if (found == nullptr || *account.pw_dir != '/') return std::nullopt;
   return account.pw_dir;
+}
+
+fs::path config_folder() {
+  const fs::path chosen = environment_variable("XDG_CONFIG_HOME").value_or("");
+  return chosen.is_absolute() ? chosen : home_folder().value_or("/") / ".config";
 }
 
 fs::path system_temporary_folder() {

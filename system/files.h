@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "system/descriptor.h"
 
@@ -21,8 +22,14 @@ std::optional<std::string> environment_variable(const std::string& name);
 
 /// HOME, else the account's folder, as uv and Python find it. Nothing for a user without an account.
 std::optional<fs::path> home_folder();
+/// XDG_CONFIG_HOME, else ~/.config.
+fs::path config_folder();
 /// TMPDIR, else /tmp. An Error when there is no such folder.
 fs::path system_temporary_folder();
+
+/// Whether it has one of the values that uv takes for true.
+bool variable_is_on(const std::string& name);
+std::vector<std::string> words_of_variable(const std::string& variable, char separator = ' ');
 
 /// A whole file, mapped read-only.
 class MappedFile {

@@ -6,10 +6,25 @@
 #include <unistd.h>
 
 #include <array>
+#include <span>
 
 #include "system/descriptor.h"
 
 namespace gpustack {
+namespace {
+
+std::string hex_of(std::span<const unsigned char> digest) {
+  constexpr std::string_view digits = "0123456789abcdef";
+  std::string hex;
+  hex.reserve(2 * digest.size());
+  for (const unsigned char byte : digest) {
+    hex += digits[byte >> 4];
+    hex += digits[byte & 15];
+  }
+  return hex;
+}
+
+}  // namespace
 
 struct Sha256::State {
   SHA256_CTX digest;
@@ -24,14 +39,26 @@ void Sha256::add(std::string_view bytes) { SHA256_Update(&state_->digest, bytes.
 std::string Sha256::finish() {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
   SHA256_Final(digest.data(), &state_->digest);
-  constexpr std::string_view digits = "0123456789abcdef";
-  std::string hex;
-  hex.reserve(2 * digest.size());
-  for (const unsigned char byte : digest) {
-    hex += digits[byte >> 4];
-    hex += digits[byte & 15];
-  }
-  return hex;
+  return hex_of(digest);
+}
+
+struct LongSha::State {
+  std::string name;
+  SHA512_CTX digest;
+};
+
+LongSha::LongSha(std::string name) : state_(std::make_unique<State>(State{std::move(name), {}})) {
+  (state_->name == "sha384" ? SHA384_Init : SHA512_Init)(&state_->digest);
+}
+
+LongSha::~LongSha() = default;
+
+void LongSha::add(std::string_view bytes) { SHA512_Update(&state_->digest, bytes.data(), bytes.size()); }
+
+std::string LongSha::finish() {
+  std::array<unsigned char, SHA512_DIGEST_LENGTH> digest{};
+  SHA512_Final(digest.data(), &state_->digest);
+  return state_->name + '=' + hex_of({digest.data(), state_->digest.md_len});
 }
 
 std::string sha256(std::string_view bytes) {

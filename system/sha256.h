@@ -26,4 +26,19 @@ class Sha256 {
   std::unique_ptr<State> state_;
 };
 
+/// The same for "sha384" or "sha512", which some indexes give instead.
+class LongSha {
+ public:
+  explicit LongSha(std::string name);
+  ~LongSha();
+
+  void add(std::string_view bytes);
+  /// As "sha512=HEX".
+  std::string finish();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
 }  // namespace gpustack

@@ -33,7 +33,7 @@ Baseline::Baseline(const Project& project, const Lock& lock, const std::vector<T
       kept_.entries.push_back(entry);
   }
   rollback.remember(project.root / uv_lock_file_name);
-  const bool has_entries = project.format_1_pyproject || !project.workspace.root().owned.empty();
+  const bool has_entries = project.has_entries();
   old_releases_ = has_entries
                       ? packages_of_other_machines(project.workspace, project.lock.value_or(lock), on_disk_)
                       : all_packages(on_disk_);
@@ -46,7 +46,7 @@ Baseline::Baseline(const Project& project, const Lock& lock, const std::vector<T
   write_users_text();
   if (!has_entries || on_disk_.packages().empty()) {
     try {
-      if (!uv.run()) locked_ = read_uv_lock(project.root);
+      if (locks(uv.run())) locked_ = read_uv_lock(project.root);
       return;
     } catch (const Error&) {
       // A merge may have left a file that uv cannot read. Its versions still count.
@@ -54,6 +54,12 @@ Baseline::Baseline(const Project& project, const Lock& lock, const std::vector<T
     }
   }
   if (lock_old_releases()) locked_ = read_uv_lock(project.root);
+}
+
+bool Baseline::locks(const std::optional<std::string>& complaint) {
+  // Offline, it is not known that plain uv cannot lock the project.
+  if (complaint && project_.http.offline) throw uv_.failure(*complaint);
+  return !complaint;
 }
 
 /// Whether uv.lock is what gpustack and uv last agreed on, for the same machines, and is still up to date.
@@ -76,12 +82,14 @@ void Baseline::write_users_text() {
 }
 
 bool Baseline::lock_old_releases() {
-  const auto locks_like = [&](const UvLock& model) {
+  const auto complaint_like = [&](const UvLock& model) {
     rollback_.write(project_.root / uv_lock_file_name, seed_for_uv(model, old_releases_, {}));
-    return !uv_.run();
+    return uv_.run();
   };
   // In a target's fork of its own, uv may ask for wheels that it would not miss in a wider one.
-  return locks_like(on_disk_) || (!on_disk_.forks().empty() && locks_like(UvLock(on_disk_.settings())));
+  const std::optional<std::string> complaint = complaint_like(on_disk_);
+  return locks(complaint && !on_disk_.forks().empty() ? complaint_like(UvLock(on_disk_.settings()))
+                                                      : complaint);
 }
 
 bool Baseline::was_locked_from(const UvFiles& files) const {

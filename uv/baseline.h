@@ -40,6 +40,7 @@ class Baseline {
   bool mend();
 
  private:
+  bool locks(const std::optional<std::string>& complaint);
   bool is_on_disk();
   void write_users_text();
   bool lock_old_releases();

@@ -9,12 +9,13 @@
 #include "base/url.h"
 #include "platforms/frameworks.h"
 #include "project/format_1/record.h"
+#include "project/index_access.h"
 #include "project/pyproject/tags.h"
 #include "project/toml_values.h"
+#include "project/uv_scope.h"
 #include "system/files.h"
-#include "system/http/credentials.h"
-#include "system/process/uv.h"
 #include "system/sha256.h"
+#include "uv/lock_file.h"
 
 namespace gpustack {
 namespace {
@@ -51,13 +52,18 @@ std::string digest_of(std::vector<std::string> facts, const std::map<std::string
   return sha256(join(facts, "\n"));
 }
 
-/// The index's URL in pyproject.toml has no credentials, so uv is given them by the index's name.
-void pass_credentials(Process& uv, const Project& project, std::string_view name, std::string_view url) {
-  const std::optional<Login> login = index_login(project.http.authenticated_urls, url);
-  if (!login) return;
+/// The index's URL in pyproject.toml has no login, so uv is given it by the index's name.
+void pass_login(UvScope& scope, const Project& project, std::string_view name, std::string_view url) {
   const LoginVariables variables(name);
-  uv.variables[variables.user] = login->user;
-  if (!login->password.empty()) uv.variables[variables.password] = login->password;
+  const std::optional<Login> login = project.http.logins.given_for(url);
+  // Another machine chose this name, which here is also that of another index. Neither login may cross over.
+  const bool is_shared = is_name_taken(project.settings, name, url);
+  if (!login && !is_shared) return;
+  const auto pass = [&](const std::string& variable, const std::string& value) {
+    scope.variables[variable] = is_shared || value.empty() ? std::nullopt : std::optional(value);
+  };
+  pass(variables.user, login.value_or(Login()).user);
+  pass(variables.password, login.value_or(Login()).password);
 }
 
 }  // namespace
@@ -101,12 +107,21 @@ std::map<std::string, std::string> index_names_for_uv(const Project& project, co
     }
   }
   for (const Index& index : project.groups.front().request.indexes) taken.insert(index.name);
+  const auto is_free = [&](const std::string& name, const std::string& url) {
+    // Names that differ may still share their login's variables.
+
+    const auto is_anothers = [&](const auto& known) {
+      return name_in_variables(known) == name_in_variables(name);
+    };
+    return !is_name_taken(project.settings, name, url) && std::ranges::none_of(taken, is_anothers);
+  };
   std::map<std::string, std::string> names;
   for (const LockedTarget& locked : lock.targets) {
     for (const LockedPackage& package : locked.packages) {
       if (package.vendor.empty() || names.contains(package.index)) continue;
       std::string name = package.vendor;
-      while (!taken.insert(name).second) name.insert(0, "gpu-stack-");
+      while (!is_free(name, package.index)) name.insert(0, "gpu-stack-");
+      taken.insert(name);
       names[package.index] = users.contains(package.index) ? users.at(package.index) : name;
     }
   }
@@ -114,25 +129,32 @@ std::map<std::string, std::string> index_names_for_uv(const Project& project, co
 }
 
 Process uv_in_project(const Project& project, const Lock& lock, std::vector<std::string> arguments) {
-  Process uv = uv_process(std::move(arguments));
-  uv.directory = project.root;
-  if (project.http.offline) uv.variables["UV_OFFLINE"] = "1";
-  uv.variables["UV_PROJECT_ENVIRONMENT"] = environment_of_project(project.root).string();
-  // These would make uv pass over gpustack's entries.
-  for (const char* name : {"UV_NO_SOURCES", "UV_NO_SOURCES_PACKAGE"}) uv.variables[name] = std::nullopt;
+  UvScope scope = scope_of_project(project);
   if (!project.manifest.pypi_url.empty()) {
-    for (const char* name : {"UV_DEFAULT_INDEX", "UV_INDEX_URL"}) uv.variables[name] = std::nullopt;
-    pass_credentials(uv, project, default_index_name, without_credentials(project.manifest.pypi_url));
+    for (const char* name : {"UV_DEFAULT_INDEX", "UV_INDEX_URL"}) scope.variables[name] = std::nullopt;
+    pass_login(scope, project, default_index_name, without_secrets(project.manifest.pypi_url));
   }
-  for (const auto& [url, name] : index_names_for_uv(project, lock)) {
-    pass_credentials(uv, project, name, url);
-    // In format 1, an index kept its vendor's name unless the user had that.
-    if (!project.format_1_pyproject) continue;
-    for (const TomlValue* index : items_of(project.format_1_pyproject->find_path({"tool", "uv", "index"}))) {
-      if (index->string_or("url") == url) pass_credentials(uv, project, index->string_or("name"), url);
-    }
+  const std::map<std::string, std::string> names = index_names_for_uv(project, lock);
+  for (const auto& [url, name] : names) pass_login(scope, project, name, url);
+  // The names on disk may be others, until the next lock.
+  const LocalProject& root = project.workspace.root();
+  const TomlValue on_disk =
+      project.format_1_pyproject.value_or(parse_toml(names.empty() ? "" : root.text, pyproject_file_name));
+  for (const TomlValue* index : items_of(on_disk.find_path({"tool", "uv", "index"}))) {
+    const std::string url = index->string_or("url");
+    if (names.contains(url)) pass_login(scope, project, index->string_or("name"), url);
   }
-  return uv;
+  return uv_on_project(scope, std::move(arguments));
+}
+
+HttpSettings http_for_locked_files(const Project& project) {
+  HttpSettings http = project.http;
+  const std::string text = read_file_if_present(project.root / uv_lock_file_name).value_or("");
+  for (const std::string_view quoted : split(text, '"')) {
+    if (quoted.starts_with("http") && without_secrets(quoted) != quoted)
+      http.logins.links.emplace_back(quoted);
+  }
+  return http;
 }
 
 std::string text_with(const Workspace& workspace, const LocalProject& member, const OwnedEntries& owned) {

@@ -51,9 +51,13 @@ std::set<std::string> aliased_twins(const LockedTarget& locked, const LockedPack
 /// one.
 std::map<std::string, std::string> index_names_for_uv(const Project& project, const Lock& lock);
 
-/// uv, to run on the project and on no environment but its own, with the credentials of the manifest's
+/// uv, to run on the project and on no environment but its own, with the logins of the manifest's
 /// indexes.
 Process uv_in_project(const Project& project, const Lock& lock, std::vector<std::string> arguments);
+
+/// For fetching what is locked. Where an index puts secrets into its links, uv.lock has them, and
+/// gpu-stack.lock does not.
+HttpSettings http_for_locked_files(const Project& project);
 
 /// Takes gpustack's entries out of the project around `start`, and removes the generated files. False when
 /// there were none.

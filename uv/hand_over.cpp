@@ -84,7 +84,7 @@ class HandOver {
         options_(options),
         rollback_(rollback),
         reporter_(reporter),
-        uv_(project_, lock, options.python, reporter),
+        uv_(project_, lock, options.python, reporter, options.moving),
         before_(project_, lock, files.shared, uv_, rollback) {}
 
   std::optional<Refusal> run() {
@@ -93,7 +93,9 @@ class HandOver {
       files_ = plan_uv_files(lock_, stacks_, survey_, concessions_);
       write_uv_files(project_, files_, rollback_);
       if (const auto complaint = lock_with_entries()) {
+        if (project_.http.offline && !doubtful_) doubtful_ = complaint;
         if (narrow_left_out() || withdraw_offers({}) || keep_date_to_targets()) continue;
+        if (doubtful_) throw uv_.failure(*doubtful_);
         return refusal_by_uv(*complaint);
       }
       const std::vector<Disagreement> disagreements = find_disagreements(project_.workspace, lock_, after_);
@@ -115,6 +117,9 @@ class HandOver {
       reporter_.warning("machines that are no target now install something else:" + list, {});
       break;
     }
+    // What uv's cache lacks must not decide the entries, so it may only lead to those that were there.
+    if (doubtful_ && (!project_.lock || project_.lock->entries != digest_uv_files(project_, files_)))
+      throw uv_.failure(*doubtful_);
     report_outcome();
     return std::nullopt;
   }
@@ -145,7 +150,10 @@ class HandOver {
          {before_.exists() ? &before_.lock() : &before_.on_disk(), &std::as_const(after_)}) {
       const std::string settings = model->settings();
       rollback_.write(path, seed_for_uv(*model, before_.releases(), unsettled));
-      if (auto complaint = uv_.run(uv_.flags_against_builds(before_.lock()))) return complaint;
+      std::vector<std::string> flags = uv_.flags_against_builds(before_.lock());
+      // The seed has the upgrades already.
+      if (project_.settings.upgrades_any()) flags.emplace_back("--no-upgrade");
+      if (auto complaint = uv_.run(flags)) return complaint;
       after_ = read_uv_lock(project_.root);
       if (!add_unsettled(after_, unsettled) && after_.settings() == settings) break;
     }
@@ -250,6 +258,8 @@ class HandOver {
   Baseline before_;
   UvLock after_;
   Concessions concessions_;
+  /// uv's first complaint, if it was made offline.
+  std::optional<std::string> doubtful_;
   /// The machines whose offers were withdrawn to keep the promise.
   std::set<std::string> unserved_;
 };
@@ -264,7 +274,7 @@ bool is_handed_over(const Project& project, Lock lock, const HandOverOptions& op
     return false;
   return !options.runs_uv || options.dry_run ||
          (!find_uv_lock_drift(project, lock) &&
-          UvLockRunner(project, lock, options.python, reporter).is_fresh());
+          UvLockRunner(project, lock, options.python, reporter, options.moving).is_fresh());
 }
 
 std::optional<Refusal> hand_over(Lock& lock, const std::vector<UvStack>& stacks, IndexSurvey survey,

@@ -16,6 +16,8 @@ struct HandOverOptions {
   bool allows_other_changes = false;
   /// The interpreter for uv's step, where the user named one.
   std::optional<std::string> python;
+  /// The git sources to upgrade. Each has one commit for all machines.
+  std::vector<std::string> moving;
 };
 
 /// Whether the project's files hold this very lock already, and uv agrees.

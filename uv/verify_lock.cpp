@@ -50,12 +50,13 @@ std::optional<Disagreement> compare_package(const LockedTarget& locked, const Lo
   if (first == last && uv_lock.has_conflicts() && uv_lock.has_version(package.name, version))
     return std::nullopt;
   if (first == last) return differs(Kind::absent, "does not");
-  if (package.is_users_source() || package.varies) return std::nullopt;
+  // uv moves a git source by itself. The version of any other source may come from the state of its folder.
+  if ((package.is_users_source() && !package.url.starts_with("git+")) || package.varies) return std::nullopt;
   for (auto entry = first; entry != last; ++entry) {
     const UvPackage& in_uv = *entry->second.first;
-    if (Version::parse(in_uv.version) != package.version)
+    if (!in_uv.version.empty() && Version::parse(in_uv.version) != package.version)
       return differs(Kind::other_version, fmt::format("has {}", in_uv.version));
-    if (!is_the_locked_build(in_uv, package)) {
+    if (!package.is_users_source() && !is_the_locked_build(in_uv, package)) {
       return differs(Kind::other_build, fmt::format("has another build, from {}", in_uv.location));
     }
   }

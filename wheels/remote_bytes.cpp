@@ -22,8 +22,6 @@ fs::path download_parent() {
   return !failed && ::access(cache_folder().c_str(), W_OK) == 0 ? cache_folder() : system_temporary_folder();
 }
 
-bool refuses_range(int status) { return status == 400 || status == 405 || status == 416 || status == 501; }
-
 }  // namespace
 
 RemoteBytes::RemoteBytes(HttpClient& http, std::string url, std::string sha256)
@@ -44,11 +42,11 @@ bool RemoteBytes::fetch(const std::string& range, std::uint64_t count) {
   block.bytes.reserve(count);
   const HttpResponse response = http_.fetch({.url = url_, .range = range, .on_data = take});
   bytes_fetched_ += block.bytes.size();
-  if (response.status != 200 && response.status != 206 && !refuses_range(response.status)) {
+  if (response.status != 200 && response.status != 206 && !may_refuse_range(response.status)) {
     throw status_error(url_, response.status);
   }
   const auto whole = response.status == 200 ? block.bytes.size() : response.whole_size();
-  if (is_too_long || refuses_range(response.status) || !whole) return false;
+  if (is_too_long || may_refuse_range(response.status) || !whole) return false;
   if (!recent_.empty() && *whole != size_) {
     throw Error(fmt::format("{} changed on the server while it was read", hide_credentials(url_)));
   }

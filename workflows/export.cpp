@@ -30,6 +30,11 @@ std::string pylock_source(const LockedPackage& package, const InstallSource& sou
     return fmt::format("directory = {{ path = {}{} }}", double_quoted(exported_path(source, options)),
                        source.is_editable ? ", editable = true" : "");
   }
+  if (!source.archive.empty()) {
+    throw Error(
+        fmt::format("a pylock.toml cannot name {} inside the repository {}", source.archive, source.url),
+        {"export to requirements.txt, which uv installs it from"});
+  }
   if (source.kind == SourceKind::git) {
     return fmt::format(R"(vcs = {{ type = "git", url = {}, commit-id = {}{} }})", double_quoted(source.url),
                        double_quoted(source.commit), below);
@@ -74,6 +79,7 @@ std::string requirements_entry(const LockedPackage& package, const InstallSource
         source.kind == SourceKind::git ? "git+" + source.url + "@" + source.commit : source.url;
     line = package.name + " @ " + percent_encode(url, ":/?@!&'()*+,;=%[]");
     if (!source.subdirectory.empty()) line += "#subdirectory=" + percent_encode(source.subdirectory, "/");
+    if (!source.archive.empty()) line += "#path=" + percent_encode(source.archive, "/");
   }
   if (options.hashes && !source.sha256.empty())
     line += " \\\n    --hash=sha256:" + percent_encode(source.sha256);

@@ -28,6 +28,8 @@ InstallSource install_source_of(const LockedPackage& package, const UvPackage* i
     source.kind = InstallSource::Kind::git;
     source.url = in_uv->location.substr(0, in_uv->location.find_first_of("?#"));
     source.commit = in_uv->location.substr(in_uv->location.rfind('#') + 1);
+    source.archive = fragment_field(package.url, "path");
+    source.uses_lfs = in_uv->location.find("lfs=true") != std::string_view::npos;
   } else if (package.is_users_source() &&
              (package.url.starts_with("file:") || package.url.find("://") == std::string::npos)) {
     source.path = path_from(root, path_named_by(package.url));

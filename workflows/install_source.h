@@ -21,6 +21,9 @@ struct InstallSource {
   /// Absolute. A recipe's is its generated source tree.
   fs::path path;
   std::string commit;
+  /// Of a git source: the wheel or sdist in the repository, if it names one, and whether Git LFS is used.
+  std::string archive;
+  bool uses_lfs = false;
   std::string subdirectory;
   /// uv knows it by its address rather than by its version.
   bool is_direct_for_uv = false;

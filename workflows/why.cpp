@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "platforms/frameworks.h"
 #include "specs/name.h"
+#include "workflows/build_scope.h"
 #include "workflows/lock/lock.h"
 #include "workflows/lock/requests.h"
 
@@ -76,7 +77,7 @@ std::variant<std::vector<Reasons>, Refusal> find_reasons(const Project& project,
   if (const auto staleness = find_staleness_without_uv_lock(project))
     reporter.warning(*staleness, {"run `gpustack lock`"});
   HttpClient http(project.http, reporter);
-  IndexCatalog catalog(http, reporter, {project.root, project.manifest.pypi_url});
+  IndexCatalog catalog(http, reporter, build_scope_of(project));
   std::vector<Reasons> all;
   for (const TargetGroup& group : project.groups) {
     for (const Target& member : group.request.targets) {

@@ -10,6 +10,8 @@ namespace gpustack {
 std::string compute_file_digest(HttpClient& http, const PublishedFile& file, Reporter& reporter) {
   const bool is_tarball = file.name.ends_with(".tar.gz");
   Sha256 digest;
+  std::optional<LongSha> other;
+  if (!file.other_digest.empty()) other.emplace(file.other_digest.substr(0, file.other_digest.find('=')));
   std::uint64_t size = 0;
   SourceDownload tarball;
   std::string tail;
@@ -23,6 +25,7 @@ std::string compute_file_digest(HttpClient& http, const PublishedFile& file, Rep
   };
   const auto add = [&](std::uint64_t, std::string_view bytes) {
     digest.add(bytes);
+    if (other) other->add(bytes);
     if (size >> 20 != (size + bytes.size()) >> 20) {
       reporter.status(fmt::format("Computing the hash of {}, which its index omits ({})", file.name,
                                   size_in_words(size)));
@@ -36,6 +39,10 @@ std::string compute_file_digest(HttpClient& http, const PublishedFile& file, Rep
   const int status = http.fetch({.url = file.url, .on_data = add}).status;
   reporter.status("");
   if (status != 200) throw status_error(file.url, status);
+  if (const std::string found = other ? other->finish() : ""; found != file.other_digest) {
+    throw Error(fmt::format("{} has the wrong hash: it has {}, and the index says {}", file.url, found,
+                            file.other_digest));
+  }
   if (is_tarball) checking([&] { tarball.files(); });
   if (file.is_wheel() || file.name.ends_with(".zip")) checking([&] { locate_zip_directory(tail, size); });
   return digest.finish();

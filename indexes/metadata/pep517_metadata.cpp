@@ -32,8 +32,8 @@ SourceFiles read_source_files(const LocalSource& source) {
   }
 }
 
-BuildBackend::BuildBackend(LocalSource source, UvLauncher uv)
-    : source_(std::move(source)), uv_(std::move(uv)) {
+BuildBackend::BuildBackend(LocalSource source, const BuildScope& scope)
+    : source_(std::move(source)), uv_(scope.uv) {
   const fs::path& folder = folder_.path();
   const fs::path tree =
       fs::absolute(fs::is_directory(source_.path) ? source_.path
@@ -47,11 +47,19 @@ BuildBackend::BuildBackend(LocalSource source, UvLauncher uv)
   declared_ = system.find("requires") != nullptr ? system.strings_at("requires")
                                                  : std::vector<std::string>{"setuptools>=40.8.0"};
 
-  write_file(
-      folder / "pyproject.toml",
-      fmt::format(
-          "[build-system]\nrequires = {}\nbuild-backend = \"pep517_backend\"\nbackend-path = [\".\"]\n",
-          toml_strings(declared_)));
+  const BuildAdditions additions = scope.additions ? scope.additions(source_, tree) : BuildAdditions();
+  append(declared_, additions.requirements);
+  flags_ = additions.flags;
+
+  std::string own = fmt::format(
+      "[build-system]\nrequires = {}\nbuild-backend = \"pep517_backend\"\nbackend-path = [\".\"]\n",
+      toml_strings(declared_));
+  // uv reads sources only where there is a project.
+  if (!additions.sources.empty()) {
+    own += fmt::format("[project]\nname = {}\ndynamic = [\"version\", \"dependencies\"]\n{}",
+                       double_quoted(source_.name), additions.sources);
+  }
+  write_file(folder / "pyproject.toml", own);
   write_file(folder / "pep517_backend.py", embedded_content(indexes_files(), "metadata/pep517_backend.py"));
   write_file(folder / "source.json",
              json_line(Json::object(
@@ -80,23 +88,19 @@ std::string BuildBackend::ask(const std::string& question, const std::vector<std
                               const std::string& failure, std::vector<std::string> hints) const {
   write_file(folder_.path() / "question", question);
   const fs::path answer = folder_.path() / (question + ".txt");
-  Process uv = uv_({"pip", "compile", "-", "--no-deps", "--no-header"});
+  Process uv = uv_outside_project(uv_, {"pip", "compile", "-", "--no-deps", "--no-header"});
+  append(uv.arguments, flags_);
   append(uv.arguments, flags);
   // This flag exempts a name from `no-build`.
   if (source_.is_always_built && !source_.name.empty()) uv.arguments.push_back("--no-binary=" + source_.name);
 
-  // The name brings in the user's build settings for the package. It also lets an override of theirs send uv
-  // elsewhere, and then only the bare folder works.
+  // The name brings in the user's build settings for the package.
   const std::string url = file_url_of(folder_.path());
   uv.input = source_.name.empty() ? url : fmt::format("{} @ {}", source_.name, url);
-  ProcessResult result = run_process(uv);
-  if (result.status == 0 && !fs::exists(answer)) {
-    uv.input = url;
-    result = run_process(uv);
-  }
+  const ProcessResult result = run_process(uv);
   // uv may go on to fail for reasons that are the resolver's to judge, such as Requires-Python.
   if (std::optional<std::string> text = read_file_if_present(answer)) return std::move(*text);
-  Error fault(fmt::format("{}:\n{}", failure, last_lines(result.errors, 25)), std::move(hints));
+  Error fault(fmt::format("{}:\n{}", failure, last_lines(result.complaint(), 25)), std::move(hints));
   fault.is_a_backends = fs::exists(folder_.path() / "failed");
   throw fault;
 }

@@ -7,7 +7,7 @@
 #include "indexes/metadata/source_archive.h"
 #include "specs/version.h"
 #include "system/files.h"
-#include "system/process/process.h"
+#include "system/process/uv.h"
 
 namespace gpustack {
 
@@ -27,17 +27,33 @@ struct LocalSource {
 
 SourceFiles read_source_files(const LocalSource& source);
 
+/// What the project's settings add to one build.
+struct BuildAdditions {
+  /// Beside `build-system.requires`.
+  std::vector<std::string> requirements;
+  /// Tables for a pyproject.toml: the sources of both, and their indexes.
+  std::string sources;
+  /// Of `uv pip`.
+  std::vector<std::string> flags;
+};
+
+/// How a project has uv run build backends.
+struct BuildScope {
+  UvScope uv;
+  /// `tree` is the folder of the source's pyproject.toml.
+  std::function<BuildAdditions(const LocalSource& source, const fs::path& tree)> additions;
+  /// The settings that may change a backend's answer.
+  std::string identity;
+};
+
 /// Puts questions to a source tree's PEP 517 backend. uv sets up the build environment and makes the calls,
 /// through pep517_backend.py. A failure is thrown with the end of the backend's output.
 class BuildBackend {
  public:
-  /// Gives uv with these arguments, set to find the backend's own requirements.
-  using UvLauncher = std::function<Process(std::vector<std::string> arguments)>;
-
   /// Unpacks an archive, which is not needed afterwards. The questions may be put from another thread.
-  BuildBackend(LocalSource source, UvLauncher uv);
+  BuildBackend(LocalSource source, const BuildScope& scope);
 
-  /// `build-system.requires`, or PEP 517's default. It runs nothing.
+  /// `build-system.requires`, or PEP 517's default, and the project's additions. It runs nothing.
   const std::vector<std::string>& declared_requirements() const { return declared_; }
   /// What the backend needs besides those, for a wheel or for an editable install.
   std::vector<std::string> more_requirements() const;
@@ -49,7 +65,8 @@ class BuildBackend {
                   const std::string& failure, std::vector<std::string> hints) const;
 
   LocalSource source_;
-  UvLauncher uv_;
+  UvScope uv_;
+  std::vector<std::string> flags_;
   TemporaryFolder folder_;
   std::vector<std::string> declared_;
 };

@@ -4,12 +4,12 @@
 
 #include "base/url.h"
 #include "indexes/metadata/source_metadata.h"
+#include "indexes/metadata/wheel_metadata.h"
 #include "indexes/pages/page_fields.h"
 #include "specs/metadata.h"
 #include "system/files.h"
 #include "system/http/file_url.h"
 #include "system/process/git.h"
-#include "system/process/uv.h"
 
 namespace gpustack {
 namespace {
@@ -41,26 +41,20 @@ std::string SourceReader::remembered(const std::string& key, Changes changes,
   return text;
 }
 
-std::shared_ptr<const BuildBackend> SourceReader::backend_of(const LocalSource& source) const {
-  return std::make_shared<const BuildBackend>(source, [this](std::vector<std::string> arguments) {
-    if (http_.settings().offline) arguments.emplace_back("--offline");
-    Process uv = uv_process(std::move(arguments));
-    uv.directory = scope_.directory;
-    if (!scope_.default_index.empty()) uv.variables["UV_DEFAULT_INDEX"] = scope_.default_index;
-    return uv;
-  });
+std::string SourceReader::key_of(std::string_view source, const Version& python) const {
+  return fmt::format("{} {}{}", source, python.to_string(), scope_.identity);
 }
 
 std::string SourceReader::read_tree(const LocalSource& source, const Version& python) const {
   std::optional<std::string> text = static_metadata(read_source_files(source), "");
   if (text) return std::move(*text);
   reporter_.status(fmt::format("Preparing the metadata of {}", source.label));
-  return backend_of(source)->metadata(python);
+  return BuildBackend(source, scope_).metadata(python);
 }
 
 std::shared_future<std::string> SourceReader::prepare_sdist(const PublishedFile& sdist,
                                                             const Version& python) {
-  const std::string key = fmt::format("{} {}", sdist.sha256, python.to_string());
+  const std::string key = key_of(sdist.sha256, python);
   if (std::optional<std::string> text = cache_.read(key)) {
     return std::async(std::launch::deferred, [known = std::move(*text)] { return known; });
   }
@@ -73,35 +67,42 @@ std::shared_future<std::string> SourceReader::prepare_sdist(const PublishedFile&
   const std::size_t most_at_once = std::clamp(std::thread::hardware_concurrency(), 4U, 16U);
   if (started_.size() >= most_at_once) started_[started_.size() - most_at_once].wait();
   return started_.emplace_back(
-      std::async(std::launch::async, [this, key, backend = backend_of(source), python] {
-        return remembered(key, Changes::never, [&] { return backend->metadata(python); });
-      }));
+      std::async(std::launch::async,
+                 [this, key, backend = std::make_shared<const BuildBackend>(source, scope_), python] {
+                   return remembered(key, Changes::never, [&] { return backend->metadata(python); });
+                 }));
 }
 
 std::string SourceReader::read_local(const LocalSource& source, const Version& python) const {
   if (!fs::exists(source.path)) throw Error(fmt::format("{} does not exist", source.path.string()));
-  const std::string key =
-      fmt::format("{} {} {}{}", source.path.string(), source.subdirectory, python.to_string(),
-                  modification_times(source.path, source.subdirectory));
+  // uv's `cache-keys` name more files, and reading anew is right whichever they are.
+  const auto pyproject = fs::is_directory(source.path) ? read_source_files(source).pyproject : std::nullopt;
+  if (pyproject.value_or("").find("cache-keys") != std::string::npos) return read_tree(source, python);
+  const std::string key = key_of(fmt::format("{} {}{}", source.path.string(), source.subdirectory,
+                                             modification_times(source.path, source.subdirectory)),
+                                 python);
   return remembered(key, Changes::possibly, [&] { return read_tree(source, python); });
 }
 
 std::string SourceReader::read_git(LocalSource source, const std::string& url, const Version& python) const {
-  const GitSource git = GitSource::parse(without_fragment(url));
-  const std::string key = fmt::format("{} {}", source.label, python.to_string());
-  const bool can_fetch = !http_.settings().offline || git.repository.starts_with("file:");
+  GitSource git = GitSource::parse(without_fragment(url));
+  const std::string lfs = fragment_field(url, "lfs");
+  git.uses_lfs = lfs.empty() ? variable_is_on("UV_GIT_LFS") : lfs == "true";
+  const std::string key = key_of(source.label, python);
+  git.offline = http_.settings().offline;
   const auto check_out = [&] {
-    if (!can_fetch)
-      throw Error(
-          fmt::format("cannot fetch {}: it is not in the cache, and the network is off", source.label));
     const TemporaryFolder folder;
     source.path = folder.path() / "checkout";
     reporter_.status(fmt::format("Fetching {}", source.label));
     git.check_out(source.path);
     reporter_.status("");
-    return read_tree(source, python);
+    const std::string archive = fragment_field(url, "path");
+    if (archive.empty()) return read_tree(source, python);
+    source.path /= archive;
+    if (!archive.ends_with(".whl")) return read_tree(source, python);
+    return read_wheel_metadata(http_, {.name = source.path.filename(), .url = file_url_of(source.path)});
   };
-  if (git.is_pinned() || !can_fetch) return remembered(key, Changes::never, check_out);
+  if (git.is_pinned() || !git.is_reachable()) return remembered(key, Changes::never, check_out);
   std::string text = remembered(key + git.current_state(), Changes::never, check_out);
   // For when there is no network to ask where the branch is.
   cache_.write(key, text);
@@ -111,7 +112,7 @@ std::string SourceReader::read_git(LocalSource source, const std::string& url, c
 std::string SourceReader::read_direct(const std::string& name, const std::string& url,
                                       const Version& python) {
   LocalSource source = {
-      .subdirectory = fragment_field(url, "subdirectory"), .name = name, .label = without_credentials(url)};
+      .subdirectory = fragment_field(url, "subdirectory"), .name = name, .label = without_secrets(url)};
   if (url.starts_with("git+")) return read_git(source, url, python);
   if (const std::optional<fs::path> path = path_of_file_url(url)) {
     source.path = *path;
@@ -119,13 +120,12 @@ std::string SourceReader::read_direct(const std::string& name, const std::string
     return read_local(source, python);
   }
   const std::string digest = digest_or_nothing(fragment_field(url, "sha256"));
-  return remembered(fmt::format("{} {}", source.label, python.to_string()),
-                    digest.empty() ? Changes::possibly : Changes::never, [&] {
-                      const TemporaryFolder folder;
-                      source.path = folder.path() / "archive";
-                      http_.download(url, source.path, digest);
-                      return read_tree(source, python);
-                    });
+  return remembered(key_of(source.label, python), digest.empty() ? Changes::possibly : Changes::never, [&] {
+    const TemporaryFolder folder;
+    source.path = folder.path() / "archive";
+    http_.download(url, source.path, digest);
+    return read_tree(source, python);
+  });
 }
 
 }  // namespace gpustack

@@ -11,14 +11,6 @@
 
 namespace gpustack {
 
-/// Where uv finds the packages that a build backend needs.
-struct BuildScope {
-  /// uv runs here, and so reads this project's settings. Empty for the current folder.
-  fs::path directory;
-  /// A default index that only gpu-stack.toml names, with its credentials. Empty to leave it to uv.
-  std::string default_index;
-};
-
 /// The metadata that may take a download, a checkout or a build backend to get, as the text of a METADATA
 /// file.
 class SourceReader {
@@ -36,7 +28,7 @@ class SourceReader {
 
   std::string remembered(const std::string& key, Changes changes,
                          const std::function<std::string()>& make) const;
-  std::shared_ptr<const BuildBackend> backend_of(const LocalSource& source) const;
+  std::string key_of(std::string_view source, const Version& python) const;
   std::string read_tree(const LocalSource& source, const Version& python) const;
   std::string read_local(const LocalSource& source, const Version& python) const;
   std::string read_git(LocalSource source, const std::string& url, const Version& python) const;

@@ -1,9 +1,9 @@
 #include "indexes/metadata/wheel_metadata.h"
 
-#include <array>
 #include <utility>
 
 #include "base/text.h"
+#include "base/url.h"
 #include "specs/metadata.h"
 #include "specs/name.h"
 #include "system/sha256.h"
@@ -50,7 +50,8 @@ class RemoteMetadata : public std::enable_shared_from_this<RemoteMetadata> {
   void read_tail() {
     const std::uint64_t size = likely_tail_size(wheel_);
     // Some CDNs turn down "the last N bytes", so a known size is put to use.
-    const std::string range = wheel_.size == 0
+    const std::string range = !uses_ranges_ ? ""
+                              : wheel_.size == 0
                                   ? fmt::format("-{}", size)
                                   : fmt::format("{}-", wheel_.size - std::min(size, wheel_.size));
     tail_ = {};
@@ -87,11 +88,11 @@ class RemoteMetadata : public std::enable_shared_from_this<RemoteMetadata> {
   }
 
   void after_tail(const HttpResponse& response) {
-    const bool range_refused = contains(std::array{400, 405, 416, 501}, response.status);
-    if (range_refused && !std::exchange(asked_for_size_, true)) {
+    if (may_refuse_range(response.status) && !std::exchange(asked_for_size_, true)) {
       const auto stop = [](std::uint64_t, std::string_view) { return false; };
       return ask({.range = "0-0", .on_data = stop}, [this](const HttpResponse& probe) {
-        if (fails(probe)) return;
+        uses_ranges_ = !may_refuse_range(probe.status);
+        if (uses_ranges_ && fails(probe)) return;
         wheel_.size = probe.whole_size().value_or(1);
         read_tail();
       });
@@ -108,7 +109,8 @@ class RemoteMetadata : public std::enable_shared_from_this<RemoteMetadata> {
       }
       return offset + bytes.size() <= range.end();
     };
-    ask({.range = fmt::format("{}-{}", range.offset, range.end() - 1), .on_data = keep_range},
+    ask({.range = uses_ranges_ ? fmt::format("{}-{}", range.offset, range.end() - 1) : "",
+         .on_data = keep_range},
         [this, window, range, next = std::move(next)](const HttpResponse& response) {
           if (fails(response)) return;
           if (!window->holds(range)) throw Error("the server sent another part of it than was asked for");
@@ -177,6 +179,7 @@ class RemoteMetadata : public std::enable_shared_from_this<RemoteMetadata> {
   Done<std::string> done_;
   Window tail_;
   bool asked_for_size_ = false;
+  bool uses_ranges_ = true;
 };
 
 bool is_sound_sidecar(const HttpResponse& response, const PublishedFile& wheel) {
@@ -190,11 +193,18 @@ bool is_sound_sidecar(const HttpResponse& response, const PublishedFile& wheel) 
 
 }  // namespace
 
+std::string read_wheel_metadata(HttpClient& http, const PublishedFile& wheel) {
+  const auto text = std::make_shared<std::optional<Outcome<std::string>>>();
+  fetch_wheel_metadata(http, wheel, [text](Outcome<std::string> outcome) { *text = std::move(outcome); });
+  while (!*text) http.wait();
+  return value_or_throw(**text);
+}
+
 void fetch_wheel_metadata(HttpClient& http, const PublishedFile& wheel, Done<std::string> done) {
   if (!wheel.has_sidecar) return std::make_shared<RemoteMetadata>(http, wheel, std::move(done))->read_tail();
-  std::string url = wheel.url;
-  url.insert(std::min(url.find('?'), url.size()), ".metadata");
-  http.start({.url = url, .size_limit = metadata_size_limit, .accepts_compression = true},
+  http.start({.url = with_path_suffix(wheel.url, ".metadata"),
+              .size_limit = metadata_size_limit,
+              .accepts_compression = true},
              [&http, wheel, done = std::move(done)](HttpResult result) {
                auto* response = std::get_if<HttpResponse>(&result);
                if (response == nullptr) return done(std::get<Error>(result));

@@ -18,7 +18,9 @@ std::optional<PublishedFile> file_of_anchor(const HtmlTag& anchor, const PageTex
   file.url = file_address(page, base, link);
   if (file.url.empty()) return std::nullopt;
   if (const std::size_t mark = link.find('#'); mark != std::string::npos) {
-    file.sha256 = named_digest(percent_decode(trim(link.substr(mark + 1))));
+    const std::string fragment = percent_decode(trim(link.substr(mark + 1)));
+    file.sha256 = named_digest(fragment);
+    file.other_digest = other_digest(fragment);
   }
   file.requires_python = anchor.attribute("data-requires-python").value_or("");
   file.yanked = anchor.attribute("data-yanked").has_value();
@@ -59,8 +61,9 @@ class PageSigns {
     const std::string words = lower(words_ + std::string(trim(rest)));
     const auto says = [&](std::string_view phrase) { return words.find(phrase) != std::string::npos; };
     if (declares_api_ || says("links for") || says("index of") || says("directory listing")) return true;
+    // A flat index's page follows no standard, and may say anything.
     return !interactive_ &&
-           replace_all(normalize_name(words), page.project.empty() ? " " : page.project, "").empty();
+           (page.project.empty() || replace_all(normalize_name(words), page.project, "").empty());
   }
 
  private:

@@ -33,6 +33,11 @@ PublishedFile file_of_entry(simdjson::dom::object entry, const PageText& page) {
       file.url = file_address(page, page.url, text());
     } else if (field.key == "hashes") {
       file.sha256 = digest();
+      for (const char* name : {"sha512", "sha384"}) {
+        if (file.sha256.empty() && file.other_digest.empty())
+          file.other_digest =
+              other_digest(fmt::format("{}={}", name, json_value<std::string_view>(field.value[name])));
+      }
     } else if (field.key == "requires-python") {
       file.requires_python = text();
     } else if (field.key == "size") {

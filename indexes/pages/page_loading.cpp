@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/lists.h"
 #include "base/url.h"
 #include "indexes/http_cache.h"
 #include "indexes/pages/simple_page.h"
@@ -17,8 +18,11 @@ HttpRequest page_request(const Index& index, std::string url) {
                   "text/html;q=0.01"},
       .size_limit = page_size_limit,
       .accepts_compression = true,
+      .final_statuses = index.absent_statuses,
       .gives_up_quickly = index.is_built_in};
 }
+
+CacheRules cache_rules(const Index& index) { return {index.cache_control, index.ignores_no_store}; }
 
 struct ListedFiles {
   std::vector<PublishedFile> files;
@@ -61,20 +65,20 @@ bool is_folder(const std::optional<fs::path>& path) {
 
 void load_project_page(HttpClient& http, const Cache& cache, const Index& index, const std::string& project,
                        Done<ProjectPage> done) {
-  std::string url = index.url + '/' + percent_encode(project) + '/';
+  std::string url = with_path_suffix(index.url, '/' + percent_encode(project) + '/');
   if (const std::optional<fs::path> folder = path_of_file_url(index.url)) {
     if (!is_folder(folder)) return done(Error(fmt::format("the index {} is not a folder", folder->string())));
     url += "index.html";
   }
-  const bool forbidden_means_absent = index.forbidden_means_absent;
-  const auto digest = [&http, url, project, forbidden_means_absent](const HttpResponse& response) {
-    if (response.status == 404 || (response.status == 403 && forbidden_means_absent)) return Digested();
+  const auto digest = [&http, url, project, absent = index.absent_statuses](const HttpResponse& response) {
+    if (response.status == 404 || contains(absent, response.status)) return Digested();
     ListedFiles listed = files_in_response(http, response, url, project);
     const auto page = std::make_shared<const ProjectPage>(project, std::move(listed.files));
     return Digested{{page, page->bytes()}, listed.has_logins};
   };
-  const std::string key = forbidden_means_absent ? url + " 403" : url;
-  fetch_through_cache(http, cache, key, page_request(index, url), digest,
+  std::string key = url;
+  for (const int status : index.absent_statuses) key += fmt::format(" {}", status);
+  fetch_through_cache(http, cache, key, page_request(index, url), cache_rules(index), digest,
                       [done = std::move(done)](Outcome<SharedBytes> kept) {
                         done(outcome_of<ProjectPage>([&] {
                           const SharedBytes& block = value_or_throw(kept);
@@ -96,7 +100,7 @@ void load_flat_index(HttpClient& http, const Cache& cache, const Index& index,
     return Digested{{text, *text}, has_logins};
   };
   fetch_through_cache(
-      http, cache, index.url + " flat", page_request(index, index.url), digest,
+      http, cache, index.url + " flat", page_request(index, index.url), cache_rules(index), digest,
       [done = std::move(done)](Outcome<SharedBytes> kept) {
         done(outcome_of<Files>([&] {
           const std::string_view text = value_or_throw(kept).bytes;

@@ -29,9 +29,10 @@ std::string file_address(const PageText& page, std::string_view base, std::strin
   const bool allowed = url.starts_with("https://") || url.starts_with("http://") ||
                        (url.starts_with("file:") && page.url.starts_with("file:"));
   if (!allowed || link.empty()) url.clear();
-  if (url.find('@') == std::string::npos || url_credentials(url).empty()) return url;
+  const bool is_plain = url.find('@') == std::string::npos && url.find('?') == std::string::npos;
+  if (is_plain || without_secrets(url) == url) return url;
   if (page.links_with_logins != nullptr) page.links_with_logins->push_back(url);
-  return without_credentials(url);
+  return without_secrets(url);
 }
 
 void require_moderate_listing(std::size_t file_count, std::string_view base) {
@@ -60,6 +61,12 @@ std::string named_digest(std::string_view text) {
   return {};
 }
 
+std::string other_digest(std::string_view text) {
+  const bool is_known = (text.starts_with("sha384=") && text.size() == 7 + 96) ||
+                        (text.starts_with("sha512=") && text.size() == 7 + 128);
+  return is_known ? lower(text) : "";
+}
+
 std::int64_t parse_upload_time(std::string_view text) {
   const std::optional<IsoDate> date = parse_iso_date(text);
   return date && date->has_time ? date->moment : 0;
@@ -76,7 +83,7 @@ std::vector<PublishedFile> parse_simple_page(const PageText& page) {
   PageText bare = page;
   take_prefix(bare.body, "\xEF\xBB\xBF");
   bare.body = trim(bare.body);
-  if (bare.body.empty()) throw Error("it is empty");
+  if (bare.body.empty() && (page.may_be_cut || !page.project.empty())) throw Error("it is empty");
   // Static hosts often get the content type wrong, so the content decides.
   return bare.body.starts_with('{') ? parse_json_page(bare) : parse_html_page(bare);
 }

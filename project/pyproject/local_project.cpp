@@ -94,9 +94,22 @@ std::string remote_source_url(const TomlValue& entry) {
     throw entry.error(
         fmt::format("the source of `{}` needs one of index, workspace, path, git and url", entry.key));
   }
-  if (const TomlValue* subdirectory = entry.find("subdirectory")) {
-    url +=
-        (contains(url, '#') ? "&" : "#") + ("subdirectory=" + percent_encode(subdirectory->as_string(), "/"));
+  const auto add_field = [&](const std::string& field) { url += (contains(url, '#') ? '&' : '#') + field; };
+  for (const std::string key : {"subdirectory", "path"}) {
+    if (entry.find(key) != nullptr) add_field(key + '=' + percent_encode(entry.at(key).as_string(), "/"));
+  }
+  if (const TomlValue* lfs = entry.find("lfs")) add_field(lfs->as_boolean() ? "lfs=true" : "lfs=false");
+  return url;
+}
+
+/// As in uv, `${NAME}` stays as it is where there is no such variable.
+std::string with_variables_expanded(std::string url) {
+  for (std::size_t start = url.find("${"); start != std::string::npos; start = url.find("${", start)) {
+    const std::size_t end = url.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_", start + 2);
+    const bool is_name = end != std::string::npos && url[end] == '}';
+    const char* value = is_name ? std::getenv(url.substr(start + 2, end - start - 2).c_str()) : nullptr;
+    if (value != nullptr) url.replace(start, end + 1 - start, value);
+    start += value != nullptr ? std::string_view(value).size() : 2;
   }
   return url;
 }
@@ -112,8 +125,9 @@ PackageSource read_package_source(const TomlValue& entry, const fs::path& folder
   if (const TomlValue* index = entry.find("index")) {
     source.kind = PackageSource::Kind::index;
     source.value = index->as_string();
-  } else if (entry.find("workspace") != nullptr) {
+  } else if (const TomlValue* workspace = entry.find("workspace")) {
     source.kind = PackageSource::Kind::workspace;
+    if (workspace->kind == TomlValue::Kind::string) source.value = path_from(folder, workspace->text);
   } else if (path != nullptr && entry.find("git") == nullptr) {
     source.kind = PackageSource::Kind::path;
     source.value = path_from(folder, path->as_string());
@@ -136,15 +150,8 @@ const Section* LocalProject::find_section(Section::Kind kind, std::string_view s
   return nullptr;
 }
 
-LocalProject read_local_project(TomlValue document, const fs::path& folder) {
-  LocalProject project{
-      .folder = folder, .document = std::move(document), .sections = {{.path = {"project", "dependencies"}}}};
-  if (const TomlValue* table = project.document.find("project")) read_project_table(*table, project);
-  const TomlValue* package = project.uv_setting("package");
-  project.is_package =
-      !project.name.empty() &&
-      (package != nullptr ? package->as_boolean() : project.document.find("build-system") != nullptr);
-  for (Section& group : read_dependency_groups(project)) project.sections.push_back(std::move(group));
+LocalProject read_local_sources(TomlValue document, const fs::path& folder) {
+  LocalProject project{.folder = folder, .document = std::move(document)};
   for (const TomlValue* index : items_of(project.uv_setting("index"))) {
     project.indexes.push_back(read_configured_index(*index, folder));
   }
@@ -157,6 +164,18 @@ LocalProject read_local_project(TomlValue document, const fs::path& folder) {
   return project;
 }
 
+LocalProject read_local_project(TomlValue document, const fs::path& folder) {
+  LocalProject project = read_local_sources(std::move(document), folder);
+  project.sections = {{.path = {"project", "dependencies"}}};
+  if (const TomlValue* table = project.document.find("project")) read_project_table(*table, project);
+  const TomlValue* package = project.uv_setting("package");
+  project.is_package =
+      !project.name.empty() &&
+      (package != nullptr ? package->as_boolean() : project.document.find("build-system") != nullptr);
+  for (Section& group : read_dependency_groups(project)) project.sections.push_back(std::move(group));
+  return project;
+}
+
 PackageSource source_of_url(const Requirement& requirement, const fs::path& folder) {
   PackageSource source{.package = requirement.name, .value = requirement.url, .marker = requirement.marker};
   const std::string root = percent_encode(folder.string(), "/");
@@ -164,6 +183,7 @@ PackageSource source_of_url(const Requirement& requirement, const fs::path& fold
        {"file:///${PROJECT_ROOT}", "file://${PROJECT_ROOT}", "${PROJECT_ROOT}", "{root:uri}"}) {
     source.value = replace_all(source.value, spelling, "file://" + root);
   }
+  source.value = with_variables_expanded(source.value);
   if (source.value.starts_with("file:") || !contains(source.value, ':')) {
     source.kind = PackageSource::Kind::path;
     source.value = path_from(folder, path_named_by(source.value));

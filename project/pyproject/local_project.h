@@ -33,7 +33,8 @@ struct PackageSource {
 
   std::string package;
   Kind kind = Kind::url;
-  /// An index's name, an absolute path, or a URL as a requirement would have it, git's included.
+  /// An index's name, an absolute path, or a URL as a requirement would have it, git's included. For a
+  /// workspace, its root, or nothing for the project's own.
   std::string value;
   Marker marker;
   /// Where these are set, it serves that extra or group alone.
@@ -73,6 +74,8 @@ struct LocalProject {
 };
 
 LocalProject read_local_project(TomlValue document, const fs::path& folder);
+/// Only its sources and indexes. The rest may be in a form that its backend alone understands.
+LocalProject read_local_sources(TomlValue document, const fs::path& folder);
 
 /// The source that `name @ url` stands for in the project in `folder`.
 PackageSource source_of_url(const Requirement& requirement, const fs::path& folder);

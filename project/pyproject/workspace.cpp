@@ -156,6 +156,15 @@ Workspace load_workspace(const fs::path& root, std::string text) {
   return workspace;
 }
 
+LocalProject member_named_by(const PackageSource& source, const LocalProject& owner) {
+  const fs::path root = source.value.empty() ? find_enclosing_workspace(owner.folder).value_or(owner.folder)
+                                             : fs::path(source.value);
+  const Workspace workspace = load_workspace(root, read_file(root / pyproject_file_name));
+  if (const LocalProject* member = workspace.find_member(source.package)) return *member;
+  throw Error(fmt::format("{}: `{}` is not a member of the workspace", source.declared_at, source.package),
+              {"add its folder to `tool.uv.workspace.members`"});
+}
+
 std::optional<fs::path> find_enclosing_workspace(const fs::path& folder) {
   for (fs::path above = folder.parent_path(); above.has_relative_path(); above = above.parent_path()) {
     const fs::path file = above / pyproject_file_name;

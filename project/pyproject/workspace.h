@@ -47,6 +47,9 @@ constexpr std::string_view pyproject_file_name = "pyproject.toml";
 /// `text` is the root's pyproject.toml. The members' are read from disk. gpustack's own entries are left out.
 Workspace load_workspace(const fs::path& root, std::string text);
 
+/// The project that a `workspace` source of `owner` stands for, read from disk.
+LocalProject member_named_by(const PackageSource& source, const LocalProject& owner);
+
 /// The root of the workspace above `folder` that has it as a member, if there is one.
 std::optional<fs::path> find_enclosing_workspace(const fs::path& folder);
 

@@ -6,6 +6,7 @@
 #include "base/dates.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "specs/name.h"
 
 namespace gpustack {
 namespace {
@@ -75,6 +76,22 @@ std::int64_t parse_exclude_newer(std::string_view text, TimeZone zone, std::int6
   if (const auto duration = parse_duration(lowered)) return now - *duration;
   throw Error(fmt::format("`{}` is not a date, a timestamp or a duration", text),
               {R"(write it as "2026-12-01", "2026-12-01T09:30:00Z" or "2 weeks")"});
+}
+
+DateLimits::Limit parse_uv_exclude_newer(std::string_view text) {
+  if (text == "false") return std::nullopt;
+  return parse_exclude_newer(text, TimeZone::local, std::time(nullptr));
+}
+
+DateLimits read_date_limits(const TomlValue& table) {
+  const auto read = [](const TomlValue& value) {
+    return located(value, [&] { return parse_uv_exclude_newer(value.text); });
+  };
+  DateLimits limits;
+  if (const TomlValue* general = table.find("exclude-newer")) limits.general.emplace(read(*general));
+  for (const TomlValue& entry : table.children_at("exclude-newer-package"))
+    limits.by_package.try_emplace(normalize_name(entry.key), read(entry));
+  return limits;
 }
 
 }  // namespace gpustack

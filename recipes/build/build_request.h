@@ -8,6 +8,7 @@
 #include "platforms/target.h"
 #include "recipes/build/wheel_cache.h"
 #include "recipes/format/recipe.h"
+#include "system/process/uv.h"
 
 namespace gpustack {
 
@@ -19,11 +20,11 @@ struct PinnedPackage {
   std::string index;
 };
 
-/// Where uv finds build tools, beyond what its own settings say. The URLs may hold credentials.
+/// Where uv finds build tools.
 struct ToolIndexes {
-  std::vector<std::string> first;
-  std::string fallback;
-  std::vector<std::string> find_links;
+  UvScope uv;
+  /// Beside those of its settings.
+  std::vector<fs::path> find_links;
   /// Only `find_links` count.
   bool no_index = false;
   bool offline = false;

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/url.h"
 #include "platforms/frameworks.h"
+#include "recipes/build/tool_wheels.h"
 #include "recipes/format/toolchain.h"
 #include "system/files.h"
 #include "system/process/git.h"
@@ -10,8 +11,6 @@
 
 namespace gpustack {
 namespace {
-
-using VariableChanges = decltype(Process::variables);
 
 void prepend_search_path(VariableChanges& changes, const std::string& name, const fs::path& folder) {
   const auto rest = changes.contains(name) ? changes[name] : environment_variable(name);
@@ -39,7 +38,7 @@ class BuildPlanner {
     add_placeholders();
     // First what is quick and likely to fail: an edit that does not apply should cost no downloads of tools.
     add({"create the build environment",
-         tool_uv_process(request_,
+         uv_with_indexes(request_.indexes,
                          {"venv", "--clear", "--no-project", "--python", setup_.python, tools_.string()})});
     add_source();
     add_edits();
@@ -66,7 +65,7 @@ class BuildPlanner {
                     {"prefix", (plan_.work / "prefix").string()},
                     {"python", python_},
                     {"source", plan_.source.string()},
-                    {"uv", uv_process({}).arguments[0]}});
+                    {"uv", uv_outside_project({}, {}).arguments[0]}});
     if (setup_.toolkit.is_from_wheels) wheel_roots_.push_back(setup_.toolkit.root);
     for (const std::string& name : request_.libraries()) {
       const ToolchainLibrary& library = known_toolchain().libraries.at(name);
@@ -111,7 +110,7 @@ class BuildPlanner {
   Process installation(const std::vector<std::string>& arguments) const {
     std::vector<std::string> all{"pip", "install", "--python", python_};
     append(all, arguments);
-    return tool_uv_process(request_, all);
+    return uv_with_indexes(request_.indexes, all);
   }
 
   /// By name and index rather than by URL, so that uv downloads each wheel once for this and for `sync`.
@@ -121,7 +120,8 @@ class BuildPlanner {
       lines_by_index[request_.indexes.no_index ? "" : package.index] += package.requirement + "\n";
     }
     for (const auto& [index, lines] : lines_by_index) {
-      Process process = installation({"--no-deps", "-r", "-"});
+      // They are locked, and a vendor's pages give no dates.
+      Process process = installation({"--no-deps", "--exclude-newer=false", "-r", "-"});
       process.input = lines;
       if (!index.empty()) process.variables["UV_INDEX"] = index;
       add({"install the locked " + torch_name(), process});
@@ -140,6 +140,8 @@ class BuildPlanner {
 
   VariableChanges compile_variables() const {
     VariableChanges changes = cleared_variables();
+    // A step may run uv itself.
+    changes.merge(uv_outside_project({}, {}).variables);
     const fs::path& toolkit = setup_.toolkit.root;
     for (const char* name : {"CUDA_HOME", "CUDA_PATH", "CUDAToolkit_ROOT"}) changes[name] = toolkit.string();
     for (const char* name : {"MAX_JOBS", "CMAKE_BUILD_PARALLEL_LEVEL"}) changes[name] = values_.at("jobs");
@@ -184,23 +186,17 @@ BuildPlan plan_build(const BuildRequest& request, const BuildSetup& setup) {
   return BuildPlanner(request, setup).plan();
 }
 
-void require_reachable_repository(const std::string& repository, bool offline) {
-  if (offline && contains(repository, ':') && !repository.starts_with("file:"))
-    throw Error(fmt::format("cannot fetch {}: the network is off", hide_credentials(repository)),
-                {"run once without --offline, UV_OFFLINE or uv's `offline` setting"});
-}
-
 std::vector<BuildStep> git_steps(const BuildRequest& request, const fs::path& folder) {
   const RecipeSource& source = request.source;
   const GitSource git{
       .repository = source.is_local() ? (request.project_root / source.location).string() : source.location,
       .revision = source.commit.empty() ? "refs/tags/" + source.tag : source.commit,
-      .tag = source.tag};
+      .tag = source.tag,
+      .offline = request.indexes.offline};
   std::vector<BuildStep> steps;
   for (Process& command : git.checkout_commands(folder, GitSource::History::last_commit)) {
     command.variables.merge(cleared_variables());
-    // A repository on this machine may have its submodules elsewhere.
-    if (request.indexes.offline) command.variables["GIT_ALLOW_PROTOCOL"] = "file";
+
     steps.push_back({"fetch the source", std::move(command)});
   }
   steps.back().name = "fetch the submodules";

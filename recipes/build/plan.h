@@ -59,9 +59,6 @@ struct BuildPlan {
 
 BuildPlan plan_build(const BuildRequest& request, const BuildSetup& setup);
 
-/// An Error when the network is off and a git repository is not on this machine.
-void require_reachable_repository(const std::string& repository, bool offline);
-
 /// Steps that leave a git source, with its submodules, in `folder`.
 std::vector<BuildStep> git_steps(const BuildRequest& request, const fs::path& folder);
 /// The name that a source has as one file, in the work folder or in a bundle.
@@ -70,8 +67,6 @@ std::string source_archive_name(const RecipeSource& source);
 /// What to ask uv for: the compiler when it comes from wheels, and the libraries that always do.
 std::vector<std::string> nvidia_requirements(const BuildRequest& request, bool with_compiler);
 std::vector<std::string> tool_requirements(const BuildRequest& request);
-/// uv, set to use the request's indexes.
-Process tool_uv_process(const BuildRequest& request, std::vector<std::string> arguments);
 
 /// Shell lines for each step. What gpustack does by itself is a comment. A variable that an earlier line set
 /// is not set again.

@@ -73,7 +73,7 @@ class StepDescriber {
   }
 
   fs::path directory_;
-  decltype(Process::variables) variables_;
+  VariableChanges variables_;
 };
 
 /// Keeps the line valid for a shell: a variable does not expand between single quotes.

@@ -1,6 +1,5 @@
 #include "base/text.h"
 #include "recipes/build/plan.h"
-#include "recipes/build/tool_wheels.h"
 #include "recipes/format/toolchain.h"
 
 namespace gpustack {
@@ -33,12 +32,6 @@ std::vector<std::string> nvidia_requirements(const BuildRequest& request, bool w
                                 version.starts_with(minor) ? version : minor + "*"));
   }
   return lines;
-}
-
-Process tool_uv_process(const BuildRequest& request, std::vector<std::string> arguments) {
-  Process process = uv_with_indexes(request.indexes, std::move(arguments));
-  process.directory = work_folder(request.identity);
-  return process;
 }
 
 }  // namespace gpustack

@@ -101,9 +101,9 @@ class BuildSetupFinder {
     setup_.python = version;
     Prerequisite& python = add("Python " + version);
     if (!is_here_) return;
-    Process find = uv_process({"python", "find", "--no-project", "--", request_.python.value_or(version)});
-    find.directory = request_.project_root;
-    const ProcessResult found = run_process(find);
+    const ProcessResult found =
+        run_process(uv_on_project({.root = request_.project_root}, {"python", "find", "--no-project", "--",
+                                                                    request_.python.value_or(version)}));
     if (found.status != 0) {
       const bool may_download =
           !request_.python && !request_.indexes.offline &&

@@ -36,7 +36,7 @@ void gather_source(const BuildRequest& request, const fs::path& folder, HttpClie
     if (!source.is_local()) http.download(source.location, archive, source.sha256);
     return;
   }
-  require_reachable_repository(source.location, request.indexes.offline);
+  GitSource{.repository = source.location, .offline = request.indexes.offline}.require_reachable();
   const TemporaryFolder scratch(folder);
   std::vector<BuildStep> steps = git_steps(request, scratch.path() / "source");
   steps.push_back({"pack the source", Process{.arguments = {"tar", "-cf", archive.string(), "-C",

@@ -4,6 +4,7 @@
 #include "base/toml/value.h"
 #include "base/url.h"
 #include "system/files.h"
+#include "system/http/file_url.h"
 #include "system/process/uv.h"
 #include "system/sha256.h"
 
@@ -18,13 +19,9 @@ TomlValue resolve_build_tools(const std::string& subject, const std::vector<std:
       {"pip", "compile", "-", "--quiet", "--no-build", "--format", "pylock.toml", "--python-version",
        platform.python_version().to_string(), "--python-platform",
        fmt::format("{}-manylinux_2_{}", platform.cpu, platform.glibc >= MajorMinor{2, 34} ? 34 : 28)});
-  const TemporaryFolder elsewhere;
-  process.directory = elsewhere.path();
+
   process.input = join(requirements, "\n");
-  const ProcessResult result = run_process(process);
-  if (result.status != 0) {
-    throw Error(fmt::format("uv cannot find the build tools of {}:\n{}", subject, trim(result.errors)));
-  }
+  const ProcessResult result = run_or_throw(process, "uv cannot find the build tools of " + subject);
   return parse_toml(result.output, "uv's list of build tools");
 }
 
@@ -53,16 +50,12 @@ fs::path gather_tool(const TomlValue& package, const WheelTags& tags, const fs::
 }  // namespace
 
 Process uv_with_indexes(const ToolIndexes& indexes, std::vector<std::string> arguments) {
-  if (indexes.offline) arguments.emplace_back("--offline");
   if (arguments.at(0) == "pip") {
     if (indexes.no_index) arguments.emplace_back("--no-index");
-    for (const std::string& place : indexes.find_links) arguments.push_back("--find-links=" + place);
+    for (const fs::path& folder : indexes.find_links)
+      arguments.push_back("--find-links=" + file_url_of(folder));
   }
-  Process process = uv_process(std::move(arguments));
-  // Unlike arguments, variables are not for every user of the machine to read.
-  if (!indexes.first.empty()) process.variables["UV_INDEX"] = join(indexes.first, " ");
-  if (!indexes.fallback.empty()) process.variables["UV_DEFAULT_INDEX"] = indexes.fallback;
-  return process;
+  return uv_outside_project(indexes.uv, std::move(arguments));
 }
 
 std::vector<fs::path> download_build_tools(const std::string& subject,

@@ -9,7 +9,7 @@
 
 namespace gpustack {
 
-/// uv, set to use these indexes. Run it outside the project, whose constraints are not for build tools.
+/// uv, set to use these indexes. The project's constraints are not for build tools.
 Process uv_with_indexes(const ToolIndexes& indexes, std::vector<std::string> arguments);
 
 /// Downloads the wheels of some build tools, and of all that they need, for any platform. `subject` is what

@@ -131,8 +131,7 @@ std::optional<Rejection> FileChooser::check_file(const Package& package, const C
 bool FileChooser::is_too_recent(const Package& package, const Candidate& candidate,
                                 const PublishedFile& file) const {
   const Listing& listing = *candidate.listing;
-  const auto own = request_.exclude_newer_package.find(listing.project);
-  const auto limit = own != request_.exclude_newer_package.end() ? own->second : request_.exclude_newer;
+  const auto limit = request_.date_limit(listing.project, listing.index);
   if (!limit) return false;
   if (listing.vendor.empty())
     return file.upload_time == 0 ? !listing.index.is_flat : file.upload_time >= *limit;

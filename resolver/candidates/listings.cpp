@@ -4,6 +4,7 @@
 #include "resolver/candidates/listings.h"
 
 #include "base/text.h"
+#include "base/url.h"
 
 namespace gpustack {
 namespace {
@@ -49,11 +50,19 @@ class ListingFinder {
       add(project, pinned->second);
       return;
     }
+    const std::size_t before = found.size();
     for (const Index& index : request_.indexes) {
       Listing listing = project;
       if (&index == &request_.indexes.back()) listing.variant = default_variant;
+      if (request_.index_strategy == Request::IndexStrategy::first_match)
+        listing.precedence = found.size() - before;
       const ProjectPage* page = add(listing, index);
-      if (!request_.merges_indexes && (page == nullptr || !page->versions().empty())) break;
+      // A page with no files ends the search too: a later index may have a stranger's project of that name.
+      if (request_.index_strategy != Request::IndexStrategy::first_index ||
+          (page != nullptr && !page->exists()))
+        continue;
+      if (page != nullptr && page->versions().empty()) empty_index = index.url;
+      break;
     }
     for (const Index& index : request_.find_links) add(project, index);
     for (const VendorIndex& vendor : request_.vendors) {
@@ -70,6 +79,7 @@ class ListingFinder {
 
   std::deque<Listing> found;
   bool is_whole = true;
+  std::string empty_index;
 
  private:
   void add_variants(const Listing& project, const VendorIndex& vendor) {
@@ -170,13 +180,15 @@ bool gather_candidates(Package& package, const Request& request, const Target& t
   for (const Listing& project : projects_of(package)) finder.add_project(project);
   if (!finder.is_whole) return false;
   package.listings = std::move(finder.found);
+  package.empty_index = std::move(finder.empty_index);
   list_candidates(package);
   return true;
 }
 
 Index variant_index(const VendorIndex& vendor, MajorMinor cuda, Channel channel) {
   Index index = vendor.index;
-  index.url += fmt::format("{}/{}", channel == Channel::nightly ? "/nightly" : "", variant_name(cuda));
+  index.url = with_path_suffix(
+      index.url, fmt::format("{}/{}", channel == Channel::nightly ? "/nightly" : "", variant_name(cuda)));
   return index;
 }
 

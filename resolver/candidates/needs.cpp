@@ -74,16 +74,24 @@ std::vector<Need> NeedFinder::of_build(const Package& package, const Candidate& 
 void NeedFinder::add_declared(const std::vector<Requirement>& requirements, const std::string& extra,
                               Need::Source source, std::vector<Need>& needs) const {
   for (const Requirement& requirement : requirements) {
-    if (!requirement.marker.evaluate(environment_, extra) || request_.excluded.contains(requirement.name))
+    if (request_.excluded.contains(requirement.name)) continue;
+    if (find_by(request_.overrides, &Requirement::name, requirement.name) == nullptr) {
+      if (requirement.marker.evaluate(environment_, extra) &&
+          (extra.empty() || !requirement.marker.evaluate(environment_)))
+        add(requirement, source, needs);
       continue;
-    if (!extra.empty() && requirement.marker.evaluate(environment_)) continue;
-    bool is_overridden = false;
-    for (const Requirement& replacement : request_.overrides) {
-      if (replacement.name != requirement.name) continue;
-      is_overridden = true;
-      if (replacement.marker.evaluate(environment_)) add(replacement, source, needs);
     }
-    if (!is_overridden) add(requirement, source, needs);
+    // uv's overrides keep nothing of the marker that they replace but its extras. The manifest's keep it all.
+    const bool keeps_marker = request_.marker_keeping_overrides.contains(requirement.name);
+    const auto holds_with = [&](const std::string& chosen) {
+      return keeps_marker ? requirement.marker.evaluate(environment_, chosen)
+                          : requirement.marker.may_hold({{"extra", chosen}});
+    };
+    if (!holds_with(extra) || (!extra.empty() && holds_with(""))) continue;
+    for (const Requirement& replacement : request_.overrides) {
+      if (replacement.name == requirement.name && replacement.marker.evaluate(environment_))
+        add(replacement, source, needs);
+    }
   }
 }
 

@@ -36,6 +36,8 @@ struct Listing {
   /// The CUDA major of everything here, and the extra that makes it so.
   std::optional<int> cuda_major;
   std::string cuda_extra;
+  /// Under `unsafe-first-match`, how many earlier indexes have the project.
+  std::size_t precedence = 0;
 };
 
 /// Why a candidate cannot be used, whatever else is chosen.
@@ -163,6 +165,8 @@ struct Package {
   /// Its pages are here. Prefetching may do this, so it says nothing about the solve.
   bool is_open = false;
   std::deque<Listing> listings;
+  /// The index that has a page for it with no usable file, if that ended the search.
+  std::string empty_index;
   /// Newest first.
   std::vector<Candidate> candidates;
   /// Places in `candidates`, best first.

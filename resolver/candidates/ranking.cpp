@@ -19,6 +19,8 @@ enum class MinorMatch { same, older, other };
 /// Less is better.
 struct Tier {
   Standing standing = Standing::usual;
+  std::size_t precedence = 0;
+  bool leaves_out_a_python = false;
   Delivery delivery = Delivery::wheel;
   int majors_behind = 0;
   MinorMatch minor = MinorMatch::same;
@@ -68,6 +70,13 @@ Delivery delivery_of(const Candidate& candidate, std::int64_t recipe_date) {
   const std::int64_t uploaded = candidate.build ? candidate.build->file.upload_time : 0;
   return uploaded != 0 && uploaded + stale_wheel_seconds < recipe_date ? Delivery::stale_wheel
                                                                        : Delivery::wheel;
+}
+
+bool leaves_out_a_python(const Candidate& candidate, const Version& oldest) {
+  if (candidate.listing == nullptr) return false;
+  const auto required =
+      Specifiers::parse_published(candidate.listing->page->files(candidate.release).front().requires_python);
+  return required && !required->lower_bounds().contains(oldest);
 }
 
 /// How the CUDA of each build suits the target, for candidates met newest first.
@@ -166,7 +175,12 @@ void rank_candidates(Package& package, const Request& request, const Target& tar
   for (std::size_t index = 0; index < candidates.size(); ++index) {
     tiers[index].standing = standing_of(package, candidates[index], request, target);
     tiers[index].delivery = delivery_of(candidates[index], recipe_date);
-    if (follows_cuda) matcher.match(candidates[index], tiers[index]);
+    if (const Listing* listing = candidates[index].listing) tiers[index].precedence = listing->precedence;
+    if (follows_cuda) {
+      matcher.match(candidates[index], tiers[index]);
+    } else if (request.oldest_python) {
+      tiers[index].leaves_out_a_python = leaves_out_a_python(candidates[index], *request.oldest_python);
+    }
   }
 
   package.ranking.resize(candidates.size());

@@ -125,6 +125,11 @@ class Explainer {
       return fmt::format("{} {} is built for CUDA {}, not {}", package.name, pin->to_string(), cuda->major,
                          universe_.target().cuda.major);
     }
+    if (package.candidates.empty() && !package.empty_index.empty()) {
+      return fmt::format(
+          "{} has a page for {} with no usable file, and as with uv, later indexes are not asked",
+          package.empty_index, package.name);
+    }
     if (package.candidates.empty()) return fmt::format("no index has a project named {}", package.name);
     if (package.direct != nullptr) {
       return fmt::format("{} at {} is version {}", package.name, package.direct->location,

@@ -92,7 +92,11 @@ struct HttpClient::Transfers {
       }
       if (multi == nullptr) open_network();
       job.transfer = std::make_unique<Transfer>(std::move(job.request), *network);
-      active.push_back(std::move(job));
+      if (std::optional<Error> error = job.transfer->choose_login(Credentials::Asked::no)) {
+        finished.emplace_back(std::move(job.done), std::move(*error));
+      } else {
+        active.push_back(std::move(job));
+      }
     }
     const Clock::time_point now = Clock::now();
     for (const Job& job : active) {

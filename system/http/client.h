@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/fs.h"
 #include "base/reporter.h"
+#include "system/http/login.h"
 
 namespace gpustack {
 
@@ -18,14 +19,14 @@ struct HttpSettings {
   bool offline = false;
   /// Cached pages are checked with the server even when they are fresh.
   bool refresh = false;
-  /// Index URLs that carry "user:password@". Requests to the same origin get those credentials.
-  std::vector<std::string> authenticated_urls;
+  LoginSettings logins;
   /// From uv's configuration. Where these are empty, the usual variables count.
   std::string http_proxy;
   std::string https_proxy;
   std::vector<std::string> no_proxy;
   /// uv's `allow-insecure-host`: hosts whose certificates the user has chosen not to check.
   std::vector<std::string> insecure_hosts;
+  std::size_t concurrent_downloads = 100;
 };
 
 struct HttpRequest {
@@ -41,6 +42,8 @@ struct HttpRequest {
   std::function<bool(std::uint64_t offset, std::string_view bytes)> on_data;
   /// For pages. Files must arrive as they are stored.
   bool accepts_compression = false;
+  /// Statuses that are answers, though they would be retried.
+  std::vector<int> final_statuses;
   /// The host may well be out of reach: connecting gets one short try.
   bool gives_up_quickly = false;
 };
@@ -66,8 +69,10 @@ struct HttpResponse {
 /// "cannot fetch URL: the server answered 403", with the likely cure.
 Error status_error(std::string_view url, int status);
 
-/// A response with any status but those that are retried (408, 429, 5xx other than 501), or an Error with the
-/// URL and cause.
+/// How servers turn down a range. The whole file may still be had.
+bool may_refuse_range(int status);
+
+/// A response with any status but those that are retried (408, 429, 5xx), or an Error with the URL and cause.
 using HttpResult = std::variant<HttpResponse, Error>;
 
 /// Concurrent transfers on one connection pool, with retries, netrc, proxies and private CAs.
@@ -79,7 +84,7 @@ class HttpClient {
 
   const HttpSettings& settings() const;
 
-  /// From now on, a request for this link without its "user:password@" gets that login.
+  /// From now on, a request for this link without its secrets gets them.
   void remember_login(std::string_view link);
 
   /// `done` is called from inside a later wait(), fetch() or download(), and may start more.

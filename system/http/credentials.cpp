@@ -1,122 +1,98 @@
 #include "system/http/credentials.h"
 
+#include "base/error.h"
 #include "base/text.h"
 #include "base/url.h"
+#include "system/files.h"
+#include "system/http/login_stores.h"
 
 namespace gpustack {
 namespace {
 
-Login login_in(std::string_view url) {
-  const std::string_view written = url_credentials(url);
-  const std::size_t colon = written.find(':');
-  return {percent_decode(written.substr(0, colon)),
-          colon == std::string_view::npos ? "" : percent_decode(written.substr(colon + 1))};
-}
-
-void skip_past(std::string_view& text, std::string_view end) {
-  const std::size_t at = text.find(end);
-  text.remove_prefix(at == std::string_view::npos ? text.size() : at + end.size());
-}
-
-/// Words end at white space, unless they are in double quotes. A backslash escapes the next character.
-std::string take_netrc_word(std::string_view& text) {
-  constexpr std::string_view spaces = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(spaces), text.size()));
-  const bool quoted = text.starts_with('"');
-  std::string word;
-  std::size_t at = quoted ? 1 : 0;
-  for (; at < text.size() && (quoted ? text[at] != '"' : !contains(spaces, text[at])); ++at) {
-    if (text[at] == '\\' && at + 1 < text.size()) ++at;
-    word += text[at];
+void refuse_signed_endpoint(const std::string& url) {
+  for (const char* variable : {"UV_S3_ENDPOINT_URL", "UV_GCS_ENDPOINT_URL", "UV_AZURE_ENDPOINT_URL"}) {
+    const std::optional<std::string> endpoint = environment_variable(variable);
+    if (!endpoint) continue;
+    // A bucket may be a subdomain.
+    if (url_origin(url) != url_origin(*endpoint) && !url_host(url).ends_with('.' + url_host(*endpoint)))
+      continue;
+    throw Error(fmt::format("it needs a request that is signed for {}, which gpustack cannot make", variable),
+                {"put a proxy that signs requests in front of it, or sync its files to a folder"});
   }
-  text.remove_prefix(std::min(quoted ? at + 1 : at, text.size()));
-  return word;
 }
 
 }  // namespace
 
-std::string url_host(std::string_view url) {
-  std::string host = url_origin(url);
-  host.erase(0, host.rfind('/') + 1);
-  return host.ends_with(']') ? host : host.substr(0, host.rfind(':'));
+Credentials::Credentials(LoginSettings settings) : settings_(std::move(settings)), netrc_(read_netrc()) {
+  for (const std::string& link : settings_.links) add_link(link);
 }
 
-Credentials::Credentials(std::vector<std::string> authenticated_urls, std::string_view netrc)
-    : authenticated_urls_(std::move(authenticated_urls)) {
-  while (!netrc.empty()) {
-    const std::string word = take_netrc_word(netrc);
-    if (word.starts_with('#')) {
-      skip_past(netrc, "\n");
-    } else if (word == "macdef") {
-      skip_past(netrc, "\n\n");
-    } else if (word == "machine" || word == "default") {
-      machines_.push_back({.host = word == "machine" ? lower(take_netrc_word(netrc)) : ""});
-    } else if (!machines_.empty()) {
-      const std::string value = take_netrc_word(netrc);
-      if (word == "login" || word == "user") machines_.back().login.user = value;
-      if (word == "password") machines_.back().login.password = value;
-    }
+void Credentials::add_link(std::string_view url) { links_[without_secrets(url)] = url; }
+
+std::optional<Login> Credentials::login_for(const std::string& url, const std::string& first_url,
+                                            Asked asked) {
+  std::optional<Login> given = login_in(url);
+  if (!given && url_origin(url) == url_origin(first_url)) given = login_in(first_url);
+  if (!given && url_origin(url) == url_origin(first_url)) given = login_in(link_to(first_url));
+  if (!given) given = settings_.given_for(url);
+  const NamedAddress* above = settings_.address_above(url);
+  const Authenticate policy = above != nullptr ? above->authenticate : Authenticate::when_asked;
+  if (policy == Authenticate::never || (given && !given->password.empty())) return given;
+
+  if (asked == Asked::no && url_origin(url) == url_origin(first_url)) {
+    if (const auto known = confirmed_.find(scope_of(url)); known != confirmed_.end()) return known->second;
   }
-}
+  // A user's name alone may be a token.
+  if (asked == Asked::no && policy != Authenticate::always) return given;
 
-void Credentials::add_link(std::string_view url) { links_[without_credentials(url)] = login_in(url); }
-
-std::optional<Login> index_login(const std::vector<std::string>& authenticated_urls, std::string_view url) {
-  std::optional<Login> best;
-  std::ptrdiff_t longest = -1;
-  // With the slash, an index's own address is nearer to it than to a sibling with a longer name.
-  const std::string folder = std::string(url) + '/';
-  for (const std::string& index : authenticated_urls) {
-    if (url_credentials(index).empty() || url_origin(index) != url_origin(url)) continue;
-    const std::string bare = without_credentials(index) + '/';
-    const std::ptrdiff_t shared =
-        std::mismatch(bare.begin(), bare.end(), folder.begin(), folder.end()).first - bare.begin();
-    if (shared > longest) {
-      longest = shared;
-      best = login_in(index);
-    }
+  std::optional<Login> found = given ? given : settings_.nearest_on_origin(url);
+  if (!found || found->password.empty()) {
+    std::optional<Login> stored = look_up(url, first_url, found ? found->user : "");
+    if (stored || policy == Authenticate::always) found = std::move(stored);
   }
-  return best;
+  if (!found && asked != Asked::perhaps) refuse_signed_endpoint(url);
+  if (found || policy != Authenticate::always) return found;
+  throw Error(R"(its index has `authenticate = "always"`, and no login was found)",
+              {std::string(login_hint)});
 }
 
-std::string with_index_login(const std::vector<std::string>& authenticated_urls, const std::string& url) {
-  const std::optional<Login> login = index_login(authenticated_urls, url);
-  return login ? with_login(url, *login) : url;
+void Credentials::confirm(const std::string& url, const Login& login) { confirmed_[scope_of(url)] = login; }
+
+std::string Credentials::address_of(const std::string& url) const {
+  const std::string link = link_to(url);
+  return link.empty() ? settings_.with_given_parameters(url)
+                      : with_parameters(url, url_secret_parameters(link));
 }
 
-std::string with_login(std::string url, const Login& login) {
-  const std::string password = login.password.empty() ? "" : ":" + percent_encode(login.password);
-  return url.insert(url.find("://") + 3, percent_encode(login.user) + password + "@");
+std::string Credentials::scope_of(const std::string& url) const {
+  const NamedAddress* above = settings_.address_above(url);
+  return above != nullptr ? without_secrets(above->url) : url_origin(url);
 }
 
-LoginVariables::LoginVariables(std::string_view index_name) {
-  std::string prefix = "UV_INDEX_";
-  for (const unsigned char letter : index_name)
-    prefix += std::isalnum(letter) != 0 ? static_cast<char>(std::toupper(letter)) : '_';
-  user = prefix + "_USERNAME";
-  password = prefix + "_PASSWORD";
+std::string Credentials::link_to(std::string_view url) const {
+  if (links_.empty()) return {};
+  const auto link = links_.find(replace_all(std::string(url), ".whl.metadata", ".whl"));
+  return link != links_.end() ? link->second : "";
 }
 
-std::optional<Login> Credentials::login_for(std::string_view url, std::string_view first_url) const {
-  if (!url_credentials(url).empty()) return login_in(url);
-  const bool same_origin = url_origin(url) == url_origin(first_url);
-  if (same_origin && !url_credentials(first_url).empty()) return login_in(first_url);
-  const auto link = links_.find(
-      first_url.substr(0, first_url.ends_with(".metadata") ? first_url.rfind('.') : first_url.size()));
-  if (same_origin && link != links_.end()) return link->second;
-  if (auto login = index_login(authenticated_urls_, url)) return login;
+std::optional<Login> Credentials::look_up(const std::string& url, const std::string& first_url,
+                                          const std::string& user) {
+  if (auto token = find_hugging_face_token(url)) return token;
   // netrc knows hosts, not origins, so a redirect to another port or out of TLS must not earn the login.
-  const std::string host = url_host(url);
-  const bool into_tls =
-      url.starts_with("https:") && (first_url.starts_with("http:") || host != url_host(first_url));
-  if (!same_origin && !into_tls) return std::nullopt;
-  for (const Machine& machine : machines_) {
-    if (machine.host == host) return machine.login;
-  }
-  for (const Machine& machine : machines_) {
-    if (machine.host.empty() && same_origin) return machine.login;
-  }
-  return std::nullopt;
+  const bool is_same_origin = url_origin(url) == url_origin(first_url);
+  const bool is_into_tls =
+      url.starts_with("https:") && (first_url.starts_with("http:") || url_host(url) != url_host(first_url));
+  const NetrcEntries entries = is_same_origin ? NetrcEntries::default_too : NetrcEntries::of_the_host;
+  if (auto login = find_in_netrc(is_same_origin || is_into_tls ? netrc_ : "", url, user, entries))
+    return login;
+  if (auto login = find_in_uv_store(url, user)) return login;
+
+  const NamedAddress* above = settings_.address_above(url);
+  const bool must_log_in = above != nullptr && above->authenticate == Authenticate::always;
+  if (!settings_.uses_keyring || (user.empty() && !must_log_in)) return std::nullopt;
+  const auto [answer, is_new] = keyring_answers_.try_emplace({scope_of(url), user});
+  if (is_new) answer->second = find_in_keyring(without_secrets(above != nullptr ? above->url : url), user);
+  return answer->second;
 }
 
 }  // namespace gpustack

@@ -4,57 +4,47 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
+
+#include "system/http/login.h"
 
 namespace gpustack {
 
-struct Login {
-  std::string user;
-  std::string password;
-};
-
-/// The login that `url` gets from index URLs with "user:password@". One server may hold several indexes with
-/// different logins: of those on its origin, the one whose path is nearest wins.
-std::optional<Login> index_login(const std::vector<std::string>& authenticated_urls, std::string_view url);
-/// `url` with that login in it, if there is one.
-std::string with_index_login(const std::vector<std::string>& authenticated_urls, const std::string& url);
-/// `url` must have none yet.
-std::string with_login(std::string url, const Login& login);
-
-/// The variables in which uv looks for a named index's login: UV_INDEX_<NAME>_USERNAME and _PASSWORD.
-struct LoginVariables {
-  explicit LoginVariables(std::string_view index_name);
-
-  std::string user;
-  std::string password;
-};
-
-/// Who we are to which server.
+/// Decides which login a request gets. A login goes only to the origin, or for netrc the host, that it was
+/// given for. As with uv, one that is not in an address or an index's variables is sent only once the server
+/// has asked for it.
 class Credentials {
  public:
-  /// Index URLs with "user:password@", and the text of a netrc file.
-  Credentials(std::vector<std::string> authenticated_urls, std::string_view netrc);
+  /// Whether the server has answered this request with 401 or 403, or with a 404 that may stand for them.
+  enum class Asked { no, perhaps, yes };
 
-  /// A link with "user:password@", whose login is for that file and its sidecar alone.
+  explicit Credentials(LoginSettings settings);
+
+  /// One more of LoginSettings::links.
   void add_link(std::string_view url);
 
-  /// The login for `url`, which is `first_url` or where that was redirected to. A login is only ever given to
-  /// the origin, or for netrc the host, that it was written for.
-  std::optional<Login> login_for(std::string_view url, std::string_view first_url) const;
+  /// For `url`, which is `first_url` or where that was redirected to. An Error when a login is needed that
+  /// gpustack cannot give.
+  std::optional<Login> login_for(const std::string& url, const std::string& first_url, Asked asked);
+  /// A login that the server asked for has worked, so later requests there need not wait to be asked.
+  void confirm(const std::string& url, const Login& login);
+
+  /// `url` with the secret parameters that it was given with.
+  std::string address_of(const std::string& url) const;
 
  private:
-  struct Machine {
-    /// Empty for netrc's `default`.
-    std::string host;
-    Login login;
-  };
+  /// The index above it, or else its origin.
+  std::string scope_of(const std::string& url) const;
+  std::string link_to(std::string_view url) const;
+  std::optional<Login> look_up(const std::string& url, const std::string& first_url, const std::string& user);
 
-  std::vector<std::string> authenticated_urls_;
-  std::map<std::string, Login, std::less<>> links_;
-  std::vector<Machine> machines_;
+  LoginSettings settings_;
+  std::string netrc_;
+  /// By their form without secrets.
+  std::map<std::string, std::string, std::less<>> links_;
+  /// By service and user, as the program is slow.
+  std::map<std::pair<std::string, std::string>, std::optional<Login>> keyring_answers_;
+  /// By scope.
+  std::map<std::string, Login> confirmed_;
 };
-
-/// The host of a URL, in lower case and without the port.
-std::string url_host(std::string_view url);
 
 }  // namespace gpustack

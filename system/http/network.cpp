@@ -21,11 +21,12 @@ std::size_t number_variable(const std::string& name, std::size_t fallback, std::
 
 bool is_readable(const std::string& path) { return ::access(path.c_str(), R_OK) == 0; }
 
-std::string netrc_text() {
-  const std::string path =
-      environment_variable("NETRC").value_or(environment_variable("HOME").value_or("") + "/.netrc");
-  std::error_code absent;
-  return fs::is_regular_file(path, absent) && is_readable(path) ? read_file(path) : "";
+/// The newer names win.
+std::size_t stall_seconds() {
+  std::size_t seconds = 30;
+  for (const char* name : {"HTTP_TIMEOUT", "UV_REQUEST_TIMEOUT", "UV_HTTP_TIMEOUT"})
+    seconds = number_variable(name, seconds, 1);
+  return seconds;
 }
 
 /// The certificates in a PEM file, without the keys and comments that may lie between them.
@@ -42,23 +43,28 @@ void add_certificates(const fs::path& path, std::vector<std::string>& certificat
   }
 }
 
-/// An entry is a host, a host and port, or a URL.
+/// An entry is a host, which covers all its ports, a host and port, or a URL.
 bool is_listed_host(const std::vector<std::string>& entries, const std::string& url) {
-  const std::string origin = url_origin(url);
   return std::ranges::any_of(entries, [&](const std::string& entry) {
     const std::string listed = entry.find("://") == std::string::npos ? "https://" + entry : entry;
-    return entry == "*" || url_origin(listed) == origin || url_origin(listed) == "https://" + url_host(url);
+    const bool has_port = lower(listed).find(url_host(listed) + ':') != std::string::npos;
+    return entry == "*" || url_origin(listed) == (has_port ? url_origin(url) : "https://" + url_host(url));
   });
+}
+
+/// As in uv, and not in libcurl, the name in capitals wins.
+std::string proxy_variable(const std::string& name) {
+  return environment_variable(name).value_or(environment_variable(lower(name)).value_or(""));
 }
 
 }  // namespace
 
 Network::Network(const HttpSettings& settings)
     : settings_(settings),
-      credentials_(settings.authenticated_urls, netrc_text()),
+      credentials_(settings.logins),
       retries_(number_variable("UV_HTTP_RETRIES", 3, 0)),
-      concurrency_(number_variable("UV_CONCURRENT_DOWNLOADS", 100, 1)),
-      stall_limit_(number_variable("UV_HTTP_TIMEOUT", 30, 1)),
+      concurrency_(number_variable("UV_CONCURRENT_DOWNLOADS", settings.concurrent_downloads, 1)),
+      stall_limit_(stall_seconds()),
       connect_limit_(
           std::min(std::chrono::seconds(number_variable("UV_HTTP_CONNECT_TIMEOUT", 10, 1)), stall_limit_)) {
   find_certificates();
@@ -92,13 +98,11 @@ void Network::configure_trust(CURL* handle, const std::string& url) const {
   // With a file and no folder, libcurl parses the certificates once for all connections.
   set(handle, CURLOPT_CAPATH, none);
   set(handle, CURLOPT_CAINFO, certificate_file_.empty() ? none : certificate_file_.c_str());
-  if (const auto identity = environment_variable("SSL_CLIENT_CERT"))
+  // uv goes on without one that is not there.
+  if (const auto identity = environment_variable("SSL_CLIENT_CERT"); identity && is_readable(*identity))
     set(handle, CURLOPT_SSLCERT, identity->c_str());
 
-  std::vector<std::string> insecure = settings_.insecure_hosts;
-  const std::string from_variable = environment_variable("UV_INSECURE_HOST").value_or("");
-  for (const std::string_view host : split(from_variable, ' ')) insecure.emplace_back(host);
-  if (is_listed_host(insecure, url)) {
+  if (is_listed_host(settings_.insecure_hosts, url)) {
     set(handle, CURLOPT_SSL_VERIFYPEER, 0L);
     set(handle, CURLOPT_SSL_VERIFYHOST, 0L);
   }
@@ -107,19 +111,25 @@ void Network::configure_trust(CURL* handle, const std::string& url) const {
 void Network::configure_proxy(CURL* handle, const std::string& url) const {
   const auto set = libcurl().easy_setopt;
   const bool secure = url.starts_with("https:");
-  std::string proxy = secure ? settings_.https_proxy : settings_.http_proxy;
-  // libcurl reads all the other variables itself.
-  if (proxy.empty() && !secure) proxy = environment_variable("HTTP_PROXY").value_or("");
-  if (!proxy.empty()) set(handle, CURLOPT_PROXY, proxy.c_str());
-  if (!settings_.no_proxy.empty()) set(handle, CURLOPT_NOPROXY, join(settings_.no_proxy, ",").c_str());
+  const std::string& configured = secure ? settings_.https_proxy : settings_.http_proxy;
+  // `no-proxy` goes with the settings' proxy and NO_PROXY with the variables', and neither with the other.
+  std::string proxy = configured.empty() ? proxy_variable(secure ? "HTTPS_PROXY" : "HTTP_PROXY") : configured;
+  if (proxy.empty()) proxy = proxy_variable("ALL_PROXY");
+  set(handle, CURLOPT_PROXY, proxy.c_str());
+  set(handle, CURLOPT_NOPROXY,
+      (configured.empty() ? proxy_variable("NO_PROXY") : join(settings_.no_proxy, ",")).c_str());
   set(handle, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
   if (!certificate_file_.empty()) set(handle, CURLOPT_PROXY_CAINFO, certificate_file_.c_str());
 }
 
-void Network::configure(CURL* handle, const std::string& url, std::string_view first_url) const {
-  if (const std::optional<Login> login = credentials_.login_for(url, first_url)) {
-    libcurl().easy_setopt(handle, CURLOPT_USERNAME, login->user.c_str());
-    libcurl().easy_setopt(handle, CURLOPT_PASSWORD, login->password.c_str());
+void Network::configure(CURL* handle, const std::string& url, const std::optional<Login>& login) const {
+  const auto set = libcurl().easy_setopt;
+  if (login && login->is_bearer) {
+    set(handle, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+    set(handle, CURLOPT_XOAUTH2_BEARER, login->password.c_str());
+  } else if (login) {
+    set(handle, CURLOPT_USERNAME, login->user.c_str());
+    set(handle, CURLOPT_PASSWORD, login->password.c_str());
   }
   configure_proxy(handle, url);
   if (url.starts_with("https:")) configure_trust(handle, url);

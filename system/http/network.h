@@ -19,9 +19,10 @@ class Network {
   std::chrono::seconds stall_limit() const { return stall_limit_; }
   std::chrono::seconds connect_limit() const { return connect_limit_; }
 
-  /// Sets the login, proxy and trusted certificates for `url`, to which `first_url` has led.
-  void configure(CURL* handle, const std::string& url, std::string_view first_url) const;
+  /// Sets the login, proxy and trusted certificates for `url`.
+  void configure(CURL* handle, const std::string& url, const std::optional<Login>& login) const;
 
+  bool uses_system_store() const { return settings_.logins.uses_system_store; }
   Credentials& credentials() { return credentials_; }
 
  private:

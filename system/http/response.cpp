@@ -1,3 +1,5 @@
+#include <array>
+
 #include "base/text.h"
 #include "base/url.h"
 #include "system/http/client.h"
@@ -21,12 +23,11 @@ std::optional<std::uint64_t> HttpResponse::whole_size() const {
   return parse_number(range.empty() ? header("content-length") : range.substr(range.rfind('/') + 1));
 }
 
+bool may_refuse_range(int status) { return contains(std::array{400, 403, 404, 405, 416, 501}, status); }
+
 Error status_error(std::string_view url, int status) {
   std::vector<std::string> hints;
-  if (status == 401 || status == 403) {
-    hints.emplace_back(
-        "if it needs a login, give one in ~/.netrc, or in UV_INDEX_<NAME>_USERNAME and _PASSWORD");
-  }
+  if (status == 401 || status == 403) hints.emplace_back(login_hint);
   if (status == 407) hints.emplace_back("the proxy needs a login: put it in the proxy's address");
   const std::string cause = url.starts_with("file:") && status == 404
                                 ? "there is no such file"

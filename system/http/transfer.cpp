@@ -54,18 +54,29 @@ std::string Transfer::range_to_ask() const {
                                         : fmt::format("{}-", *streamed_to_);
 }
 
+std::optional<Error> Transfer::choose_login(Credentials::Asked asked) {
+  asked_ = asked;
+  try {
+    login_ = network_.credentials().login_for(url_, request_.url, asked);
+  } catch (const Error& error) {
+    return failure(error.what(), error.hints());
+  }
+  return std::nullopt;
+}
+
 CURL* Transfer::begin_attempt() {
   const Curl& curl = libcurl();
   handle_ = curl.easy_init();
   if (handle_ == nullptr) throw std::bad_alloc();
-  response_ = {.url = without_credentials(url_)};
+  response_ = {.url = without_secrets(url_)};
   received_ = newly_streamed_ = 0;
   silence_ = {};
   curl_message_[0] = '\0';
 
   const auto set = [&](CURLoption option, auto value) { curl.easy_setopt(handle_, option, value); };
   // Pages in the wild leave spaces and other letters in their links unescaped.
-  set(CURLOPT_URL, percent_encode(without_fragment(response_.url), "%/:?=&@+,;!$'()*[]").c_str());
+  const std::string address = network_.credentials().address_of(without_credentials(without_fragment(url_)));
+  set(CURLOPT_URL, percent_encode(address, "%/:?=&@+,;!$'()*[]").c_str());
   set(CURLOPT_USERAGENT, GPU_STACK_USER_AGENT);
   set(CURLOPT_NOSIGNAL, 1L);
   set(CURLOPT_BUFFERSIZE, 64L << 10);
@@ -86,7 +97,7 @@ CURL* Transfer::begin_attempt() {
   for (const std::string& header : request_.headers)
     header_list_ = curl.slist_append(header_list_, header.c_str());
   set(CURLOPT_HTTPHEADER, header_list_);
-  network_.configure(handle_, url_, request_.url);
+  network_.configure(handle_, url_, login_);
   return handle_;
 }
 
@@ -215,10 +226,24 @@ std::variant<HttpResult, Transfer::Duration> Transfer::after_response() {
     if (!is_web_url(next)) return failure("it redirects to an address that is neither http nor https");
     if (++redirects_ > most_redirects) return failure("it redirects too many times");
     url_ = next;
+    if (auto error = choose_login(Credentials::Asked::no)) return *error;
     return Duration();
   }
-  // 501 is how some CDNs turn down a kind of range, and asking again would not help.
-  if (status == 408 || status == 429 || (status >= 500 && status != 501)) {
+  if (asked_ == Credentials::Asked::no && contains(std::array{401, 403, 404}, status)) {
+    const std::optional<Login> sent = login_;
+    if (auto error = choose_login(status == 404 ? Credentials::Asked::perhaps : Credentials::Asked::yes))
+      return *error;
+    if (login_ && login_ != sent) return Duration();
+  }
+  if (status == 401 && network_.uses_system_store() && (!login_ || login_->password.empty())) {
+    return failure("it needs a login, and gpustack does not read the system's store of uv's `native-auth`",
+                   {std::string(login_hint)});
+  }
+  if (login_ && asked_ != Credentials::Asked::no && status < 400)
+    network_.credentials().confirm(url_, *login_);
+  const bool is_final =
+      contains(request_.final_statuses, status) || (!request_.range.empty() && may_refuse_range(status));
+  if (!is_final && (status == 408 || status == 429 || status >= 500)) {
     const std::chrono::seconds pause = retry_after(response_);
     if (pause <= longest_retry_after) return retry_or_fail({}, pause);
     return failure(fmt::format("{}, and asks for a pause of {} s", outcome_, pause.count()),

@@ -16,6 +16,8 @@ class Transfer {
   Transfer& operator=(const Transfer&) = delete;
   ~Transfer();
 
+  /// Call it before the first attempt. An Error when the login that the URL needs cannot be had.
+  std::optional<Error> choose_login(Credentials::Asked asked);
   CURL* begin_attempt();
   /// Counts time spent waiting on the network. True when the attempt has been silent for too long.
   bool has_stalled(Duration waited);
@@ -49,6 +51,8 @@ class Transfer {
   HttpRequest request_;
   Network& network_;
   std::string url_;
+  std::optional<Login> login_;
+  Credentials::Asked asked_ = Credentials::Asked::no;
   std::size_t redirects_ = 0;
   std::size_t retries_ = 0;
   bool needs_new_connection_ = false;

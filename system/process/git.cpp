@@ -22,7 +22,7 @@ std::string git_output(const GitSource& source, const Process& command) {
   if (result.status == 0) return result.output;
   throw Error(hide_credentials(fmt::format("cannot fetch {}{}{}: {}", source.repository,
                                            source.revision.empty() ? "" : " at ", source.revision,
-                                           trim(result.errors))));
+                                           result.complaint())));
 }
 
 }  // namespace
@@ -43,6 +43,16 @@ GitSource GitSource::parse(std::string_view url) {
 
 bool GitSource::is_pinned() const {
   return revision.size() >= 40 && revision.find_first_not_of("0123456789abcdef") == std::string::npos;
+}
+
+bool GitSource::is_reachable() const {
+  return !offline || !contains(repository, ':') || repository.starts_with("file:");
+}
+
+void GitSource::require_reachable() const {
+  if (is_reachable()) return;
+  throw Error(fmt::format("cannot fetch {}: the network is off", hide_credentials(repository)),
+              {"run once without --offline, UV_OFFLINE or uv's `offline` setting"});
 }
 
 std::string GitSource::current_state() const {
@@ -75,16 +85,21 @@ std::vector<Process> GitSource::checkout_commands(const fs::path& folder, Histor
     // Where a tag and a branch share a name, this takes the tag. Plain `checkout` would take the branch.
     wanted += "^{commit}";
   }
-  return {git({"init", "--quiet", place}), git({"-C", place, "config", "remote.origin.url", repository}),
-          git(fetch), git({"-C", place, "checkout", "--quiet", "--force", "--detach", wanted, "--"}),
-          git(submodules)};
+  std::vector<Process> commands = {
+      git({"init", "--quiet", place}), git({"-C", place, "config", "remote.origin.url", repository}),
+      git(fetch), git({"-C", place, "checkout", "--quiet", "--force", "--detach", wanted, "--"}),
+      git(submodules)};
+  if (offline) commands.back().variables["GIT_ALLOW_PROTOCOL"] = "file";
+  return commands;
 }
 
 void GitSource::check_out(const fs::path& folder) const {
+  require_reachable();
   for (Process command : checkout_commands(folder, History::whole)) {
     command.variables["GIT_LFS_SKIP_SMUDGE"] = "1";
     git_output(*this, command);
   }
+  if (uses_lfs) git_output(*this, git({"-C", folder.string(), "lfs", "pull"}));
 }
 
 }  // namespace gpustack

@@ -21,10 +21,17 @@ struct GitSource {
   std::string revision;
   /// With `last_commit`, a tag to fetch. The checkout then fails unless it still stands for `revision`.
   std::string tag;
+  /// With check_out(), also fetches the files that Git LFS holds.
+  bool uses_lfs = false;
+  /// Only repositories on this machine are read, for submodules too.
+  bool offline = false;
 
   /// From "git+URL[@revision]" without its fragment.
   static GitSource parse(std::string_view url);
   bool is_pinned() const;
+  bool is_reachable() const;
+  /// An Error unless it is.
+  void require_reachable() const;
   /// Text that changes whenever the revision moves. It asks the server.
   std::string current_state() const;
 

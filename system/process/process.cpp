@@ -183,7 +183,21 @@ class RunningChild {
 
 }  // namespace
 
-ProcessResult run_process(const Process& process) { return RunningChild(process).finish(); }
+std::string ProcessResult::complaint() const {
+  if (signal == 0) return std::string(trim(errors));
+  return std::string(trim(fmt::format("{}\nit was killed by signal {}{}", trim(errors), signal,
+                                      signal == SIGKILL ? ", as when memory runs out" : "")));
+}
+
+ProcessResult run_process(const Process& process) {
+  if (!process.file_flag) return RunningChild(process).finish();
+  const Descriptor file = Descriptor::in_memory(process.file_flag->second);
+  Process with_flag = process;
+  with_flag.arguments.insert(with_flag.arguments.begin() + 1,
+                             fmt::format("{}{}/{}", process.file_flag->first,
+                                         fs::canonical("/proc/self/fd").string(), file.number()));
+  return RunningChild(with_flag).finish();
+}
 
 void replace_process(const Process& process) {
   const std::string program = program_of(process);
@@ -199,7 +213,7 @@ void replace_process(const Process& process) {
 
 ProcessResult run_or_throw(const Process& process, std::string_view failure) {
   ProcessResult result = run_process(process);
-  if (result.status != 0) throw Error(fmt::format("{}:\n{}", failure, trim(result.errors)));
+  if (result.status != 0) throw Error(fmt::format("{}:\n{}", failure, result.complaint()));
   return result;
 }
 

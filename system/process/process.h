@@ -11,13 +11,18 @@
 
 namespace gpustack {
 
+/// Changes to our own environment. No value removes the variable.
+using VariableChanges = std::map<std::string, std::optional<std::string>>;
+
 /// A child to run. No shell is involved, and no child outlives gpustack, on Ctrl-C either.
 struct Process {
   std::vector<std::string> arguments;
   fs::path directory;
-  /// Changes to our own environment. No value removes the variable.
-  std::map<std::string, std::optional<std::string>> variables;
+  VariableChanges variables;
   std::string input;
+  /// A flag such as "--config-file=", and the content of the file that it names. The flag goes first, and the
+  /// file is in memory, as it may hold logins.
+  std::optional<std::pair<std::string, std::string>> file_flag;
   /// The child uses our stdin, stdout and stderr, and nothing is captured.
   bool shares_terminal = false;
   /// Past this, the child and all that it started are killed.
@@ -33,6 +38,9 @@ struct ProcessResult {
   bool timed_out = false;
   std::string output;
   std::string errors;
+
+  /// What the child wrote to stderr, and the signal that killed it, if one did.
+  std::string complaint() const;
 };
 
 /// An Error when the program cannot be started. Several threads may call it at once.

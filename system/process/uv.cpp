@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "system/cache.h"
 #include "system/files.h"
+#include "system/process/uv_options.h"
 
 namespace gpustack {
 namespace {
@@ -27,12 +28,8 @@ std::string find_uv() {
 }
 
 /// What `ask` answered for this very binary.
-std::string remembered_answer(const std::string& uv, std::string_view question,
-                              const std::function<std::string()>& ask) {
-  struct stat status {};
-  ::stat(uv.c_str(), &status);
-  const std::string key = fmt::format("{} {} {} {}.{}", question, uv, status.st_size, status.st_mtim.tv_sec,
-                                      status.st_mtim.tv_nsec);
+std::string remembered_answer(std::string_view question, const std::function<std::string()>& ask) {
+  const std::string key = fmt::format("{} {}", question, uv_identity());
   const Cache cache("uv-1");
   if (auto answer = cache.read(key)) return std::move(*answer);
   std::string answer = ask();
@@ -51,12 +48,12 @@ std::vector<std::uint64_t> uv_release(std::string_view version) {
 
 void require_recent_uv(const std::string& uv) {
   // Only a version that passes is remembered: a launcher script stays the same when uv is updated.
-  remembered_answer(uv, fmt::format("at least {}", oldest_uv), [&] {
+  remembered_answer(fmt::format("at least {}", oldest_uv), [&] {
     const ProcessResult result = run_process({.arguments = {uv, "--version"}});
     const std::vector<std::string_view> words = split(trim(result.output), ' ');
     if (result.status != 0 || words.size() < 2 || words[0] != "uv") {
       throw Error(fmt::format("`{} --version` does not answer as uv does: {}", uv,
-                              trim(result.errors.empty() ? result.output : result.errors)));
+                              result.status == 0 ? std::string(trim(result.output)) : result.complaint()));
     }
     if (uv_release(words[1]) < uv_release(oldest_uv)) {
       throw Error(
@@ -67,43 +64,65 @@ void require_recent_uv(const std::string& uv) {
   });
 }
 
+/// uv sees the variables that reach at least as far as `reach`.
+Process uv_process(const UvScope& scope, std::vector<std::string> arguments, UvOption::Reach reach) {
+  const std::string uv = find_uv();
+  require_recent_uv(uv);
+  arguments.insert(arguments.begin(), uv);
+  Process process = {.arguments = std::move(arguments), .variables = scope.variables};
+  for (const UvOption& option : uv_options()) {
+    if (option.reach > reach && option.is_variable() && environment_variable(option.name))
+      process.variables[option.name] = std::nullopt;
+  }
+  return process;
+}
+
 std::string ask_for_builtin_index(bool offline) {
   Process compile =
-      uv_process({"pip", "compile", "--emit-index-url", "--no-config", "--no-cache", "--no-header", "-"});
+      uv_outside_project({}, {"pip", "compile", "--emit-index-url", "--no-cache", "--no-header", "-"});
   if (offline) compile.arguments.emplace_back("--offline");
   // Away from any project's environment, which may be broken.
   compile.directory = "/";
-  for (const char* name :
-       {"UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_INDEX", "UV_EXTRA_INDEX_URL", "UV_FIND_LINKS",
-        "UV_CONFIG_FILE", "UV_CONSTRAINT", "UV_BUILD_CONSTRAINT", "UV_OVERRIDE", "UV_EXCLUDE"}) {
-    compile.variables[name] = std::nullopt;
+  for (const UvOption& option : uv_options()) {
+    if (option.is_variable() && option.section == "indexes") compile.variables[option.name] = std::nullopt;
   }
   const ProcessResult result = run_process(compile);
   const std::vector<std::string_view> words = split(trim(result.output), ' ');
   if (words.size() == 2 && words[0] == "--index-url") return std::string(words[1]);
-  throw Error(fmt::format("uv did not name its default index: {}", split(trim(result.errors), '\n').back()),
+  throw Error(fmt::format("uv did not name its default index: {}", split(result.complaint(), '\n').back()),
               {"uv needs a Python to answer: install one, or name the index with `pypi = \"URL\"` under "
                "[indexes] in gpu-stack.toml"});
 }
 
 }  // namespace
 
-Process uv_process(std::vector<std::string> arguments) {
+Process uv_on_project(const UvScope& scope, std::vector<std::string> arguments) {
+  Process uv = uv_process(scope, std::move(arguments), UvOption::Reach::project);
+
+  if (scope.root.empty()) return uv;
+  // A recipe's tree looks there for its wheel, from another folder and perhaps with another HOME.
+  uv.variables["GPU_STACK_CACHE_DIR"] = cache_folder().string();
+  // uv stays in this folder, which relative paths in the user's variables start from.
+  uv.variables["UV_PROJECT"] = scope.root.string();
+  if (!environment_variable("PROJECT_ROOT")) uv.variables["PROJECT_ROOT"] = scope.root.string();
+  return uv;
+}
+
+Process uv_outside_project(const UvScope& scope, std::vector<std::string> arguments) {
+  Process uv = uv_process(scope, std::move(arguments), UvOption::Reach::all);
+  uv.file_flag = {"--config-file=", scope.settings};
+  return uv;
+}
+
+std::string uv_identity() {
   const std::string uv = find_uv();
-  require_recent_uv(uv);
-  arguments.insert(arguments.begin(), uv);
-  Process process = {.arguments = std::move(arguments)};
-  for (const char* name :
-       {"VIRTUAL_ENV", "CONDA_PREFIX", "UV_PYTHON", "UV_SYSTEM_PYTHON", "UV_PROJECT",
-        "UV_PROJECT_ENVIRONMENT", "UV_NO_PROJECT", "UV_WORKING_DIR", "UV_WORKING_DIRECTORY", "UV_ISOLATED",
-        "UV_FROZEN", "UV_LOCKED", "UV_NO_SYNC", "UV_TORCH_BACKEND"}) {
-    process.variables[name] = std::nullopt;
-  }
-  return process;
+  struct stat status {};
+  ::stat(uv.c_str(), &status);
+  return fmt::format("{} {} {}.{}", uv, status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
 }
 
 std::string uv_builtin_index(bool offline) {
-  return remembered_answer(find_uv(), "index", [&] { return ask_for_builtin_index(offline); });
+  return remembered_answer("index", [&] { return ask_for_builtin_index(offline); });
 }
 
 }  // namespace gpustack

@@ -1,13 +1,33 @@
 #pragma once
 
+// Every call of uv is made here, so that each sees the settings that are meant for it and no others.
+// uv_options.toml says which those are. uv is GPU_STACK_UV, else beside our executable, else on PATH. An
+// Error names a missing uv, or one that is too old.
+
 #include "system/process/process.h"
 
 namespace gpustack {
 
-/// uv with these arguments, ready to run. uv is GPU_STACK_UV, else beside our executable, else on PATH.
-/// An Error names a missing uv, or one that is too old. Inherited variables that choose an environment or a
-/// project, or freeze a lock (VIRTUAL_ENV, UV_PYTHON, UV_PROJECT, UV_FROZEN and so on), are removed.
-Process uv_process(std::vector<std::string> arguments);
+/// What uv is told of a project.
+struct UvScope {
+  /// Empty for the one around the current folder.
+  fs::path root;
+
+  /// The settings that hold outside the project too, as the text of a uv.toml.
+  std::string settings;
+  /// For the manifest's indexes, and --offline.
+  VariableChanges variables;
+};
+
+/// uv, to run on the project as the user would, but on no environment other than the project's own.
+Process uv_on_project(const UvScope& scope, std::vector<std::string> arguments);
+
+/// uv for gpustack's own ends, such as `uv pip`. It reads no file of the user's, so it has the project's
+/// indexes and build settings, but neither its pins nor [tool.uv.pip].
+Process uv_outside_project(const UvScope& scope, std::vector<std::string> arguments);
+
+/// Text that changes with the uv that would be run.
+std::string uv_identity();
 
 /// The address of uv's built-in default index. uv is asked once, and the answer is cached. Unless `offline`,
 /// uv may download a Python to answer with.

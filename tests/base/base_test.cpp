@@ -87,6 +87,12 @@ TEST(Url, SeparatesCredentials) {
   EXPECT_EQ(url_credentials("https://me:p@ss@host/a@b"), "me:p@ss");
   EXPECT_EQ(without_credentials("git+ssh://git@host/a"), "git+ssh://git@host/a");
   EXPECT_EQ(hide_credentials("`https://token@a/x` and http://me:pw@b"), "`https://a/x` and http://b");
+  for (const char* password : {"p/w", "p?w", "p#w", "/"})
+    EXPECT_EQ(hide_credentials(fmt::format("see https://me:{}@a/x: no", password)), "see https://a/x: no");
+  EXPECT_EQ(hide_credentials("https://a/x?v=1&Access_Token=t#sha256=0, https://u:p@b/?sig=s"),
+            "https://a/x?v=1#sha256=0, https://b/");
+  for (const char* plain : {"git+https://a:8443/x@main", "git+ssh://git@a/x@v1", "http://[::1]/x@y?keys=1"})
+    EXPECT_EQ(hide_credentials(plain), plain);
 }
 
 TEST(Dates, ReadsIso8601) {

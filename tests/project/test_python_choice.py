@@ -111,10 +111,7 @@ def test_a_venv_file_that_leads_nowhere_makes_nothing(with_six):
     assert not (with_six.path.parent / "gone").exists()
 
 
-@pytest.mark.parametrize(
-    "uv_goes_first",
-    [True, pytest.param(False, marks=pytest.mark.xfail(strict=True, reason="uv is always told the folder"))],
-)
+@pytest.mark.parametrize("uv_goes_first", [True, False])
 def test_an_environment_in_uvs_cache_is_the_one_that_is_synced(with_six, uv_goes_first):
     project = with_six
     project.env["UV_PREVIEW_FEATURES"] = "centralized-project-envs"

@@ -196,7 +196,6 @@ def test_a_colleague_takes_the_wheel_instead_of_building(project):
 
 
 @needs_nvcc
-@pytest.mark.xfail(strict=True, reason="uv is not told the cache's folder")
 def test_sync_installs_what_it_built_in_a_relative_cache(project):
     set_up(project, FROM_FOLDER + STEPS, lock=False)
     project.run("sync", "--no-check", env={"GPU_STACK_CACHE_DIR": "../relative"})
@@ -240,10 +239,7 @@ def test_offline_git_reaches_only_this_machine(project, new_server, switch):
 
 
 @needs_nvcc
-@pytest.mark.parametrize(
-    "folder",
-    ["bundle", pytest.param("a #1", marks=pytest.mark.xfail(strict=True, reason="uv is given a bare path"))],
-)
+@pytest.mark.parametrize("folder", ["bundle", "a #1"])
 def test_a_bundle_builds_with_no_index(project, index, folder):
     index.wheel("build-tool", "1.0")
     # A bundle for CUDA 13 carries the compiler's wheels, in case the other machine has no toolkit.

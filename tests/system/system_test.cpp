@@ -111,24 +111,32 @@ TEST_F(System, NoDescendantSurvivesItsParentOrTheTimeLimit) {
 TEST_F(System, AnOldUvIsRefusedByNameAndAGoodOneIsAskedOnce) {
   ::setenv("GPU_STACK_UV", script("old", "echo 'uv 0.12.3 (x86_64)'").c_str(), 1);
   try {
-    uv_process({});
+    uv_on_project({}, {});
     ADD_FAILURE();
   } catch (const Error& error) {
     EXPECT_TRUE(std::string(error.what()).starts_with("uv 0.12.3 ")) << error.what();
   }
   ::setenv("GPU_STACK_UV", script("new", "echo asked >> $0.log; echo 'uv 0.12.21'").c_str(), 1);
-  uv_process({});
-  EXPECT_FALSE(uv_process({}).variables.at("VIRTUAL_ENV"));
+  uv_on_project({}, {});
+  ::setenv("VIRTUAL_ENV", "other", 1);
+  EXPECT_FALSE(uv_on_project({}, {}).variables.at("VIRTUAL_ENV"));
+  ::unsetenv("VIRTUAL_ENV");
   EXPECT_EQ(read_file(folder / "new.log"), "asked\n");
   ::unsetenv("GPU_STACK_UV");
 }
 
 TEST_F(System, ALoginStaysWithItsOrigin) {
-  const Credentials credentials(
-      {"https://a:p%40@one.example/team-a/simple", "https://b:q@one.example/team-b/simple"},
-      "# note\nmachine two.example login n password \"s p\"\ndefault login d password e");
+  write_file(folder / "netrc",
+             "# note\nmachine two.example login n password \"s p\"\ndefault login d password e");
+  ::setenv("NETRC", (folder / "netrc").c_str(), 1);
+  Credentials credentials({.addresses = {{"https://a:p%40@one.example/team-a/simple"},
+                                         {"https://b:q@one.example/team-b/simple"}}});
+  ::unsetenv("NETRC");
+  EXPECT_FALSE(
+      credentials.login_for("https://two.example/x", "https://two.example/x", Credentials::Asked::no));
   const auto login = [&](const std::string& url, const std::string& first) {
-    const std::optional<Login> found = credentials.login_for(url, first.empty() ? url : first);
+    const std::optional<Login> found =
+        credentials.login_for(url, first.empty() ? url : first, Credentials::Asked::yes);
     return found ? found->user + ":" + found->password : "none";
   };
   EXPECT_EQ(login("https://one.example/team-a/files/x.whl", ""), "a:p@");
@@ -179,14 +187,17 @@ TEST_F(System, ADownloadAppearsOnlyWhenItIsRight) {
 }
 
 TEST(Credentials, AnIndexGetsItsOwnLoginAmongThoseOfItsServer) {
-  const std::vector<std::string> indexes = {"https://one:p%40ss@host.example/team-a",
-                                            "https://token@host.example/team",
-                                            "https://two:x@host.example/b"};
-  EXPECT_EQ(with_index_login(indexes, "https://host.example/b"), "https://two:x@host.example/b");
-  EXPECT_EQ(with_index_login(indexes, "https://host.example/team"), "https://token@host.example/team");
-  EXPECT_EQ(with_index_login(indexes, "https://host.example/team-a/cu130"),
+  const LoginSettings logins{.addresses = {{"https://one:p%40ss@host.example/team-a"},
+                                           {"https://token@host.example/team"},
+                                           {"https://two:x@host.example/b"},
+                                           {"https://other.example/simple?v=1&token=t"}}};
+  EXPECT_EQ(logins.with_given_secrets("https://other.example/simple/x/?v=1"),
+            "https://other.example/simple/x/?v=1&token=t");
+  EXPECT_EQ(logins.with_given_secrets("https://host.example/b"), "https://two:x@host.example/b");
+  EXPECT_EQ(logins.with_given_secrets("https://host.example/team"), "https://token@host.example/team");
+  EXPECT_EQ(logins.with_given_secrets("https://host.example/team-a/cu130"),
             "https://one:p%40ss@host.example/team-a/cu130");
-  EXPECT_EQ(with_index_login(indexes, "https://host.example:8443/b"), "https://host.example:8443/b");
+  EXPECT_EQ(logins.with_given_secrets("https://host.example:8443/b"), "https://host.example:8443/b");
   EXPECT_EQ(LoginVariables("pytorch-cu130").password, "UV_INDEX_PYTORCH_CU130_PASSWORD");
 }
 

@@ -12,7 +12,9 @@ const ProjectPage& ordinary_page(const UvStack& stack, const std::string& name, 
   if (request.pinned_indexes.contains(name)) indexes = {request.pinned_indexes.at(name)};
   for (const Index& index : indexes) {
     const ProjectPage& page = await_answer(catalog, [&] { return catalog.page(index, name); });
-    if (!page.versions().empty()) return page;
+    if (request.index_strategy == Request::IndexStrategy::first_index ? page.exists()
+                                                                      : !page.versions().empty())
+      return page;
   }
   return absent;
 }

@@ -5,6 +5,8 @@
 #include "recipes/build/prerequisites.h"
 #include "recipes/build/runner.h"
 #include "recipes/build/shared_wheels.h"
+#include "system/process/git.h"
+#include "uv/files.h"
 #include "workflows/build/recipe_requests.h"
 
 namespace gpustack {
@@ -89,10 +91,10 @@ std::variant<std::vector<BuiltWheel>, Refusal> ensure_recipes_built(const Projec
   if (!options.yes) {
     if (auto refusal = ask_before_long_builds(unbuilt, reporter)) return *refusal;
   }
-  HttpClient http(project.http, reporter);
+  HttpClient http(http_for_locked_files(project), reporter);
   for (const BuildRequest& request : unbuilt) {
     if (!request.bundle && request.source.kind == RecipeSource::Kind::git)
-      require_reachable_repository(request.source.location, project.http.offline);
+      GitSource{.repository = request.source.location, .offline = project.http.offline}.require_reachable();
     const auto built = build_wheel(request, options.rebuild, http, reporter);
     if (const Refusal* refusal = std::get_if<Refusal>(&built)) return *refusal;
     wheels.push_back({request.identity.package, request.identity.version, std::get<fs::path>(built),
@@ -103,7 +105,7 @@ std::variant<std::vector<BuiltWheel>, Refusal> ensure_recipes_built(const Projec
 
 std::vector<fs::path> bundle_recipes(const Project& project, const Lock& lock, const LockedTarget& target,
                                      const fs::path& folder, Reporter& reporter) {
-  HttpClient http(project.http, reporter);
+  HttpClient http(http_for_locked_files(project), reporter);
   std::vector<fs::path> files;
   for (const LockedPackage* package : locked_recipes(target)) {
     const fs::path own = absolute(folder / package->name);

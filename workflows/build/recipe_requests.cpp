@@ -6,18 +6,18 @@
 #include "base/text.h"
 #include "base/url.h"
 #include "platforms/frameworks.h"
+#include "project/uv_scope.h"
 #include "recipes/format/architectures.h"
 #include "recipes/format/recipe_files.h"
-#include "system/http/credentials.h"
 
 namespace gpustack {
 namespace {
 
-const Request& request_that_locked(const Project& project, const LockedTarget& target) {
-  for (const TargetGroup& group : project.groups) {
-    if (group.stack_marker == target.stack_marker) return group.request;
-  }
-  return project.groups.at(0).request;
+/// A flat index cannot be named in a variable, and needs no naming unless it is explicit.
+bool is_found_unasked(const Project& project, const std::string& url) {
+  const Request& request = project.groups.front().request;
+  const auto is_it = [&](const Index& index) { return index.is_flat && index.url == url; };
+  return std::ranges::any_of(request.indexes, is_it) || std::ranges::any_of(request.find_links, is_it);
 }
 
 PinnedPackage pinned_package(const Project& project, const LockedPackage& package,
@@ -27,13 +27,14 @@ PinnedPackage pinned_package(const Project& project, const LockedPackage& packag
   }
   const std::string hash = package.sha256.empty() ? "" : " --hash=sha256:" + package.sha256;
   const std::string by_name = fmt::format("{}=={}{}", package.name, package.version.to_string(), hash);
-  if (indexes.no_index || contains(indexes.find_links, package.index)) return {by_name};
-  if (!package.is_users_source()) {
-    return {by_name, with_index_login(project.http.authenticated_urls, package.index)};
-  }
+  if (indexes.no_index) return {by_name};
+  if (!package.is_users_source())
+    return {by_name, is_found_unasked(project, package.index)
+                         ? ""
+                         : project.http.logins.with_given_secrets(package.index)};
   const bool is_path = package.url.find("://") == std::string::npos;
-  const std::string url =
-      is_path ? "file://" + percent_encode((project.root / package.url).string(), "/") : package.url;
+  const std::string url = is_path ? "file://" + percent_encode((project.root / package.url).string(), "/")
+                                  : project.http.logins.with_given_parameters(package.url);
   return {fmt::format("{} @ {}{}", package.name, url, hash)};
 }
 
@@ -67,21 +68,11 @@ RecipeSource locked_source(const Project& project, const Recipe& recipe, const L
 
 }  // namespace
 
-ToolIndexes tool_indexes(const Project& project, const Request& request, const BuildOptions& options) {
-  ToolIndexes indexes{.no_index = options.bundle.has_value(), .offline = project.http.offline};
+ToolIndexes tool_indexes(const Project& project, const BuildOptions& options) {
+  ToolIndexes indexes{.uv = scope_for_tools(project),
+                      .no_index = options.bundle.has_value(),
+                      .offline = project.http.offline};
   for (const fs::path& folder : options.find_links) indexes.find_links.push_back(absolute(folder));
-  if (options.bundle) return indexes;
-  for (const Index& index : request.indexes) {
-    (index.is_flat ? indexes.find_links : indexes.first)
-        .push_back(with_index_login(project.http.authenticated_urls, index.url));
-  }
-  for (const Index& index : request.find_links) indexes.find_links.push_back(index.url);
-  if (project.uses_builtin_index) return indexes;
-  indexes.no_index = indexes.first.empty();
-  if (!indexes.first.empty()) {
-    indexes.fallback = indexes.first.back();
-    indexes.first.pop_back();
-  }
   return indexes;
 }
 
@@ -100,7 +91,7 @@ BuildRequest request_for_build(const Project& project, const Lock& lock, const L
                        .project_root = project.root,
 
                        .accounted_libraries = package.system_libraries,
-                       .indexes = tool_indexes(project, request_that_locked(project, target), options),
+                       .indexes = tool_indexes(project, options),
                        .python = options.python,
                        .jobs = options.jobs};
   for (const LockedTarget* sharing : lock.targets_of_stack(target.stack_marker))

@@ -9,7 +9,7 @@ namespace gpustack {
 std::vector<const LockedPackage*> locked_recipes(const LockedTarget& target);
 
 /// Where build tools come from: the indexes of one of the project's requests, or a bundle.
-ToolIndexes tool_indexes(const Project& project, const Request& request, const BuildOptions& options);
+ToolIndexes tool_indexes(const Project& project, const BuildOptions& options);
 
 /// An Error when the recipe is no longer the one that was locked.
 BuildRequest request_for_build(const Project& project, const Lock& lock, const LockedTarget& target,

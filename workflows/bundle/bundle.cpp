@@ -1,6 +1,7 @@
 #include "workflows/bundle/bundle.h"
 
 #include "base/text.h"
+#include "base/url.h"
 #include "indexes/metadata/pep517_metadata.h"
 #include "recipes/build/plan.h"
 #include "recipes/build/tool_wheels.h"
@@ -8,7 +9,9 @@
 #include "system/files.h"
 #include "system/process/git.h"
 #include "system/sha256.h"
+#include "uv/files.h"
 #include "workflows/build/recipe_requests.h"
+#include "workflows/build_scope.h"
 
 namespace gpustack {
 namespace {
@@ -16,10 +19,12 @@ namespace {
 class BundleWriter {
  public:
   BundleWriter(const Project& project, const LockedTarget& target, const Bundle& bundle, Reporter& reporter)
-      : target_(target),
+      : project_(project),
+        target_(target),
         bundle_(bundle),
-        indexes_(tool_indexes(project, project.groups.front().request, {})),
-        http_(project.http, reporter),
+        indexes_(tool_indexes(project, {})),
+        scope_(build_scope_of(project)),
+        http_(http_for_locked_files(project), reporter),
         reporter_(reporter) {}
 
   void add_package(const LockedPackage& package, const InstallSource& source) {
@@ -42,11 +47,7 @@ class BundleWriter {
     reporter_.status("Fetching the build tools of " + name);
     const BuildBackend backend(
         {.path = tree, .subdirectory = subdirectory, .name = name, .label = name, .is_always_built = true},
-        [this](std::vector<std::string> arguments) {
-          Process uv = uv_with_indexes(indexes_, std::move(arguments));
-          uv.directory = system_temporary_folder();
-          return uv;
-        });
+        scope_);
     std::vector<std::string> needs = backend.declared_requirements();
     try {
       append(needs, backend.more_requirements());
@@ -64,23 +65,38 @@ class BundleWriter {
  private:
   /// As an sdist, which keeps a version that comes from the repository's tags.
   void pack_repository(const std::string& name, const InstallSource& source, const fs::path& file) {
-    require_reachable_repository(source.url, http_.settings().offline);
     reporter_.status("Fetching " + source.url);
     const TemporaryFolder scratch(cache_folder());
     const fs::path clone = scratch.path() / "clone";
-    GitSource{source.url, source.commit}.check_out(clone);
+    GitSource git{source.url, source.commit};
+    // The locks have the address without its login.
+    for (const TargetGroup& group : project_.groups) {
+      const UnreadSource* written = find_by(group.unread_sources, &UnreadSource::name, name);
+      if (written != nullptr && group.stack_marker == target_.stack_marker &&
+          written->url.starts_with("git+"))
+        git.repository = GitSource::parse(without_fragment(written->url)).repository;
+    }
+    git.uses_lfs = source.uses_lfs;
+    git.offline = http_.settings().offline;
+    git.check_out(clone);
+    if (!source.archive.empty()) {
+      write_file(file, MappedFile(clone / source.archive).bytes());
+      return;
+    }
     Process build = uv_with_indexes(
         indexes_, {"build", "--quiet", "--sdist", "--out-dir", scratch.path(), clone / source.subdirectory});
-    build.directory = scratch.path();
+
     run_or_throw(build, "cannot make an sdist of " + name);
     for (const auto& entry : fs::directory_iterator(scratch.path())) {
       if (entry.path().extension() == ".gz") write_file(file, MappedFile(entry.path()).bytes());
     }
   }
 
+  const Project& project_;
   const LockedTarget& target_;
   const Bundle& bundle_;
   ToolIndexes indexes_;
+  BuildScope scope_;
   HttpClient http_;
   Reporter& reporter_;
   std::vector<fs::path> files_;
@@ -89,6 +105,7 @@ class BundleWriter {
 }  // namespace
 
 fs::path Bundle::file_of(const std::string& name, const InstallSource& source) const {
+  if (!source.archive.empty()) return packages() / source.commit / fs::path(source.archive).filename();
   if (source.kind == InstallSource::Kind::git)
     return packages() / fmt::format("{}-{}.tar.gz", name, source.commit);
   if (source.kind != InstallSource::Kind::download) return {};

@@ -1,8 +1,8 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "project/local_url.h"
+#include "project/uv_scope.h"
 #include "runtime/environment/python_environment.h"
-#include "specs/name.h"
 #include "system/files.h"
 #include "system/sha256.h"
 #include "workflows/bundle/bundle.h"
@@ -24,18 +24,17 @@ Process without_network(Process uv, const Bundle& bundle, const std::vector<std:
   return uv;
 }
 
-/// The versions that the sync would install, by name. A package from a URL has none.
+/// The versions that the sync would install, by name.  A package from a URL may have none.
 std::map<std::string, std::optional<Version>> planned_installs(const Process& uv_sync, const Bundle& bundle,
                                                                const std::vector<std::string>& reinstall) {
-  Process plan = without_network(uv_sync, bundle, {"--frozen", "--dry-run", "--color=never"});
+  Process plan = without_network(uv_sync, bundle, {"--frozen", "--dry-run", "--output-format=json"});
   std::erase_if(plan.arguments, [](const std::string& word) { return word == "--quiet" || word == "-q"; });
   for (const std::string& name : reinstall) plan.arguments.push_back("--reinstall-package=" + name);
-  const std::string report = run_or_throw(plan, "uv cannot plan the installation").errors;
+  const Json report = Json::parse(run_or_throw(plan, "uv cannot plan the installation").output);
   std::map<std::string, std::optional<Version>> installs;
-  for (const std::string_view line : split(report, '\n')) {
-    if (!line.starts_with(" + ") && !line.starts_with(" ~ ")) continue;
-    const std::vector<std::string_view> parts = split(split(line.substr(3), ' ').front(), '=');
-    installs[normalize_name(parts.front())] = parts.size() > 1 ? Version::parse(parts.back()) : std::nullopt;
+  for (const Json& change : report.at("sync").at("changes")) {
+    if (change.at("action") != "uninstalled")
+      installs[change.at("name").get<std::string>()] = Version::parse(change.value("version", ""));
   }
   return installs;
 }
@@ -97,7 +96,7 @@ void install_from_bundle(const Project& project, const LockedTarget& target, con
       if (contains(reinstall, name)) sync_flags.push_back("--reinstall-package=" + name);
       continue;
     }
-    if (version && *version != target.find(name)->version) {
+    if (version && !source->second.is_direct_for_uv && *version != target.find(name)->version) {
       throw Error(fmt::format("this takes {} {}, and a bundle holds the {} of {}", name, version->to_string(),
                               target.find(name)->version.to_string(), lock_file_name),
                   {"of groups or extras that conflict, a bundle serves the first",
@@ -116,18 +115,9 @@ void install_from_bundle(const Project& project, const LockedTarget& target, con
   reporter.status("Installing from " + bundle.folder.string());
   run_or_throw(without_network(uv_sync, bundle, sync_flags), "uv cannot install the project from the bundle");
   if (bundled.empty()) return;
-  Process install = uv_sync;
-  // Without --no-config, the pins in pyproject.toml would send uv to their own addresses.
-  install.arguments = {uv_sync.arguments.front(),
-                       "pip",
-                       "install",
-                       "--no-config",
-                       "--no-deps",
-                       "--reinstall",
-                       "--python",
-                       environment,
-                       "-r",
-                       "-"};
+  Process install =
+      uv_outside_project(scope_for_tools(project),
+                         {"pip", "install", "--no-deps", "--reinstall", "--python", environment, "-r", "-"});
   install.input = requirements;
   run_or_throw(without_network(install, bundle, {}), "uv cannot install from the bundle");
   const PythonEnvironment installed = read_environment(environment);

@@ -11,8 +11,10 @@
 #include "system/sha256.h"
 #include "uv/files.h"
 #include "uv/verify_lock.h"
+#include "workflows/build_scope.h"
 #include "workflows/lock/requests.h"
 #include "workflows/lock/solve.h"
+#include "workflows/lock/vet_settings.h"
 
 namespace gpustack {
 namespace {
@@ -42,8 +44,8 @@ std::optional<std::string> find_changed_recipe(const Project& project, const Loc
   return std::nullopt;
 }
 
-Upgrades upgrades_of(const LockOptions& options) {
-  Upgrades upgrades{.all = options.upgrade};
+Upgrades upgrades_of(const LockOptions& options, const UvSettings& settings) {
+  Upgrades upgrades{.all = options.upgrade || settings.upgrade, .packages = settings.upgrade_packages};
   for (const std::string& text : options.upgrade_packages) {
     Requirement& upgrade = upgrades.packages.emplace_back(Requirement::parse(text));
     upgrade.name = expand_short_name(upgrade.name);
@@ -61,7 +63,7 @@ void fill_in_hashes(const Project& project, IndexCatalog& catalog, Solution& sol
     }
     if (package.sha256.empty()) {
       package.sha256 =
-          catalog.sha256_of({.name = url_file_name(package.url), .url = package.url, .size = package.size});
+          catalog.sha256_of({.name = package.file_name, .url = package.url, .size = package.size});
     }
     if (package.is_built_by_gpustack()) package.recipe_pin = package.sha256;
   }
@@ -172,9 +174,10 @@ Lock assemble_lock(const Project& project, const std::vector<Solution>& solution
 std::variant<Lock, Refusal> lock_project(const Project& project, const LockOptions& options,
                                          Reporter& reporter) {
   prefer_huge_pages();
-  const Upgrades upgrades = upgrades_of(options);
+  vet_settings(project, reporter);
+  const Upgrades upgrades = upgrades_of(options, project.settings);
   HttpClient http(project.http, reporter);
-  IndexCatalog catalog(http, reporter, {project.root, project.manifest.pypi_url});
+  IndexCatalog catalog(http, reporter, build_scope_of(project));
 
   std::vector<Request> requests;
   for (const TargetGroup& group : project.groups) {
@@ -210,11 +213,14 @@ std::variant<Lock, Refusal> lock_project(const Project& project, const LockOptio
   for (const Request& request : requests) report_shared_cuda(request.targets, reporter);
   report_idle_names(project, upgrades, lock, reporter);
   report_notes(requests, solutions, reporter);
-  if (is_handed_over(project, lock, options.hand_over, reporter)) return lock;
+  refuse_ignored_sources(project, lock);
+  HandOverOptions handing = options.hand_over;
+  handing.moving = moving_git_sources(project, upgrades);
+  if (is_handed_over(project, lock, handing, reporter)) return lock;
   report_gpu_sections(project, lock, reporter);
 
   const std::vector<UvStack> stacks = uv_stacks(project, lock, requests, solutions);
-  if (auto refusal = hand_over(lock, stacks, survey_indexes(stacks, catalog), options.hand_over, reporter))
+  if (auto refusal = hand_over(lock, stacks, survey_indexes(stacks, catalog), handing, reporter))
     return *refusal;
   return lock;
 }
@@ -243,9 +249,11 @@ std::optional<std::string> find_gpu_staleness(const Project& project) {
   return find_gpu_drift(project, *project.lock);
 }
 
-std::optional<std::string> find_staleness(const Project& project) {
-  const auto staleness = find_staleness_without_uv_lock(project);
-  return staleness ? staleness : find_uv_lock_drift(project, *project.lock);
+std::optional<std::string> find_staleness(const Project& project, Reporter& reporter,
+                                          const FreshnessOptions& options) {
+  if (auto staleness = find_staleness_without_uv_lock(project)) return staleness;
+  if (auto drift = find_uv_lock_drift(project, *project.lock)) return drift;
+  return ask_uv_if_stale(project, options, reporter);
 }
 
 std::optional<std::string> find_staleness_without_uv_lock(const Project& project) {

@@ -7,6 +7,7 @@
 
 #include "base/reporter.h"
 #include "project/project.h"
+#include "uv/freshness.h"
 #include "uv/hand_over.h"
 
 namespace gpustack {
@@ -24,9 +25,10 @@ struct LockOptions {
 std::variant<Lock, Refusal> lock_project(const Project& project, const LockOptions& options,
                                          Reporter& reporter);
 
-/// Why the project must be locked again, or nothing when all its files agree. Uses neither uv nor the
-/// network.
-std::optional<std::string> find_staleness(const Project& project);
+/// Why the project must be locked again, or nothing when all its files agree and uv takes uv.lock to be up to
+/// date.
+std::optional<std::string> find_staleness(const Project& project, Reporter& reporter,
+                                          const FreshnessOptions& options = {});
 /// Only whether uv.lock still gives each of the manifest's targets its locked GPU packages, and no others.
 std::optional<std::string> find_gpu_staleness(const Project& project);
 /// As find_staleness(), for work that does not read uv.lock.

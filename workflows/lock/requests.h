@@ -15,6 +15,9 @@ struct Upgrades {
   std::vector<Requirement> packages;
 };
 
+/// The git sources that are to leave the commit that uv.lock has.
+std::vector<std::string> moving_git_sources(const Project& project, const Upgrades& upgrades);
+
 /// A group's request, with what loading the project left open: the default index, recipes, the metadata of
 /// direct sources, and the versions to keep.
 Request complete_request(const Project& project, const TargetGroup& group, const Upgrades& upgrades,

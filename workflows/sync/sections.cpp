@@ -8,6 +8,7 @@
 #include "platforms/frameworks.h"
 #include "project/chosen_packages.h"
 #include "project/torch_sources.h"
+#include "system/files.h"
 #include "uv/lock_file.h"
 #include "uv/stack.h"
 
@@ -35,7 +36,25 @@ SectionChoice choice_of(const std::vector<std::string>& flags) {
   if (contains(flags, "--no-dev")) choice.excluded_groups.emplace_back("dev");
   choice.only_groups = !choice.groups.empty();
   append(choice.groups, values_of("--group"));
+  if (contains(flags, "--dev")) choice.groups.emplace_back("dev");
   return choice;
+}
+
+/// uv does not see these variables, so that it and gpustack go by one list of flags.
+void add_flags_for_variables(std::vector<std::string>& flags) {
+  const SectionChoice typed = choice_of(flags);
+  if (variable_is_on("UV_NO_DEFAULT_GROUPS") && typed.default_groups)
+    flags.emplace_back("--no-default-groups");
+  if (!contains(flags, "--no-dev") && !contains(flags, "--only-dev")) {
+    if (variable_is_on("UV_NO_DEV")) {
+      flags.emplace_back("--no-dev");
+    } else if (variable_is_on("UV_DEV") && !typed.only_groups) {
+      flags.emplace_back("--dev");
+    }
+  }
+  const auto is_typed = [](const std::string& flag) { return flag.starts_with("--no-group="); };
+  if (std::ranges::any_of(flags, is_typed)) return;
+  for (const std::string& group : words_of_variable("UV_NO_GROUP")) flags.push_back("--no-group=" + group);
 }
 
 /// With those that they bring along.
@@ -59,6 +78,7 @@ bool overlap(const Selection& left, const Selection& right) {
 
 std::variant<SyncSections, Refusal> choose_sync_sections(const Project& project, const LockedTarget& locked,
                                                          std::vector<std::string> flags, Reporter& reporter) {
+  add_flags_for_variables(flags);
   const Workspace& workspace = project.workspace;
   const TargetSections& special = locked.sections;
   if (auto refusal = refuse_left_out(workspace, locked, chosen_sections(workspace, choice_of(flags))))

@@ -3,7 +3,9 @@
 #include "base/quoting.h"
 #include "base/text.h"
 #include "base/toml/layout.h"
+#include "base/url.h"
 #include "project/toml_values.h"
+#include "project/uv_scope.h"
 #include "system/files.h"
 #include "uv/files.h"
 #include "uv/stack.h"
@@ -75,6 +77,8 @@ StackInstaller::StackInstaller(const Project& project, const LockedTarget& locke
 PythonEnvironment StackInstaller::install(const std::set<std::string>& reinstall, SyncReport& report) {
   const Installations before = installations_in(folder_);
   run_uv_sync(reinstall);
+  // uv may have put it elsewhere, and left a file that says where.
+  folder_ = environment_of_project(project_.root);
   PythonEnvironment environment = read_environment(folder_);
   Installations after = installations_of(environment);
   const auto find_faults = [&] {
@@ -92,7 +96,8 @@ PythonEnvironment StackInstaller::install(const std::set<std::string>& reinstall
     if (fault.cure == InstalledFault::Cure::reinstall) {
       damaged.insert(fault.package);
     } else {
-      run_installation(uv({"pip", "uninstall", "--python=" + environment.python.string(), fault.package}));
+      run_installation(
+          uv_apart({"pip", "uninstall", "--python=" + environment.python.string(), fault.package}));
     }
   }
   if (!damaged.empty()) {
@@ -118,8 +123,15 @@ Process StackInstaller::uv(std::vector<std::string> arguments) const {
   return uv_in_project(project_, *project_.lock, std::move(arguments));
 }
 
+Process StackInstaller::uv_apart(std::vector<std::string> arguments) const {
+  if (options_.quiet) arguments.emplace_back("--quiet");
+  return uv_outside_project(scope_for_tools(project_), std::move(arguments));
+}
+
 void StackInstaller::run_uv_sync(const std::set<std::string>& reinstall) {
   Process sync = uv({"sync", "--python=" + python_.request});
+  // What was to be upgraded has been.
+  if (project_.settings.upgrades_any()) sync.arguments.emplace_back("--no-upgrade");
   append(sync.arguments, options_.selection);
   if (options_.bundle) {
     install_from_bundle(project_, locked_, open_bundle(*options_.bundle), sync, folder_,
@@ -127,7 +139,7 @@ void StackInstaller::run_uv_sync(const std::set<std::string>& reinstall) {
   } else if (python_.has_other_kernel) {
     sync_for_another_kernel(reinstall);
   } else {
-    // uv.lock has been compared with the lock already. uv's own --locked would also refuse a mirror.
+    // uv has judged uv.lock already. Its own --locked would also refuse a mirror.
     if (options_.locked) sync.arguments.emplace_back("--frozen");
     add_reinstall_flags(sync, reinstall);
     run_installation(std::move(sync));
@@ -139,8 +151,8 @@ void StackInstaller::sync_for_another_kernel(const std::set<std::string>& reinst
   Process exporting =
       uv_in_project(project_, *project_.lock,
                     {"export", "--frozen", "--format=pylock.toml", "--python=" + python_.request});
-  Process installing = uv({"pip", "sync", "--preview-features=pylock", "--allow-empty-requirements",
-                           "--python=" + folder_.string()});
+  Process installing = uv_apart({"pip", "sync", "--preview-features=pylock", "--allow-empty-requirements",
+                                 "--python=" + folder_.string()});
   for (const std::string& flag : options_.selection) {
     if (flag == "--inexact") {
       installing.arguments[2] = "install";
@@ -149,9 +161,7 @@ void StackInstaller::sync_for_another_kernel(const std::set<std::string>& reinst
       exporting.arguments.push_back(flag);
     }
   }
-  const ProcessResult exported = run_process(exporting);
-  if (exported.status != 0)
-    throw Error(fmt::format("uv could not export uv.lock: {}", trim(exported.errors)));
+  const ProcessResult exported = run_or_throw(exporting, "uv could not export uv.lock");
 
   // Its paths are relative to the project's root, so it must lie there.
   struct Scratch {
@@ -160,7 +170,7 @@ void StackInstaller::sync_for_another_kernel(const std::set<std::string>& reinst
   } const pylock{project_.root / "pylock.gpu-stack-sync.toml"};
   write_file(pylock.path, pylock_for(exported.output, marker_environment_of(locked_)));
   if (!fs::exists(folder_ / "pyvenv.cfg"))
-    run_installation(uv({"venv", "--python=" + python_.request, folder_.string()}));
+    run_installation(uv_apart({"venv", "--no-project", "--python=" + python_.request, folder_.string()}));
   if (installing.arguments[2] == "install") installing.arguments.emplace_back("--requirements");
   installing.arguments.push_back(pylock.path.string());
   add_reinstall_flags(installing, reinstall);
@@ -170,10 +180,21 @@ void StackInstaller::sync_for_another_kernel(const std::set<std::string>& reinst
 void StackInstaller::run_installation(Process process) {
   reporter_.status("");
   reporter_.detail(shell_words(process.arguments));
-  process.shares_terminal = true;
-  if (run_process(process).status == 0) return;
+  // uv prints a source's URL as it stands, so one with a secret must pass through the reporter.
+  process.shares_terminal = std::ranges::none_of(project_.groups, [](const TargetGroup& group) {
+    return std::ranges::any_of(group.unread_sources, [](const UnreadSource& source) {
+      return without_secrets(source.url) != source.url;
+    });
+  });
+  const ProcessResult result = run_process(process);
+  if (result.status == 0) {
+    if (!result.errors.empty()) reporter_.step(trim(result.errors));
+    return;
+  }
   if (!http_.settings().offline) explain_vanished_files();
-  throw Error(fmt::format("uv could not install target `{}`; its message is above", locked_.target.name));
+  const std::string complaint = result.complaint();
+  throw Error(fmt::format("uv could not install target `{}`{}", locked_.target.name,
+                          complaint.empty() ? "; its message is above" : ": " + complaint));
 }
 
 /// Throws when a locked nightly is gone from its index.

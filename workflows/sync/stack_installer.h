@@ -23,6 +23,7 @@ class StackInstaller {
 
  private:
   Process uv(std::vector<std::string> arguments) const;
+  Process uv_apart(std::vector<std::string> arguments) const;
   void run_uv_sync(const std::set<std::string>& reinstall);
   void sync_for_another_kernel(const std::set<std::string>& reinstall);
   void run_installation(Process process);

@@ -1,8 +1,11 @@
 #include "workflows/sync/sync.h"
 
+#include "base/text.h"
+#include "platforms/frameworks.h"
 #include "runtime/environment/library_hook.h"
 #include "system/cache.h"
 #include "system/files.h"
+#include "uv/stack.h"
 #include "workflows/check/check.h"
 #include "workflows/lock/lock.h"
 #include "workflows/sync/sections.h"
@@ -14,7 +17,8 @@ namespace {
 
 /// Reloads the project when it had to be locked.
 std::optional<Refusal> lock_if_stale(Project& project, const SyncOptions& options, Reporter& reporter) {
-  const std::optional<std::string> staleness = find_staleness(project);
+  const std::optional<std::string> staleness = find_staleness(
+      project, reporter, {.python = options.build.python, .has_no_network = options.bundle.has_value()});
   if (!staleness) return std::nullopt;
   if (options.locked || options.bundle) {
     return Refusal{fmt::format("the project must be locked again, which {} forbids: {}",
@@ -73,6 +77,37 @@ std::variant<PythonEnvironment, Refusal> install_target(const Project& project, 
   return environment;
 }
 
+void report_stack(const Project& project, const LockedTarget& locked, const PythonEnvironment& environment,
+                  const SyncReport& report, Reporter& reporter) {
+  std::set<std::string> families;
+  for (const Distribution& distribution : environment.distributions)
+    families.insert(family_of(distribution.name));
+  std::vector<std::string> absent;
+  for (const ManifestTarget& entry : project.manifest.targets) {
+    for (const Requirement& framework : entry.frameworks) {
+      if (entry.target.name == locked.target.name &&
+          framework.marker.evaluate(marker_environment_of(locked)) &&
+          !families.contains(family_of(framework.name)))
+        absent.push_back(framework.name);
+    }
+  }
+  std::vector<std::string> pinned;
+  for (const LockedPackage& package : locked.packages) {
+    if (package.gpu && package.gpu->is_gpu_build) pinned.push_back(package.name);
+  }
+  const auto is_there = [&](const std::string& name) { return families.contains(family_of(name)); };
+  if (absent.empty() && std::ranges::none_of(pinned, is_there)) absent = pinned;
+  if (!absent.empty()) {
+    return reporter.warning(
+        fmt::format("the environment is synced without {}, which the chosen extras and groups leave out",
+                    list_in_words(absent)),
+        {"variables such as UV_NO_DEFAULT_GROUPS and UV_NO_GROUP count as the flags do"});
+  }
+  const bool changed = !report.installed.empty() || !report.removed.empty();
+  reporter.step(
+      fmt::format("The environment {} the stack for {}", changed ? "now has" : "already has", report.target));
+}
+
 }  // namespace
 
 std::variant<SyncReport, Refusal> sync_project(const fs::path& start, SyncOptions options,
@@ -99,9 +134,7 @@ std::variant<SyncReport, Refusal> sync_project(const fs::path& start, SyncOption
   const auto installed = install_target(project, *choice.target, machine, options, report, reporter);
   if (const auto* refusal = std::get_if<Refusal>(&installed)) return *refusal;
   turn.reset();
-  const bool changed = !report.installed.empty() || !report.removed.empty();
-  reporter.step(
-      fmt::format("The environment {} the stack for {}", changed ? "now has" : "already has", report.target));
+  report_stack(project, *choice.target, std::get<PythonEnvironment>(installed), report, reporter);
 
   if (options.is_for_the_cpu) {
     reporter.note("the chosen extras and groups have a torch without CUDA, so the GPU was not tested", {});

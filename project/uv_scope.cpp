@@ -1,0 +1,42 @@
+#include "project/uv_scope.h"
+
+#include "base/quoting.h"
+#include "base/toml/editor.h"
+#include "base/url.h"
+
+namespace gpustack {
+
+UvScope scope_of_project(const Project& project) {
+  UvScope scope{.root = project.root};
+  if (project.http.offline) scope.variables["UV_OFFLINE"] = "1";
+  return scope;
+}
+
+UvScope scope_for_tools(const Project& project, std::string_view left_out) {
+  UvScope scope = scope_of_project(project);
+  const LoginSettings& logins = project.http.logins;
+  // Unlike arguments, variables are not for every user of the machine to read.
+  if (const std::string& url = project.manifest.pypi_url; !url.empty())
+    scope.variables["UV_DEFAULT_INDEX"] = logins.with_given_secrets(without_secrets(url));
+
+  TomlValue settings = project.settings.files.settings;
+  std::erase_if(settings.children, [&](const TomlValue& setting) { return setting.key == left_out; });
+  // An explicit index that no source names is how uv takes a login for an address.
+  std::vector<std::string> indexes;
+  for (const NamedAddress& address : logins.addresses) {
+    const std::string url = without_secrets(address.url);
+    const auto is_it = [&](const ConfiguredIndex& configured) { return configured.address == address; };
+    if (!url.starts_with("http") || !logins.given_for(url) ||
+        std::ranges::any_of(project.settings.indexes, is_it))
+      continue;
+    indexes.push_back(fmt::format("{{ name = \"gpu-stack-login-{}\", url = {}, explicit = true }}",
+                                  indexes.size(), double_quoted(logins.with_given_secrets(url))));
+  }
+  TomlValue more = parse_literal(array_literal(indexes));
+  more.key = "index";
+  merge_setting(settings, std::move(more));
+  scope.settings = settings_outside_project(settings);
+  return scope;
+}
+
+}  // namespace gpustack

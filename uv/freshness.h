@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/reporter.h"
+#include "project/project.h"
+
+namespace gpustack {
+
+struct FreshnessOptions {
+  /// The interpreter that the user named.
+  std::optional<std::string> python;
+  /// Sources at URLs come from a bundle, and uv cannot read them to judge.
+  bool has_no_network = false;
+};
+
+/// Why uv takes uv.lock to be out of date, if it does. uv is asked, unless it has passed these very files and
+/// settings before and nothing else can sway it.
+std::optional<std::string> ask_uv_if_stale(const Project& project, const FreshnessOptions& options,
+                                           Reporter& reporter);
+
+}  // namespace gpustack

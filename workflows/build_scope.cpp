@@ -1,0 +1,127 @@
+#include "workflows/build_scope.h"
+
+#include "base/quoting.h"
+#include "base/text.h"
+#include "project/toml_values.h"
+#include "project/uv_scope.h"
+#include "specs/name.h"
+#include "system/process/uv_options.h"
+
+namespace gpustack {
+namespace {
+
+constexpr std::string_view extra_requirements_key = "extra-build-dependencies";
+
+/// Copies sources into the pyproject.toml of another folder.
+class SourceCopier {
+ public:
+  explicit SourceCopier(const Workspace& workspace) : workspace_(workspace) {}
+
+  /// Those that `owner` has for a requirement, unless it has sources already.
+  void add(const LocalProject& owner, const std::string& requirement) {
+    const std::string name = normalize_name(requirement.substr(0, requirement.find_first_of(" <>=!~;@[(")));
+    if (sources_.contains(name)) return;
+    for (const PackageSource& source : owner.sources) {
+      if (source.package != name || !source.extra.empty() || !source.group.empty()) continue;
+      if (source.kind == PackageSource::Kind::index) add_index(owner, source.value);
+      const bool is_local =
+          source.kind == PackageSource::Kind::path || source.kind == PackageSource::Kind::workspace;
+      const std::string marker =
+          source.marker.empty() ? "" : ", marker = " + double_quoted(source.marker.to_string());
+      sources_[name].push_back(
+          is_local
+              ? fmt::format("{{ path = {}{} }}", double_quoted(folder_of(owner, source).string()), marker)
+              : source.entry.literal);
+    }
+  }
+
+  std::string text() const {
+    if (sources_.empty()) return {};
+    std::string text =
+        fmt::format("[tool.uv]\nindex = {}\n",
+                    array_literal(transformed(indexes_, [](const auto& index) { return index.second; })));
+    for (const auto& [name, sources] : sources_)
+      text += fmt::format("sources.{} = {}\n", name, array_literal(sources));
+    return text;
+  }
+
+ private:
+  static fs::path folder_of(const LocalProject& owner, const PackageSource& source) {
+    return source.kind == PackageSource::Kind::path ? fs::path(source.value)
+                                                    : member_named_by(source, owner).folder;
+  }
+
+  void add_index(const LocalProject& owner, const std::string& name) {
+    for (const LocalProject* declarer : {&owner, &workspace_.root()}) {
+      for (const TomlValue* declared : items_of(declarer->uv_setting("index"))) {
+        if (declared->string_or("name") != name) continue;
+        TomlValue index = *declared;
+        make_paths_absolute(index, declarer->folder);
+        indexes_.try_emplace(name, inline_toml(index));
+      }
+    }
+  }
+
+  const Workspace& workspace_;
+  std::map<std::string, std::vector<std::string>> sources_;
+  std::map<std::string, std::string> indexes_;
+};
+
+/// `match-runtime` is for installing. As in `uv lock`, any version will do for the metadata.
+std::vector<std::string> extra_requirements(const Project& project, const std::string& name) {
+  std::vector<std::string> requirements;
+  for (const TomlValue& list : project.settings.files.settings.children_at(extra_requirements_key)) {
+    if (normalize_name(list.key) != name) continue;
+    for (const TomlValue& item : list.as_array())
+      requirements.push_back(
+          (item.kind == TomlValue::Kind::table ? item.at("requirement") : item).as_string());
+  }
+  return requirements;
+}
+
+BuildAdditions additions_for(const Project& project, const LocalSource& source, const fs::path& tree) {
+  BuildAdditions additions{.requirements = extra_requirements(project, source.name)};
+  const Workspace& workspace = project.workspace;
+  SourceCopier copier(workspace);
+  // uv ignores the sources in an archive.
+  const fs::path file = tree / pyproject_file_name;
+  if (fs::is_directory(source.path) && fs::exists(file)) {
+    const LocalProject* member = find_by(workspace.members, &LocalProject::folder, source.path);
+    const LocalProject own =
+        member != nullptr ? *member : read_local_sources(parse_toml(read_file(file), file.string()), tree);
+    for (const TomlValue* item : items_of(own.document.find_path({"build-system", "requires"}))) {
+      copier.add(own, item->as_string());
+      if (member != nullptr) copier.add(workspace.root(), item->as_string());
+    }
+  }
+  for (const std::string& requirement : additions.requirements) copier.add(workspace.root(), requirement);
+  additions.sources = copier.text();
+
+  const fs::path python = environment_of_project(project.root) / "bin/python";
+  if (project.settings.no_build_isolation.covers(source.name) && fs::exists(python))
+    additions.flags.push_back("--python=" + python.string());
+  return additions;
+}
+
+}  // namespace
+
+BuildScope build_scope_of(const Project& project) {
+  // `uv pip` knows neither their sources nor `match-runtime`, so they are given as the backend's own.
+  BuildScope scope{.uv = scope_for_tools(project, extra_requirements_key),
+                   .additions = [&project](const LocalSource& source, const fs::path& tree) {
+                     return additions_for(project, source, tree);
+                   }};
+  // Its Python may be the only one of that version.
+  if (const fs::path environment = environment_of_project(project.root);
+      fs::exists(environment / "bin/python"))
+    scope.uv.variables["VIRTUAL_ENV"] = environment.string();
+  for (const UvOption& option : uv_options()) {
+    if (option.section != "builds") continue;
+    if (const TomlValue* setting = project.settings.files.settings.find(option.name))
+      scope.identity += option.name + inline_toml(*setting);
+  }
+  if (project.settings.no_build_isolation.covers_all) scope.identity += " not isolated";
+  return scope;
+}
+
+}  // namespace gpustack

@@ -1,0 +1,82 @@
+#include "workflows/lock/vet_settings.h"
+
+#include "base/url.h"
+#include "uv/files.h"
+
+namespace gpustack {
+namespace {
+
+void vet_file_above(const Project& project, Reporter& reporter) {
+  const std::optional<fs::path>& file = project.settings.files.file_above;
+  if (!file) return;
+  const std::vector<std::string> hints = {
+      "to keep its settings, copy them under [tool.uv] in pyproject.toml, or to a uv.toml beside it",
+      "to do without them, put an empty uv.toml there"};
+  if (project.has_entries())
+    return reporter.warning(
+        fmt::format("uv does not read {}, as gpustack's entries give this project a [tool.uv]",
+                    file->string()),
+        hints);
+  throw Error(fmt::format("uv reads {} only while this project has no [tool.uv], and `lock` has to write one",
+                          file->string()),
+              hints);
+}
+
+/// These addresses are copied to pyproject.toml. An index's login can be left out, as uv takes it by
+/// variables.
+void refuse_secrets_in_manifest(const Manifest& manifest) {
+  const auto refuse = [](const std::string& url, std::string_view place) {
+    throw Error(
+        fmt::format("{}: the address {} {} has a login or a token, which would be copied to pyproject.toml",
+                    manifest_file_name, hide_credentials(url), place),
+        {"take it out, and give the login in ~/.netrc or with `uv auth login`"});
+  };
+  const auto vet = [&](const std::vector<Requirement>& requirements, std::string_view place) {
+    for (const Requirement& requirement : requirements) {
+      // A variable's name is no secret.
+      const bool names_variable = requirement.url.find("${") != std::string::npos;
+      if (!names_variable && without_secrets(requirement.url) != requirement.url)
+        refuse(requirement.url, place);
+    }
+  };
+  for (const ManifestTarget& entry : manifest.targets) vet(entry.frameworks, "in `frameworks`");
+  vet(manifest.overrides, "in `overrides`");
+  std::vector<std::string> indexes = {manifest.pypi_url, manifest.pytorch_url.value_or("")};
+  for (const VendorIndex& vendor : manifest.vendors) indexes.push_back(vendor.index.url);
+  for (const std::string& url : indexes) {
+    if (!url_secret_parameters(url).empty()) refuse(url, "under [indexes]");
+  }
+}
+
+}  // namespace
+
+void vet_settings(const Project& project, Reporter& reporter) {
+  for (const std::string& warning : project.settings.files.warnings) reporter.warning(warning, {});
+  const TomlValue* managed = project.workspace.root().uv_setting("managed");
+  if (managed != nullptr && !managed->as_boolean())
+    throw managed->error("with `managed = false`, uv neither locks nor syncs this project",
+                         {"delete that line"});
+  vet_file_above(project, reporter);
+  refuse_secrets_in_manifest(project.manifest);
+}
+
+void refuse_ignored_sources(const Project& project, const Lock& lock) {
+  const Ban& ban = project.settings.no_sources;
+  if (!ban.covers_all && ban.packages.empty()) return;
+  for (const LockedTarget& locked : lock.targets) {
+    for (const LockedPackage& package : locked.packages) {
+      std::set<std::string> names = aliased_twins(locked, package);
+      if (!package.vendor.empty() || package.is_built_by_gpustack()) names.insert(package.name);
+      for (const std::string& name : names) {
+        if (!ban.covers(name)) continue;
+        throw Error(fmt::format("uv's {} makes it ignore the source of `{}`, which gives {} its GPU build",
+                                ban.covers_all ? "`no-sources` (UV_NO_SOURCES)"
+                                               : "`no-sources-package` (UV_NO_SOURCES_PACKAGE)",
+                                name, locked.target.name),
+                    {"list only the packages that you mean, in `no-sources-package`"});
+      }
+    }
+  }
+}
+
+}  // namespace gpustack

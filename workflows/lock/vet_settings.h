@@ -1,0 +1,16 @@
+#pragma once
+
+// What uv would take, but a lock of gpustack's cannot live with. Each is refused by name.
+
+#include "base/reporter.h"
+#include "project/project.h"
+
+namespace gpustack {
+
+/// Before any request. It also warns of the settings that gpustack does not know.
+void vet_settings(const Project& project, Reporter& reporter);
+
+/// An Error where `no-sources` would make uv pass over the source that gives a target its build.
+void refuse_ignored_sources(const Project& project, const Lock& lock);
+
+}  // namespace gpustack
