@@ -6,7 +6,6 @@ import os
 import re
 import shutil
 import subprocess
-import textwrap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,6 +23,8 @@ from support.server import Request, Server
 
 # The target of `Project.manifest`, as markers see it.
 TARGET = {"sys_platform": "linux", "platform_machine": "aarch64", "python_version": PYTHON_VERSION}
+
+UNKNOWN_KEY = re.compile(r"warning.*(unknown|not know).*(setting|key)", re.IGNORECASE)
 
 # Every name given to `covers`, once the cases are imported.
 COVERED: set[str] = set()
@@ -50,7 +51,7 @@ def configure(project: Project, settings: str, *dependencies: str, **values: obj
     `$name` stands for one of `values`.
     """
     table = []
-    for line in Template(textwrap.dedent(settings)).safe_substitute(values).splitlines():
+    for line in map(str.strip, Template(settings).safe_substitute(values).splitlines()):
         if variable := re.fullmatch(r"(\w+)=(.*)", line):
             project.env[variable[1]] = variable[2]
         else:
@@ -116,6 +117,13 @@ class Differential:
         self.servers = servers
         self.folder = folder
         project.manifest()
+        # Asking an interpreter about itself takes uv longer than all the rest of a lock, so cases share that.
+        shared = folder.parent / "uv-interpreters"
+        if not shared.exists():
+            project.uv("python", "find", env={"UV_CACHE_DIR": str(shared)})
+        answers, cache = next(shared.glob("interpreter-*")), Path(project.env["UV_CACHE_DIR"])
+        cache.mkdir(exist_ok=True)
+        (cache / answers.name).symlink_to(answers)
 
     @functools.cached_property
     def copies(self) -> Copies:
@@ -128,6 +136,12 @@ class Differential:
         closed.stop()
         del self.project.env["UV_DEFAULT_INDEX"]
         self.project.env["HTTPS_PROXY"] = closed.url
+
+    def forget_locks(self) -> None:
+        """The next `lock` starts from nothing but the caches."""
+        for project in self.copies:
+            for name in ("uv.lock", "gpu-stack.lock"):
+                (project.path / name).unlink(missing_ok=True)
 
     def lock(
         self,
@@ -162,6 +176,8 @@ class Differential:
             _expect(f"`{who}`: a status of 0, 1 or 2", ours.result.status in (0, 1, 2), True, ours)
             _expect(f"`{who}`: versions", ours.versions, uv.versions, ours)
             _expect(f"`{who}`: logins", ours.logins, uv.logins, ours)
+            unknown = [line for line in ours.result.stderr.splitlines() if UNKNOWN_KEY.search(line)]
+            _expect(f"`{who}`: warnings of unknown keys", unknown, [], ours)
             if same_sources:
                 _expect(f"`{who}`: pins", ours.pins, uv.pins, ours)
             if same_pages:
