@@ -18,7 +18,7 @@ struct BundleFlags : CommonFlags {
 
 int run_bundle(const BundleFlags& flags, Terminal& terminal) {
   const Project project = load_project(flags.directory(), flags.network);
-  if (const auto reason = find_staleness(project, terminal))
+  if (const auto reason = find_staleness(project, terminal, {.gives_benefit_of_doubt = true}))
     return terminal.refuse({*reason, {"run `gpustack lock`"}});
   const LockedTarget& target = intended_target(project.lock.value(), flags.target);
   const std::string folder = flags.folder.value_or(flags.out.value_or("gpu-stack-bundle"));

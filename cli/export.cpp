@@ -68,8 +68,8 @@ int run_export(const ExportFlags& flags, Terminal& terminal) {
   }
   const Project project = load_project(flags.directory(), flags.network);
   const bool has_uv_lock = fs::exists(project.root / uv_lock_file_name);
-  if (const auto reason =
-          has_uv_lock ? find_staleness(project, terminal) : find_staleness_without_uv_lock(project))
+  if (const auto reason = has_uv_lock ? find_staleness(project, terminal, {.gives_benefit_of_doubt = true})
+                                      : find_staleness_without_uv_lock(project))
     return terminal.refuse({*reason, {"run `gpustack lock`"}});
 
   const LockedTarget& target = intended_target(project.lock.value(), flags.target);

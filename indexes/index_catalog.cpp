@@ -75,7 +75,7 @@ struct IndexCatalog::Stores {
   Reporter& reporter;
   SourceReader sources;
   Cache page_cache{"pages-1"};
-  Cache metadata_cache{"metadata-1"};
+  Cache metadata_cache{"metadata-2"};
   Cache digest_cache{"digests-1"};
 
   /// By index, then by project.

@@ -81,13 +81,14 @@ std::optional<PublishedFile> take_file(std::string_view& block,
   return PublishedFile{.name = std::string(name),
                        .url = std::string(url).append((flags & url_ends_in_name_flag) != 0 ? name : ""),
                        .sha256 = std::string(is_sha256 ? digest : ""),
-                       .other_digest = std::string(is_sha256 ? "" : digest),
+
                        .size = size,
                        .upload_time = upload_time,
                        .requires_python = std::string(requires_python),
                        .yanked = (flags & yanked_flag) != 0,
                        .has_sidecar = (flags & sidecar_flag) != 0,
-                       .sidecar_sha256 = std::string(sidecar_sha256)};
+                       .sidecar_sha256 = std::string(sidecar_sha256),
+                       .other_digest = std::string(is_sha256 ? "" : digest)};
 }
 
 /// Reads the versions in one project's file names. A page repeats both "name-version-" and the tags many

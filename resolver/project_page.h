@@ -18,8 +18,7 @@ struct PublishedFile {
   std::string url;
   /// Empty when the page gives none.
   std::string sha256;
-  /// Where it gives no SHA-256 but another digest of that family, such as "sha512=HEX".
-  std::string other_digest;
+
   /// Zero when the page gives none.
   std::uint64_t size = 0;
   /// Seconds since 1970, or zero when the page gives none.
@@ -28,6 +27,8 @@ struct PublishedFile {
   bool yanked = false;
   bool has_sidecar = false;
   std::string sidecar_sha256;
+  /// Where the page gives no SHA-256 but another digest of that family, such as "sha512=HEX".
+  std::string other_digest;
 
   bool is_wheel() const { return name.ends_with(".whl"); }
 };

@@ -59,10 +59,10 @@ bool promises_static_fields(std::string_view format) {
   return Version::parse(format) >= first;
 }
 
-bool decides_resolution(std::string_view name) {
-  const std::optional<MetadataField> field = metadata_field(name);
-  return field == MetadataField::requires_dist || field == MetadataField::provides_extra ||
-         field == MetadataField::requires_python || field == MetadataField::version;
+/// uv knows these in no other letter case, so it trusts the PKG-INFO of setuptools, which writes them in
+/// lower case. uv.lock then has those requirements, whatever the backend would say.
+bool decides_resolution(std::string_view field) {
+  return field == "Requires-Dist" || field == "Provides-Extra" || field == "Requires-Python";
 }
 
 /// False when the value is invalid.

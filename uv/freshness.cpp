@@ -91,11 +91,12 @@ std::optional<std::string> ask_uv_if_stale(const Project& project, const Freshne
     return std::nullopt;
   }
   const bool may_need_network = has_changing_sources(project, uv_lock) || project.settings.upgrades_any();
-  if (may_need_network && options.has_no_network) return std::nullopt;
+  if (may_need_network && project.http.offline && options.gives_benefit_of_doubt) return std::nullopt;
   const ProcessResult result = uv.check({});
   if (result.status == 0) return std::nullopt;
   const std::string complaint = complaint_of(result);
-  if (result.status == 2 && uv.lacks_python()) return pass_unjudged(complaint);
+  if (result.status == 2 && (options.gives_benefit_of_doubt || uv.lacks_python()))
+    return pass_unjudged(complaint);
   if (result.status > (may_need_network ? 1 : 2)) throw Error("uv could not check uv.lock: " + complaint);
   return "uv does not take uv.lock to be up to date: " +
          std::string(trim(complaint.substr(0, complaint.find("\nhint:"))));

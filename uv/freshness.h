@@ -11,8 +11,9 @@ namespace gpustack {
 struct FreshnessOptions {
   /// The interpreter that the user named.
   std::optional<std::string> python;
-  /// Sources at URLs come from a bundle, and uv cannot read them to judge.
-  bool has_no_network = false;
+  /// For work that takes its files from gpu-stack.lock: where uv cannot judge, as for want of a network, the
+  /// lock passes.
+  bool gives_benefit_of_doubt = false;
 };
 
 /// Why uv takes uv.lock to be out of date, if it does. uv is asked, unless it has passed these very files and

@@ -67,20 +67,21 @@ class SourceCopier {
   std::map<std::string, std::string> indexes_;
 };
 
-/// `match-runtime` is for installing. As in `uv lock`, any version will do for the metadata.
-std::vector<std::string> extra_requirements(const Project& project, const std::string& name) {
-  std::vector<std::string> requirements;
+BuildAdditions extra_requirements(const Project& project, const std::string& name) {
+  BuildAdditions additions;
   for (const TomlValue& list : project.settings.files.settings.children_at(extra_requirements_key)) {
     if (normalize_name(list.key) != name) continue;
-    for (const TomlValue& item : list.as_array())
-      requirements.push_back(
+    for (const TomlValue& item : list.as_array()) {
+      additions.requirements.push_back(
           (item.kind == TomlValue::Kind::table ? item.at("requirement") : item).as_string());
+      additions.matches_runtime |= item.boolean_or("match-runtime", false);
+    }
   }
-  return requirements;
+  return additions;
 }
 
 BuildAdditions additions_for(const Project& project, const LocalSource& source, const fs::path& tree) {
-  BuildAdditions additions{.requirements = extra_requirements(project, source.name)};
+  BuildAdditions additions = extra_requirements(project, source.name);
   const Workspace& workspace = project.workspace;
   SourceCopier copier(workspace);
   // uv ignores the sources in an archive.
@@ -106,7 +107,7 @@ BuildAdditions additions_for(const Project& project, const LocalSource& source, 
 }  // namespace
 
 BuildScope build_scope_of(const Project& project) {
-  // `uv pip` knows neither their sources nor `match-runtime`, so they are given as the backend's own.
+  // `uv pip` does not know their sources, so they are given as the backend's own.
   BuildScope scope{.uv = scope_for_tools(project, extra_requirements_key),
                    .additions = [&project](const LocalSource& source, const fs::path& tree) {
                      return additions_for(project, source, tree);

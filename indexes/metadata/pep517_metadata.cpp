@@ -47,17 +47,16 @@ BuildBackend::BuildBackend(LocalSource source, const BuildScope& scope)
   declared_ = system.find("requires") != nullptr ? system.strings_at("requires")
                                                  : std::vector<std::string>{"setuptools>=40.8.0"};
 
-  const BuildAdditions additions = scope.additions ? scope.additions(source_, tree) : BuildAdditions();
-  append(declared_, additions.requirements);
-  flags_ = additions.flags;
+  if (scope.additions) additions_ = scope.additions(source_, tree);
+  append(declared_, additions_.requirements);
 
   std::string own = fmt::format(
       "[build-system]\nrequires = {}\nbuild-backend = \"pep517_backend\"\nbackend-path = [\".\"]\n",
       toml_strings(declared_));
   // uv reads sources only where there is a project.
-  if (!additions.sources.empty()) {
+  if (!additions_.sources.empty()) {
     own += fmt::format("[project]\nname = {}\ndynamic = [\"version\", \"dependencies\"]\n{}",
-                       double_quoted(source_.name), additions.sources);
+                       double_quoted(source_.name), additions_.sources);
   }
   write_file(folder / "pyproject.toml", own);
   write_file(folder / "pep517_backend.py", embedded_content(indexes_files(), "metadata/pep517_backend.py"));
@@ -79,9 +78,12 @@ std::vector<std::string> BuildBackend::more_requirements() const {
 }
 
 std::string BuildBackend::metadata(const Version& python) const {
-  return ask(
-      "metadata", {"--python-version", python.to_string()}, "cannot prepare the metadata of " + source_.label,
-      {"require a version that has a wheel, or give its requirements in [[tool.uv.dependency-metadata]]"});
+  const std::string failure = "cannot prepare the metadata of " + source_.label;
+  const std::string hint =
+      "require a version that has a wheel, or give its requirements in [[tool.uv.dependency-metadata]]";
+  if (additions_.matches_runtime)
+    throw Error(failure + ": its metadata is dynamic, which uv does not allow with `match-runtime`", {hint});
+  return ask("metadata", {"--python-version", python.to_string()}, failure, {hint});
 }
 
 std::string BuildBackend::ask(const std::string& question, const std::vector<std::string>& flags,
@@ -89,15 +91,20 @@ std::string BuildBackend::ask(const std::string& question, const std::vector<std
   write_file(folder_.path() / "question", question);
   const fs::path answer = folder_.path() / (question + ".txt");
   Process uv = uv_outside_project(uv_, {"pip", "compile", "-", "--no-deps", "--no-header"});
-  append(uv.arguments, flags_);
+  append(uv.arguments, additions_.flags);
   append(uv.arguments, flags);
   // This flag exempts a name from `no-build`.
   if (source_.is_always_built && !source_.name.empty()) uv.arguments.push_back("--no-binary=" + source_.name);
 
-  // The name brings in the user's build settings for the package.
+  // The name brings in the user's build settings for the package. It also lets their `dependency-metadata`
+  // answer in the backend's place, and then only the bare folder works.
   const std::string url = file_url_of(folder_.path());
   uv.input = source_.name.empty() ? url : fmt::format("{} @ {}", source_.name, url);
-  const ProcessResult result = run_process(uv);
+  ProcessResult result = run_process(uv);
+  if (result.status == 0 && !fs::exists(answer)) {
+    uv.input = url;
+    result = run_process(uv);
+  }
   // uv may go on to fail for reasons that are the resolver's to judge, such as Requires-Python.
   if (std::optional<std::string> text = read_file_if_present(answer)) return std::move(*text);
   Error fault(fmt::format("{}:\n{}", failure, last_lines(result.complaint(), 25)), std::move(hints));

@@ -35,6 +35,8 @@ struct BuildAdditions {
   std::string sources;
   /// Of `uv pip`.
   std::vector<std::string> flags;
+  /// One of them has `match-runtime`, so uv runs the backend only to install.
+  bool matches_runtime = false;
 };
 
 /// How a project has uv run build backends.
@@ -66,7 +68,7 @@ class BuildBackend {
 
   LocalSource source_;
   UvScope uv_;
-  std::vector<std::string> flags_;
+  BuildAdditions additions_;
   TemporaryFolder folder_;
   std::vector<std::string> declared_;
 };

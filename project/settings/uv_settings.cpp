@@ -140,12 +140,11 @@ class SettingsReader {
       http.concurrent_downloads =
           static_cast<std::size_t>(std::clamp<std::int64_t>(count->as_integer(), 1, 10'000));
     read("keyring-provider", http.logins.uses_keyring, choice_between("subprocess", "disabled"));
-    const TomlValue* features = table_.find("preview-features");
-    http.logins.uses_system_store = is_on("preview") ||
-                                    contains(words_of_variable("UV_PREVIEW_FEATURES", ','), "native-auth") ||
-                                    std::ranges::any_of(items_of(features), [](const TomlValue* feature) {
-                                      return feature->text == "native-auth" || feature->text == "true";
-                                    });
+    std::vector<std::string> previews = words_of_variable("UV_PREVIEW_FEATURES", ',');
+    for (const char* key : {"preview", "preview-features"})
+      append(previews, transformed(items_of(table_.find(key)), &TomlValue::text));
+    http.logins.uses_system_store =
+        variable_is_on("UV_PREVIEW") || contains(previews, "true") || contains(previews, "native-auth");
   }
 
  private:

@@ -111,13 +111,14 @@ void Network::configure_trust(CURL* handle, const std::string& url) const {
 void Network::configure_proxy(CURL* handle, const std::string& url) const {
   const auto set = libcurl().easy_setopt;
   const bool secure = url.starts_with("https:");
-  const std::string& configured = secure ? settings_.https_proxy : settings_.http_proxy;
-  // `no-proxy` goes with the settings' proxy and NO_PROXY with the variables', and neither with the other.
-  std::string proxy = configured.empty() ? proxy_variable(secure ? "HTTPS_PROXY" : "HTTP_PROXY") : configured;
-  if (proxy.empty()) proxy = proxy_variable("ALL_PROXY");
+  // uv takes its proxies from the settings or from the variables, and never from both.
+  const bool has_settings = !settings_.http_proxy.empty() || !settings_.https_proxy.empty();
+  std::string proxy = secure ? settings_.https_proxy : settings_.http_proxy;
+  if (!has_settings) proxy = proxy_variable(secure ? "HTTPS_PROXY" : "HTTP_PROXY");
+  if (!has_settings && proxy.empty()) proxy = proxy_variable("ALL_PROXY");
   set(handle, CURLOPT_PROXY, proxy.c_str());
   set(handle, CURLOPT_NOPROXY,
-      (configured.empty() ? proxy_variable("NO_PROXY") : join(settings_.no_proxy, ",")).c_str());
+      (has_settings ? join(settings_.no_proxy, ",") : proxy_variable("NO_PROXY")).c_str());
   set(handle, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
   if (!certificate_file_.empty()) set(handle, CURLOPT_PROXY_CAINFO, certificate_file_.c_str());
 }

@@ -96,10 +96,9 @@ std::vector<Process> GitSource::checkout_commands(const fs::path& folder, Histor
 void GitSource::check_out(const fs::path& folder) const {
   require_reachable();
   for (Process command : checkout_commands(folder, History::whole)) {
-    command.variables["GIT_LFS_SKIP_SMUDGE"] = "1";
+    command.variables["GIT_LFS_SKIP_SMUDGE"] = uses_lfs ? "0" : "1";
     git_output(*this, command);
   }
-  if (uses_lfs) git_output(*this, git({"-C", folder.string(), "lfs", "pull"}));
 }
 
 }  // namespace gpustack

@@ -24,8 +24,8 @@
 #include "specs/file_name.h"
 #include "specs/metadata.h"
 #include "specs/version_parts.h"
-#include "system/http/credentials.h"
 #include "system/http/file_url.h"
+#include "system/http/login_stores.h"
 #include "system/process/git.h"
 #include "uv/lock_file.h"
 #include "uv/seed.h"
@@ -199,8 +199,29 @@ void fuzz_url(std::string_view input) {
   url_file_name(resolve_url("https://host.example/a/b", url));
   path_of_file_url(url);
   hide_credentials(input);
-  Credentials({url}, input.substr(url.size())).login_for(url, "https://host.example/");
+  promise(url_secret_parameters(without_secrets(url)).empty());
+  find_in_netrc(input.substr(url.size()), url, "", NetrcEntries::default_too);
+  const LoginSettings logins{.addresses = {{url}}};
+  // A login never leaves its origin.
+  promise(!logins.given_for("https://host.example/x") || url_origin(url) == "https://host.example");
+  require_escaped_login(url);
   if (url.starts_with("git+")) GitSource::parse(url);
+}
+
+/// A uv.toml, merged with itself as with a weaker file.
+void fuzz_uv_settings(std::string_view input) {
+  const TomlValue file = parse_toml(input, "uv.toml");
+  warn_of_unknown_keys(file);
+  TomlValue merged = file;
+  for (const TomlValue& setting : file.children) merge_setting(merged, setting);
+  // uv must be able to read what it is handed.
+  try {
+    parse_toml(settings_outside_project(merged), "settings");
+  } catch (const Error&) {
+    promise(false);
+  }
+  read_date_limits(merged);
+  for (const TomlValue& index : merged.children_at("index")) read_configured_index(index, "/");
 }
 
 /// A node's report, ld.so.cache, and a package's version.py.
@@ -227,6 +248,7 @@ FuzzTarget chosen_target() {
       {"manifest", fuzz_manifest},
       {"lock", fuzz_lock},
       {"uv_lock", fuzz_uv_lock},
+      {"uv_settings", fuzz_uv_settings},
       {"recipe", fuzz_recipe},
       {"date", fuzz_date},
       {"label", fuzz_label},

@@ -58,6 +58,7 @@ class RandomLocks {
             text(),
             text(),
             text(),
+            text(),
             coin() ? std::uint64_t{random_()} << 8 : 0,
             texts(),
             texts(),

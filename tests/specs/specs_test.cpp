@@ -205,6 +205,8 @@ TEST(Metadata, ReadsHeadersAndStopsAtTheDescription) {
 TEST(Metadata, TrustsOnlyStaticRequirements) {
   EXPECT_FALSE(Metadata::parse("Metadata-Version: 2.1\nName: a\nVersion: 1").is_static);
   EXPECT_FALSE(
+      Metadata::parse("Metadata-Version: 2.2\nName: a\nVersion: 1\nDynamic: Requires-Dist").is_static);
+  EXPECT_TRUE(
       Metadata::parse("Metadata-Version: 2.2\nName: a\nVersion: 1\nDynamic: requires-dist").is_static);
 }
 

@@ -355,10 +355,12 @@ def test_a_parents_settings_are_not_hidden(both, project, name, head):
 def test_uv_python_chooses_the_python_of_a_target_that_names_none(project):
     project.manifest(python=None)
     project.pyproject("a")
-    project.write(".python-version", "3.99")
-    project.env["UV_PYTHON"] = PYTHON_VERSION
-    project.uv("lock")
-    project.run("lock")
+    project.env["UV_PYTHON"] = "3.99"
+    project.run("lock", "--no-uv")
+    assert project.toml("gpu-stack.lock")["target"][0]["python"] == "3.99"
+    # The project's own pin holds on every machine, so it wins, though not in silence.
+    project.write(".python-version", PYTHON_VERSION)
+    assert "UV_PYTHON asks for Python 3.99" in project.run("lock").stderr
     assert project.toml("gpu-stack.lock")["target"][0]["python"] == PYTHON_VERSION
 
 

@@ -3,6 +3,7 @@
 import importlib
 import os
 import re
+import runpy
 import subprocess
 import sys
 import tomllib
@@ -19,6 +20,11 @@ HERE = Path(__file__).parent
 TABLE = tomllib.loads((ROOT / "system/process/uv_options.toml").read_text())
 ROWS = [row for section in TABLE.values() for row in section]
 NAMES = [name for row in ROWS for name in row["names"].split()]
+
+
+def test_the_manual_has_this_table():
+    page = runpy.run_path(str(ROOT / "scripts/uv_settings_page.py"))["page"]()
+    assert (ROOT / "docs/uv-settings.md").read_text() == page, "run scripts/uv_settings_page.py"
 
 
 def test_each_honoured_row_has_a_case():

@@ -153,6 +153,19 @@ void report_idle_names(const Project& project, const Upgrades& upgrades, const L
   for (const Requirement& upgrade : upgrades.packages) report("--upgrade-package", upgrade.name);
 }
 
+void report_nameless_links(const Lock& lock, Reporter& reporter) {
+  for (const LockedTarget& locked : lock.targets) {
+    for (const LockedPackage& package : locked.packages) {
+      if (!package.is_index_wheel() || url_file_name(package.url).ends_with(".whl")) continue;
+      return reporter.warning(
+          fmt::format(
+              "the link to {} does not end in its name, and uv cannot read such a link back from uv.lock",
+              package.file_name),
+          {"until the index is mended, install from `gpustack export`"});
+    }
+  }
+}
+
 Lock assemble_lock(const Project& project, const std::vector<Solution>& solutions,
                    const std::vector<TargetSections>& sections) {
   Lock lock{.inputs = inputs_of(project, lock_format_version)};
@@ -213,6 +226,7 @@ std::variant<Lock, Refusal> lock_project(const Project& project, const LockOptio
   for (const Request& request : requests) report_shared_cuda(request.targets, reporter);
   report_idle_names(project, upgrades, lock, reporter);
   report_notes(requests, solutions, reporter);
+  report_nameless_links(lock, reporter);
   refuse_ignored_sources(project, lock);
   HandOverOptions handing = options.hand_over;
   handing.moving = moving_git_sources(project, upgrades);

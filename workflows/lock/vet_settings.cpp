@@ -1,6 +1,8 @@
 #include "workflows/lock/vet_settings.h"
 
 #include "base/url.h"
+#include "project/python_choice.h"
+#include "system/files.h"
 #include "uv/files.h"
 
 namespace gpustack {
@@ -20,6 +22,16 @@ void vet_file_above(const Project& project, Reporter& reporter) {
   throw Error(fmt::format("uv reads {} only while this project has no [tool.uv], and `lock` has to write one",
                           file->string()),
               hints);
+}
+
+void warn_of_other_python(const Manifest& manifest, Reporter& reporter) {
+  const std::optional<Version> asked = parse_python(environment_variable("UV_PYTHON").value_or(""));
+  const auto has_it = [&](const ManifestTarget& entry) {
+    return entry.target.platform.python_version() == Platform{.python = *asked}.python_version();
+  };
+  if (!asked || std::ranges::any_of(manifest.targets, has_it)) return;
+  reporter.warning(fmt::format("UV_PYTHON asks for Python {}, which no target has", asked->to_string()),
+                   {fmt::format("to lock for it, set `python` in {}", manifest_file_name)});
 }
 
 /// These addresses are copied to pyproject.toml. An index's login can be left out, as uv takes it by
@@ -57,6 +69,7 @@ void vet_settings(const Project& project, Reporter& reporter) {
     throw managed->error("with `managed = false`, uv neither locks nor syncs this project",
                          {"delete that line"});
   vet_file_above(project, reporter);
+  warn_of_other_python(project.manifest, reporter);
   refuse_secrets_in_manifest(project.manifest);
 }
 

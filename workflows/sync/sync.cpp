@@ -17,8 +17,9 @@ namespace {
 
 /// Reloads the project when it had to be locked.
 std::optional<Refusal> lock_if_stale(Project& project, const SyncOptions& options, Reporter& reporter) {
-  const std::optional<std::string> staleness = find_staleness(
-      project, reporter, {.python = options.build.python, .has_no_network = options.bundle.has_value()});
+  const std::optional<std::string> staleness =
+      find_staleness(project, reporter,
+                     {.python = options.build.python, .gives_benefit_of_doubt = options.bundle.has_value()});
   if (!staleness) return std::nullopt;
   if (options.locked || options.bundle) {
     return Refusal{fmt::format("the project must be locked again, which {} forbids: {}",
