@@ -16,7 +16,18 @@ bool is_banned(const std::string& project, const Ban& ban, const Ban& other) {
 
 Request::Prereleases Request::prereleases_of(const std::string& project) const {
   const auto own = prerelease_package.find(project);
-  return own != prerelease_package.end() ? own->second : prereleases;
+  const Prereleases mode = own != prerelease_package.end() ? own->second : prereleases;
+  if (mode != Prereleases::only_explicit) return mode;
+  const auto asks_for_one = [&](const std::vector<Requirement>& list) {
+    return std::ranges::any_of(list, [&](const Requirement& requirement) {
+      return requirement.name == project && requirement.specifiers.mentions_prerelease();
+    });
+  };
+  const bool is_asked_for = asks_for_one(requirements) || asks_for_one(constraints) ||
+                            asks_for_one(overrides) || std::ranges::any_of(direct, [&](const auto& entry) {
+                              return asks_for_one(entry.second.metadata.requirements);
+                            });
+  return is_asked_for ? Prereleases::if_necessary : Prereleases::disallow;
 }
 
 DateLimits::Limit Request::date_limit(const std::string& project, const Index& index) const {

@@ -96,8 +96,8 @@ struct Request {
   /// Seconds since 1970. A package's own entry wins, and no value there exempts it.
   std::optional<std::int64_t> exclude_newer;
   std::map<std::string, std::optional<std::int64_t>> exclude_newer_package;
-  enum class Prereleases { if_necessary_or_explicit, allow, disallow };
-  Prereleases prereleases = Prereleases::if_necessary_or_explicit;
+  enum class Prereleases { if_necessary, allow, disallow, only_explicit };
+  Prereleases prereleases = Prereleases::if_necessary;
   std::map<std::string, Prereleases> prerelease_package;
   enum class Resolution { highest, lowest, lowest_direct };
   Resolution resolution = Resolution::highest;
@@ -112,6 +112,7 @@ struct Request {
   /// Read the chosen GPU wheels even where shipped facts or a table cover them.
   bool inspect = false;
 
+  /// Never `only_explicit`, which it settles.
   Prereleases prereleases_of(const std::string& project) const;
   /// The date that holds for a project's files on this index.
   DateLimits::Limit date_limit(const std::string& project, const Index& index) const;

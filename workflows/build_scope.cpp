@@ -2,6 +2,8 @@
 
 #include "base/quoting.h"
 #include "base/text.h"
+#include "base/url.h"
+#include "project/local_url.h"
 #include "project/toml_values.h"
 #include "project/uv_scope.h"
 #include "specs/name.h"
@@ -11,6 +13,17 @@ namespace gpustack {
 namespace {
 
 constexpr std::string_view extra_requirements_key = "extra-build-dependencies";
+
+/// Of a path or workspace source.
+fs::path folder_of(const LocalProject& owner, const PackageSource& source) {
+  return source.kind == PackageSource::Kind::path ? fs::path(source.value)
+                                                  : member_named_by(source, owner).folder;
+}
+
+LocalProject sources_in_folder(const fs::path& folder) {
+  const fs::path file = folder / pyproject_file_name;
+  return read_local_sources(parse_toml(read_file_if_present(file).value_or(""), file.string()), folder);
+}
 
 /// Copies sources into the pyproject.toml of another folder.
 class SourceCopier {
@@ -46,11 +59,6 @@ class SourceCopier {
   }
 
  private:
-  static fs::path folder_of(const LocalProject& owner, const PackageSource& source) {
-    return source.kind == PackageSource::Kind::path ? fs::path(source.value)
-                                                    : member_named_by(source, owner).folder;
-  }
-
   void add_index(const LocalProject& owner, const std::string& name) {
     for (const LocalProject* declarer : {&owner, &workspace_.root()}) {
       for (const TomlValue* declared : items_of(declarer->uv_setting("index"))) {
@@ -85,11 +93,9 @@ BuildAdditions additions_for(const Project& project, const LocalSource& source, 
   const Workspace& workspace = project.workspace;
   SourceCopier copier(workspace);
   // uv ignores the sources in an archive.
-  const fs::path file = tree / pyproject_file_name;
-  if (fs::is_directory(source.path) && fs::exists(file)) {
+  if (fs::is_directory(source.path)) {
     const LocalProject* member = find_by(workspace.members, &LocalProject::folder, source.path);
-    const LocalProject own =
-        member != nullptr ? *member : read_local_sources(parse_toml(read_file(file), file.string()), tree);
+    const LocalProject own = member != nullptr ? *member : sources_in_folder(tree);
     for (const TomlValue* item : items_of(own.document.find_path({"build-system", "requires"}))) {
       copier.add(own, item->as_string());
       if (member != nullptr) copier.add(workspace.root(), item->as_string());
@@ -104,14 +110,49 @@ BuildAdditions additions_for(const Project& project, const LocalSource& source, 
   return additions;
 }
 
+std::string sources_in_checkout(const Project& project, std::string_view metadata, const fs::path& checkout,
+                                const fs::path& tree) {
+  const LocalProject own = sources_in_folder(path_from(tree, "."));
+  const LocalProject root = sources_in_folder(find_enclosing_workspace(own.folder).value_or(own.folder));
+  const auto url_of = [&](const LocalProject& owner, const PackageSource& source) -> std::string {
+    if (source.kind == PackageSource::Kind::url) return source.value;
+    if (source.kind != PackageSource::Kind::index)
+      return "./" + percent_encode(folder_of(owner, source).lexically_relative(checkout).string(), "/");
+    for (const LocalProject* declarer : {&owner, &root}) {
+      for (const ConfiguredIndex& configured : declarer->indexes) {
+        if (configured.index.name == source.value)
+          return std::string(index_source_prefix) + configured.index.url;
+      }
+    }
+    throw Error(fmt::format("{}: index `{}` is not declared", source.declared_at, source.value));
+  };
+  std::string lines;
+  for (const Requirement& requirement : Metadata::parse(metadata).requirements) {
+    if (project.settings.no_sources.covers(requirement.name)) continue;
+    const LocalProject& owner =
+        find_by(own.sources, &PackageSource::package, requirement.name) != nullptr ? own : root;
+    for (const PackageSource& source : owner.sources) {
+      if (source.package != requirement.name || !source.group.empty() ||
+          (!source.extra.empty() && !contains(requirement.marker.extras(), source.extra)))
+        continue;
+      const Requirement sourced{.name = requirement.name,
+                                .url = url_of(owner, source),
+                                .marker = requirement.marker && source.marker};
+      lines += fmt::format("Requires-Dist: {}\n", sourced.to_string());
+    }
+  }
+  return lines;
+}
+
 }  // namespace
 
 BuildScope build_scope_of(const Project& project) {
   // `uv pip` does not know their sources, so they are given as the backend's own.
-  BuildScope scope{.uv = scope_for_tools(project, extra_requirements_key),
-                   .additions = [&project](const LocalSource& source, const fs::path& tree) {
-                     return additions_for(project, source, tree);
-                   }};
+  BuildScope scope{
+      .uv = scope_for_tools(project, extra_requirements_key),
+      .additions = [&project](const LocalSource& source,
+                              const fs::path& tree) { return additions_for(project, source, tree); },
+      .sources_in_checkout = std::bind_front(sources_in_checkout, std::cref(project))};
   // Its Python may be the only one of that version.
   if (const fs::path environment = environment_of_project(project.root);
       fs::exists(environment / "bin/python"))
@@ -122,6 +163,9 @@ BuildScope build_scope_of(const Project& project) {
       scope.identity += option.name + inline_toml(*setting);
   }
   if (project.settings.no_build_isolation.covers_all) scope.identity += " not isolated";
+  const Ban& no_sources = project.settings.no_sources;
+  if (no_sources.covers_all) scope.identity += " no sources";
+  for (const std::string& name : no_sources.packages) scope.identity += " no source of " + name;
   return scope;
 }
 

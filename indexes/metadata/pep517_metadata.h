@@ -44,6 +44,10 @@ struct BuildScope {
   UvScope uv;
   /// `tree` is the folder of the source's pyproject.toml.
   std::function<BuildAdditions(const LocalSource& source, const fs::path& tree)> additions;
+  /// More lines for the metadata of the tree in a git checkout: one for each source that it gives a
+  /// requirement.
+  std::function<std::string(std::string_view metadata, const fs::path& checkout, const fs::path& tree)>
+      sources_in_checkout;
   /// The settings that may change a backend's answer.
   std::string identity;
 };

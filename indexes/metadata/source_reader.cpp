@@ -88,16 +88,20 @@ std::string SourceReader::read_git(LocalSource source, const std::string& url, c
   GitSource git = GitSource::parse(without_fragment(url));
   const std::string lfs = fragment_field(url, "lfs");
   git.uses_lfs = lfs.empty() ? variable_is_on("UV_GIT_LFS") : lfs == "true";
-  const std::string key = key_of(source.label, python);
+  const std::string key = key_of("sourced " + source.label, python);
   git.offline = http_.settings().offline;
-  const auto check_out = [&] {
+  const auto check_out = [&]() -> std::string {
     const TemporaryFolder folder;
     source.path = folder.path() / "checkout";
     reporter_.status(fmt::format("Fetching {}", source.label));
     git.check_out(source.path);
     reporter_.status("");
     const std::string archive = fragment_field(url, "path");
-    if (archive.empty()) return read_tree(source, python);
+    if (archive.empty()) {
+      std::string text = essential_metadata(read_tree(source, python));
+      if (!scope_.sources_in_checkout) return text;
+      return text + scope_.sources_in_checkout(text, source.path, source.path / source.subdirectory);
+    }
     source.path /= archive;
     if (!archive.ends_with(".whl")) return read_tree(source, python);
     return read_wheel_metadata(http_, {.name = source.path.filename(), .url = file_url_of(source.path)});

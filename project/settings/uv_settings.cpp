@@ -21,8 +21,9 @@ Request::IndexStrategy parse_index_strategy(std::string_view name) {
 Request::Prereleases parse_prerelease_mode(std::string_view name) {
   if (name == "allow") return Request::Prereleases::allow;
   if (name == "disallow") return Request::Prereleases::disallow;
-  if (name == "if-necessary" || name == "explicit" || name == "if-necessary-or-explicit") {
-    return Request::Prereleases::if_necessary_or_explicit;
+  if (name == "explicit") return Request::Prereleases::only_explicit;
+  if (name == "if-necessary" || name == "if-necessary-or-explicit") {
+    return Request::Prereleases::if_necessary;
   }
   throw Error(fmt::format("unknown pre-release mode `{}`", name),
               {"uv knows allow, disallow, if-necessary and explicit"});

@@ -24,7 +24,7 @@ struct UvSettings {
   std::map<std::string, ConfiguredIndex> proxies;
   Request::IndexStrategy index_strategy = Request::IndexStrategy::first_index;
 
-  Request::Prereleases prereleases = Request::Prereleases::if_necessary_or_explicit;
+  Request::Prereleases prereleases = Request::Prereleases::if_necessary;
   std::map<std::string, Request::Prereleases> prerelease_package;
   Request::Resolution resolution = Request::Resolution::highest;
   bool wants_fewest_forks = false;

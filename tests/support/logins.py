@@ -3,7 +3,6 @@
 import base64
 import os
 import shlex
-import sys
 from pathlib import Path
 
 from support.project import Project
@@ -34,11 +33,6 @@ class FullHandler(Handler):
 def in_full(server: Server) -> Server:
     server._listener.RequestHandlerClass = FullHandler
     return server
-
-
-def python_first(project: Project) -> None:
-    """Else each run of uv may first try, and pass over, the Pythons of the venv that it lies in."""
-    project.env["PATH"] = f"{Path(sys.executable).resolve().parent}{os.pathsep}{project.env['PATH']}"
 
 
 def certificate_for(project: Project, name: str) -> Path:

@@ -47,7 +47,8 @@ class Project:
             self.env["CUDA_VISIBLE_DEVICES"] = ""
         python_folder = Path(sys.executable).resolve().parent
         self.env |= {
-            "PATH": os.pathsep.join([str(Path(UV).parent), str(python_folder), os.environ["PATH"]]),
+            # With its own folder first, each run of uv would try the Pythons of the venv that it lies in.
+            "PATH": os.pathsep.join([str(python_folder), str(Path(UV).parent), os.environ["PATH"]]),
             "GPU_STACK_UV": UV,
             "GPU_STACK_CACHE_DIR": str(self.cache),
             "GPU_STACK_VENDOR_INDEXES": "off",

@@ -4,7 +4,7 @@ import pytest
 
 from support.differential import configure, covers
 from support.index import Index
-from support.logins import basic, certificate_for, keyring, python_first, with_login
+from support.logins import basic, certificate_for, keyring, with_login
 from support.packages import wheel
 from support.server import Response
 
@@ -20,11 +20,6 @@ STORE = "$origin --username me --password store"
 def want(server, authorization, status=401):
     refusal = Response(b"", status)
     server.routes.insert(0, lambda r: None if r.headers.get("authorization") == authorization else refusal)
-
-
-@pytest.fixture(autouse=True)
-def quick(project):
-    python_first(project)
 
 
 @pytest.fixture

@@ -225,6 +225,43 @@ def test_git_sources(both, project, repository, keys, version):
     both.lock({"app": version}, {"app": str(repository.folder)})
 
 
+def test_the_sources_of_a_repository_are_followed(both, project, index, repository, new_server):
+    """The default index has a namesake of each, which must not be taken."""
+    other = Index(new_server())
+    other.wheel("indexed", "1")
+    linked = other.url_of(other.wheel("linked", "1"))
+    for name in ("sibling", "nested", "indexed", "linked"):
+        index.wheel(name, "9")
+    unasked = '[project.optional-dependencies]\ndev = ["absent @ git+file:///absent"]\n'
+    files = {
+        ".": f"""
+            [tool.uv]
+            workspace.members = ["app", "sibling"]
+            sources = {{ sibling.workspace = true, indexed.index = "theirs" }}
+            index = [{{ name = "theirs", url = "{other.url}", explicit = true }}]
+            """,
+        "app": manifest_of("app", "1", "sibling>5", "indexed", f"linked @ {linked}") + unasked,
+        "sibling": manifest_of("sibling", "1", "nested") + '[tool.uv.sources]\nnested.path = "../lib"\n',
+        "lib": manifest_of("nested", "1"),
+    }
+    for folder, text in files.items():
+        (repository.folder / folder).mkdir(exist_ok=True)
+        (repository.folder / folder / "pyproject.toml").write_text(text)
+    repository.git("add", ".")
+    repository.git("commit", "-m", "first")
+    configure(project, f'sources.app = {{ git = "{repository.url}", subdirectory = "app" }}', "app")
+    both.lock(dict.fromkeys(["app", "sibling", "nested", "indexed", "linked"], "1"))
+    full = both.copies.full
+    full.assert_settled()
+
+    (repository.folder / "lib/pyproject.toml").write_text(manifest_of("nested", "2"))
+    repository.git("commit", "-am", "second")
+    full.assert_settled()
+    full.run("lock", "--upgrade-package", "app")
+    assert full.versions()["nested"] == "2"
+    full.assert_settled()
+
+
 @covers("sources.lfs", "UV_GIT_LFS")
 @pytest.mark.parametrize(
     "variable, keys, version", [("", "", "1"), ("", ", lfs = true", "2"), ("UV_GIT_LFS=1", "", "2")]

@@ -156,3 +156,11 @@ def test_no_sources_is_no_hindrance_to_a_gpu_build_from_the_default_index(projec
     assert pins_of_gpustack(project) == pins_of_uv(project)
     assert project.versions()["torch"] == "2.11.0"
     project.assert_settled()
+
+
+@pytest.mark.parametrize("own, versions", [("early", None), ("early>=1a1", {"top": "1", "early": "1rc1"})])
+def test_explicit_prereleases_are_those_that_the_project_asks_for(both, project, index, own, versions):
+    index.wheel("top", "1", ["early>=1a1"])
+    index.wheel("early", "1rc1")
+    configure(project, 'prerelease = "explicit"', "top", own)
+    both.lock(versions)

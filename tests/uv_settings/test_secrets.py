@@ -16,7 +16,7 @@ import pytest
 
 from support.host import HOST
 from support.index import Index
-from support.logins import certificate_for, in_full, keyring, python_first, with_login
+from support.logins import certificate_for, in_full, keyring, with_login
 from support.packages import BACKEND, BUILD_SYSTEM, sdist, source_tree, wheel
 from support.paths import ROOT
 from support.pytorch import PyTorchIndex
@@ -55,7 +55,6 @@ class Scene:
         self.dependencies, self.frameworks, self.tools = [], [], []
         self.pyproject = self.user_settings = self.indexes = ""
         self.allowed = set()
-        python_first(project)
         (self.root / "tmp").mkdir()
         self.env |= {"TMPDIR": str(self.root / "tmp"), "UV_HTTP_RETRIES": "0"}
 

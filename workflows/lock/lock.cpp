@@ -229,7 +229,7 @@ std::variant<Lock, Refusal> lock_project(const Project& project, const LockOptio
   report_nameless_links(lock, reporter);
   refuse_ignored_sources(project, lock);
   HandOverOptions handing = options.hand_over;
-  handing.moving = moving_git_sources(project, upgrades);
+  handing.moving = moving_git_sources(project, lock, upgrades);
   if (is_handed_over(project, lock, handing, reporter)) return lock;
   report_gpu_sections(project, lock, reporter);
 

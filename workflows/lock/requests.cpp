@@ -8,7 +8,6 @@
 #include "platforms/frameworks.h"
 #include "project/torch_sources.h"
 #include "recipes/offers.h"
-#include "system/process/git.h"
 #include "system/process/uv.h"
 #include "uv/verify_lock.h"
 
@@ -111,19 +110,13 @@ void release_extensions_with_torch(Request& request) {
   }
 }
 
-bool is_upgraded(const std::vector<Requirement>& upgrades, const std::string& name) {
-  return std::ranges::any_of(
-      upgrades, [&](const Requirement& upgrade) { return family_of(upgrade.name) == family_of(name); });
-}
-
-void apply_upgrades(const std::vector<Requirement>& upgrades, Request& request) {
-  if (upgrades.empty()) return;
-  std::erase_if(request.preferences, [&](const auto& entry) { return is_upgraded(upgrades, entry.first); });
+void apply_upgrades(const Upgrades& upgrades, Request& request) {
+  if (upgrades.packages.empty()) return;
+  std::erase_if(request.preferences, [&](const auto& entry) { return upgrades.names(entry.first); });
   // An upgraded package is decided first, so that locked packages give way to it.
-  std::stable_partition(
-      request.requirements.begin(), request.requirements.end(),
-      [&](const Requirement& requirement) { return is_upgraded(upgrades, requirement.name); });
-  for (const Requirement& upgrade : upgrades) {
+  std::stable_partition(request.requirements.begin(), request.requirements.end(),
+                        [&](const Requirement& requirement) { return upgrades.names(requirement.name); });
+  for (const Requirement& upgrade : upgrades.packages) {
     if (!upgrade.specifiers.empty()) request.constraints.push_back(upgrade);
   }
 }
@@ -141,47 +134,6 @@ void add_floors(const Project& project, const TargetGroup& group, Request& reque
         request.preferences.contains(package.name) || request.wants_lowest(package.name))
       continue;
     request.floors[framework->family] = package.version.without_local();
-  }
-}
-
-/// A git address with the commit that uv.lock has for it, if that is still of the same branch or tag.
-std::string at_locked_commit(const UnreadSource& source, const UvLock& uv_lock) {
-  GitSource git = GitSource::parse(without_fragment(source.url));
-  const auto repository_of = [](std::string_view url) {
-    return replace_all(url_prefix(url) + ' ', ".git ", " ");
-  };
-  const auto [first, last] = uv_lock.packages().equal_range(source.name);
-  for (auto entry = first; entry != last; ++entry) {
-    // As in "https://host/path?branch=main#COMMIT".
-    const std::string_view location = entry->second.location;
-    if (entry->second.source != "git" || repository_of(location) != repository_of(git.repository)) continue;
-    const std::string fields = replace_all(std::string(without_fragment(location)), "?", "#");
-    if (fragment_field(fields, "rev") + fragment_field(fields, "tag") + fragment_field(fields, "branch") !=
-        git.revision)
-      continue;
-    return fmt::format("git+{}@{}{}", git.repository, location.substr(location.rfind('#') + 1),
-                       source.url.substr(without_fragment(source.url).size()));
-  }
-  return source.url;
-}
-
-void read_sources(const Project& project, const TargetGroup& group, const Upgrades& upgrades,
-                  IndexCatalog& catalog, Request& request) {
-  const UvLock uv_lock = group.unread_sources.empty() ? UvLock() : read_uv_lock(project.root);
-  const std::vector<std::string> moving = moving_git_sources(project, upgrades);
-  for (const UnreadSource& source : group.unread_sources) {
-    const bool stays = source.url.starts_with("git+") && !contains(moving, source.name);
-    DirectPackage package{.metadata = catalog.source_metadata(
-                              source.name, stays ? at_locked_commit(source, uv_lock) : source.url,
-                              request.targets.front().platform.python),
-                          .location = source.location,
-                          .is_member = source.is_member};
-    const std::string url = without_secrets(without_fragment(source.url));
-    if (url_file_name(url).ends_with(".whl"))
-      package.wheel = PublishedFile{.name = url_file_name(url), .url = url};
-    if (source.is_member)
-      request.requirements.push_back({.name = package.metadata.name, .extras = package.metadata.extras});
-    request.direct[source.name] = std::move(package);
   }
 }
 
@@ -205,18 +157,6 @@ bool is_same_machine(const Target& left, const Target& right) {
          left.nightly == right.nightly;
 }
 
-std::vector<std::string> moving_git_sources(const Project& project, const Upgrades& upgrades) {
-  std::vector<std::string> names;
-  for (const TargetGroup& group : project.groups) {
-    for (const UnreadSource& source : group.unread_sources) {
-      if (source.url.starts_with("git+") && (upgrades.all || is_upgraded(upgrades.packages, source.name)))
-        names.push_back(source.name);
-    }
-  }
-  sort_unique(names);
-  return names;
-}
-
 Request complete_request(const Project& project, const TargetGroup& group, const Upgrades& upgrades,
                          IndexCatalog& catalog) {
   Request request = group.request;
@@ -235,7 +175,7 @@ Request complete_request(const Project& project, const TargetGroup& group, const
   insist_on_used_vendors(project, request);
   if (!upgrades.all) request.preferences = old_versions(project, group);
   release_extensions_with_torch(request);
-  apply_upgrades(upgrades.packages, request);
+  apply_upgrades(upgrades, request);
   if (upgrades.all || !upgrades.packages.empty()) add_floors(project, group, request);
   return request;
 }
