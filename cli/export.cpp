@@ -51,7 +51,7 @@ SectionChoice exported_sections(const ExportFlags& flags) {
                        .excluded_groups = flags.no_group,
                        .default_groups = !flags.no_default_groups};
   if (flags.no_dev) choice.excluded_groups.emplace_back("dev");
-  return choice;
+  return with_uvs_variables(choice);
 }
 
 int run_export(const ExportFlags& flags, Terminal& terminal) {

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "project/pyproject/tags.h"
 #include "specs/name.h"
+#include "system/files.h"
 
 namespace gpustack {
 namespace {
@@ -102,6 +103,20 @@ void require_locked_selection(const Workspace& workspace, const DependencyClosur
 }
 
 }  // namespace
+
+SectionChoice with_uvs_variables(SectionChoice typed) {
+  if (variable_is_on("UV_NO_DEFAULT_GROUPS")) typed.default_groups = false;
+  const bool names_dev = contains(typed.groups, "dev") || contains(typed.excluded_groups, "dev");
+  if (std::ranges::all_of(typed.excluded_groups, [](const std::string& group) { return group == "dev"; }))
+    append(typed.excluded_groups, words_of_variable("UV_NO_GROUP"));
+  if (names_dev) return typed;
+  if (variable_is_on("UV_NO_DEV")) {
+    typed.excluded_groups.emplace_back("dev");
+  } else if (variable_is_on("UV_DEV") && !typed.only_groups) {
+    typed.groups.emplace_back("dev");
+  }
+  return typed;
+}
 
 Selection chosen_sections(const Workspace& workspace, const SectionChoice& choice) {
   const LocalProject& root = workspace.root();

@@ -23,6 +23,9 @@ struct SectionChoice {
   bool all_packages = false;
 };
 
+/// With what UV_NO_DEV, UV_DEV, UV_NO_GROUP and UV_NO_DEFAULT_GROUPS add.
+SectionChoice with_uvs_variables(SectionChoice typed);
+
 /// What uv installs under these flags, gpustack's group of frameworks included.
 Selection chosen_sections(const Workspace& workspace, const SectionChoice& choice);
 

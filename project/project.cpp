@@ -1,7 +1,5 @@
 #include "project/project.h"
 
-#include <span>
-
 #include "base/quoting.h"
 #include "base/text.h"
 #include "project/format_1/record.h"
@@ -72,10 +70,10 @@ UvSettings load_settings(const Project& project, NetworkFlags flags) {
   const LocalProject& root = project.workspace.root();
   UvSettings settings =
       load_uv_settings(project.root, {root.document.find_path({"tool", "uv"}), project.has_entries()}, flags);
-  for (const LocalProject& member : std::span(project.workspace.members).subspan(1)) {
+  for (const LocalProject& member : project.workspace.members) {
     append(settings.member_indexes, member.indexes);
-    if (const TomlValue* table = member.document.find_path({"tool", "uv"}))
-      append(settings.files.warnings, warn_of_unknown_keys(*table));
+    const TomlValue* table = member.document.find_path({"tool", "uv"});
+    if (table != nullptr && &member != &root) append(settings.files.warnings, warn_of_unknown_keys(*table));
   }
   return settings;
 }

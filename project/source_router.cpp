@@ -1,5 +1,7 @@
 #include "project/source_router.h"
 
+#include <utility>
+
 #include "base/text.h"
 #include "base/url.h"
 #include "project/index_access.h"
@@ -46,7 +48,7 @@ Requirement SourceRouter::route(Requirement requirement, const LocalProject& own
   } else if (source->kind == PackageSource::Kind::path) {
     add_folder_or_file(*source);
   } else {
-    add_local_project(member_named_by(*source, owner), /*is_member=*/false);
+    add_local_project(with_inherited_sources(member_named_by(*source, owner)), /*is_member=*/false);
   }
   return requirement;
 }
@@ -73,8 +75,16 @@ const PackageSource* SourceRouter::find_source(const std::string& package, const
 }
 
 void SourceRouter::pin_index(const PackageSource& source, const LocalProject& owner) {
+  if (settings_.no_index) {
+    throw Error(fmt::format("{}: `{}` is to come from the index `{}`, but `no-index` is set",
+                            source.declared_at, source.package, source.value));
+  }
+  std::vector<ConfiguredIndex> from_variables = settings_.indexes;
+  std::erase_if(from_variables,
+                [](const ConfiguredIndex& configured) { return !configured.is_from_variable; });
   std::vector<std::string> names;
-  for (const auto* indexes : {&owner.indexes, &workspace_.root().indexes, &settings_.indexes}) {
+  for (const auto* indexes :
+       {&std::as_const(from_variables), &owner.indexes, &workspace_.root().indexes, &settings_.indexes}) {
     for (const ConfiguredIndex& configured : *indexes) {
       names.push_back(configured.index.name);
       if (configured.index.name != source.value) continue;
@@ -97,7 +107,8 @@ void SourceRouter::add_folder_or_file(const PackageSource& source) {
   }
   const fs::path file = path / pyproject_file_name;
   if (fs::is_directory(path) && fs::exists(file)) {
-    const LocalProject project = read_local_project(parse_toml(read_file(file), location_of(file)), path);
+    const LocalProject project =
+        with_inherited_sources(read_local_project(parse_toml(read_file(file), location_of(file)), path));
     if (project.name == source.package) return add_local_project(project, /*is_member=*/false);
     if (!project.name.empty()) {
       throw Error(fmt::format("{}`{}` is to come from {}, which holds `{}`", declared_at, source.package,

@@ -125,7 +125,9 @@ void add_requirements(const Manifest& manifest, const Workspace& workspace, cons
 
   const LocalProject& root = workspace.root();
   for (const Requirement& constraint : read_requirements(root.uv_setting("constraint-dependencies"))) {
-    request.constraints.push_back(router.route(constraint, root, {}));
+    // uv drops one that says nothing, and with it its source.
+    if (!constraint.specifiers.empty() || !constraint.url.empty())
+      request.constraints.push_back(router.route(constraint, root, {}));
   }
   const std::vector<Requirement> overrides = users_overrides(workspace);
   for (const Requirement& wish : manifest.overrides) {

@@ -9,7 +9,10 @@ namespace gpustack {
 UvScope scope_of_project(const Project& project);
 
 /// For uv_outside_project(): the project's indexes, the manifest's too, with their logins, and the build
-/// settings. `left_out` is the key of one more setting to keep from uv.
-UvScope scope_for_tools(const Project& project, std::string_view left_out = {});
+/// settings.
+UvScope scope_for_backends(const Project& project);
+
+/// The same, but for installing tools and bundled files, which are wheels whatever `no-binary` says.
+UvScope scope_for_tools(const Project& project);
 
 }  // namespace gpustack

@@ -62,6 +62,18 @@ def both(project: Project, servers: list[Server], tmp_path_factory: pytest.TempP
 
 
 @pytest.fixture
+def certificate(project: Project) -> Path:
+    """trusted/own.crt in the home folder. It signs itself, and key.pem there holds it with its key."""
+    (project.home / "trusted").mkdir()
+    certificate, key = project.home / "trusted/own.crt", project.home / "key.pem"
+    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
+    request += " -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE"
+    project.execute("openssl", *request.split(), "-keyout", key, "-out", certificate)
+    key.write_text(certificate.read_text() + key.read_text())
+    return certificate
+
+
+@pytest.fixture
 def pytorch(new_server: Callable[..., Server], project: Project) -> PyTorchIndex:
     """An empty stand-in for the PyTorch index, which `project` uses."""
     stand_in = PyTorchIndex(new_server())

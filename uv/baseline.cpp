@@ -44,6 +44,8 @@ Baseline::Baseline(const Project& project, const Lock& lock, const std::vector<T
     return;
   }
   write_users_text();
+  // uv stops at a file that it cannot read, and this one has nothing to keep.
+  if (on_disk_.packages().empty()) fs::remove(project.root / uv_lock_file_name);
   if (!has_entries || on_disk_.packages().empty()) {
     try {
       if (locks(uv.run())) locked_ = read_uv_lock(project.root);

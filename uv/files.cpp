@@ -132,7 +132,10 @@ Process uv_in_project(const Project& project, const Lock& lock, std::vector<std:
   UvScope scope = scope_of_project(project);
   if (!project.manifest.pypi_url.empty()) {
     for (const char* name : {"UV_DEFAULT_INDEX", "UV_INDEX_URL"}) scope.variables[name] = std::nullopt;
-    pass_login(scope, project, default_index_name, without_secrets(project.manifest.pypi_url));
+    const std::string url = without_secrets(project.manifest.pypi_url);
+    pass_login(scope, project, default_index_name, url);
+    if (!project.settings.files.reads_pyproject)
+      scope.variables["UV_DEFAULT_INDEX"] = project.http.logins.with_given_secrets(url);
   }
   const std::map<std::string, std::string> names = index_names_for_uv(project, lock);
   for (const auto& [url, name] : names) pass_login(scope, project, name, url);

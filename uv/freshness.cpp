@@ -30,9 +30,11 @@ bool has_changing_sources(const Project& project, const UvLock& uv_lock) {
 std::optional<std::string> grounds_of_verdict(const Project& project, const UvLock& uv_lock) {
   const std::string uv = uv_identity();
   if (has_changing_sources(project, uv_lock) || project.settings.upgrades_any() ||
-      project.workspace.requires_python().empty() || project.format_1_pyproject)
+      project.workspace.requires_python().empty() || project.workspace.has_stray_folder ||
+      project.format_1_pyproject)
     return std::nullopt;
   std::vector<std::string> facts = {uv, fs::current_path(), project.manifest.pypi_url,
+                                    project.settings.files.as_read,
                                     inline_toml(project.settings.files.settings),
                                     // SHA-256 of a large lock would take longer than all the rest.
                                     std::to_string(std::hash<std::string>()(uv_lock.text()))};
@@ -55,7 +57,14 @@ std::optional<std::string> find_former_default_index(const Project& project, con
         project.workspace.root().text.find(package.location) == std::string::npos)
       unnamed.emplace(package.location);
   }
-  return unnamed.size() == 1 ? std::optional(*unnamed.begin()) : std::nullopt;
+  // An index that gpu-stack.lock has left behind is no default one.
+  const auto uses_it = [&](const LockedTarget& locked) {
+    return locked.packages.empty() || std::ranges::any_of(locked.packages, [&](const LockedPackage& package) {
+             return url_prefix(package.index) == url_prefix(*unnamed.begin());
+           });
+  };
+  const bool is_known = unnamed.size() == 1 && std::ranges::any_of(project.lock->targets, uses_it);
+  return is_known ? std::optional(*unnamed.begin()) : std::nullopt;
 }
 
 }  // namespace
@@ -83,17 +92,21 @@ std::optional<std::string> ask_uv_if_stale(const Project& project, const Freshne
     return std::nullopt;
   }
   const std::optional<std::string> former = find_former_default_index(project, uv_lock);
-  if (former && !project.settings.upgrades_any() &&
-      uv.check({"--offline"}, {{"UV_DEFAULT_INDEX", *former}}).status == 0) {
+  const auto is_on_a_mirror = [&] {
+    if (!former || project.settings.upgrades_any() ||
+        uv.check({"--offline"}, {{"UV_DEFAULT_INDEX", *former}}).status != 0)
+      return false;
     reporter.note(
         fmt::format("uv.lock was made with {} as the default index, and this machine has another", *former),
         {"it is taken for a mirror; plain uv would write its addresses into uv.lock"});
-    return std::nullopt;
-  }
+    return true;
+  };
+  if (is_on_a_mirror()) return std::nullopt;
   const bool may_need_network = has_changing_sources(project, uv_lock) || project.settings.upgrades_any();
   if (may_need_network && project.http.offline && options.gives_benefit_of_doubt) return std::nullopt;
   const ProcessResult result = uv.check({});
-  if (result.status == 0) return std::nullopt;
+  // uv now has the metadata that it may have lacked.
+  if (result.status == 0 || (may_need_network && is_on_a_mirror())) return std::nullopt;
   const std::string complaint = complaint_of(result);
   if (result.status == 2 && (options.gives_benefit_of_doubt || uv.lacks_python()))
     return pass_unjudged(complaint);

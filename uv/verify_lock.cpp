@@ -32,7 +32,9 @@ bool lists_the_locked_file(const UvPackage& in_uv, const LockedPackage& package)
 
 bool is_the_locked_build(const UvPackage& in_uv, const LockedPackage& package) {
   if (package.is_built_by_gpustack() != is_generated(in_uv)) return false;
-  if (package.is_built_by_gpustack() || (!package.is_pinned && package.vendor.empty())) return true;
+  // Another index may be a mirror, or may have a stranger's package of the same name and version.
+  const bool is_ordinary = !package.is_pinned && package.vendor.empty();
+  if (package.is_built_by_gpustack() || (is_ordinary && in_uv.location == package.index)) return true;
   return lists_the_locked_file(in_uv, package);
 }
 
@@ -61,6 +63,19 @@ std::optional<Disagreement> compare_package(const LockedTarget& locked, const Lo
     }
   }
   return std::nullopt;
+}
+
+/// The lock has all that a backend's extras require, and only uv.lock knows their names.
+void add_dynamic_extras(const Workspace& workspace, const UvLock& uv_lock, Selection& selection) {
+  for (const LocalProject& member : workspace.members) {
+    const auto package = uv_lock.packages().find(member.name);
+    if (!member.has_dynamic_requirements || package == uv_lock.packages().end()) continue;
+    for (const UvPackage::Dependency& dependency : package->second.dependencies) {
+      if (dependency.kind == Section::Kind::extra &&
+          member.find_section(dependency.kind, dependency.section) == nullptr)
+        selection.insert({member.name, dependency.kind, std::string(dependency.section)});
+    }
+  }
 }
 
 bool is_gpu_package_or_twin(std::string_view name) {
@@ -100,6 +115,7 @@ UvSelection installed_on(const Workspace& workspace, const LockedTarget& locked,
         std::ranges::none_of(gpu, [&](const SectionName& name) { return selection.contains(name); }))
       continue;
     selection.insert({workspace.root().name, Section::Kind::group, frameworks_group});
+    add_dynamic_extras(workspace, uv_lock, selection);
     for (const auto& found : machine.installs(selection)) {
       const auto [first, last] = installed.equal_range(found.first->name);
       const auto known =

@@ -12,8 +12,6 @@
 namespace gpustack {
 namespace {
 
-constexpr std::string_view extra_requirements_key = "extra-build-dependencies";
-
 /// Of a path or workspace source.
 fs::path folder_of(const LocalProject& owner, const PackageSource& source) {
   return source.kind == PackageSource::Kind::path ? fs::path(source.value)
@@ -77,12 +75,11 @@ class SourceCopier {
 
 BuildAdditions extra_requirements(const Project& project, const std::string& name) {
   BuildAdditions additions;
-  for (const TomlValue& list : project.settings.files.settings.children_at(extra_requirements_key)) {
+  for (const TomlValue& list : project.settings.files.settings.children_at("extra-build-dependencies")) {
     if (normalize_name(list.key) != name) continue;
     for (const TomlValue& item : list.as_array()) {
-      additions.requirements.push_back(
-          (item.kind == TomlValue::Kind::table ? item.at("requirement") : item).as_string());
-      additions.matches_runtime |= item.boolean_or("match-runtime", false);
+      (item.boolean_or("match-runtime", false) ? additions.at_runtime_version : additions.requirements)
+          .push_back((item.kind == TomlValue::Kind::table ? item.at("requirement") : item).as_string());
     }
   }
   return additions;
@@ -112,32 +109,26 @@ BuildAdditions additions_for(const Project& project, const LocalSource& source, 
 
 std::string sources_in_checkout(const Project& project, std::string_view metadata, const fs::path& checkout,
                                 const fs::path& tree) {
-  const LocalProject own = sources_in_folder(path_from(tree, "."));
-  const LocalProject root = sources_in_folder(find_enclosing_workspace(own.folder).value_or(own.folder));
-  const auto url_of = [&](const LocalProject& owner, const PackageSource& source) -> std::string {
+  const LocalProject owner = with_inherited_sources(sources_in_folder(path_from(tree, ".")));
+  const auto url_of = [&](const PackageSource& source) -> std::string {
     if (source.kind == PackageSource::Kind::url) return source.value;
     if (source.kind != PackageSource::Kind::index)
       return "./" + percent_encode(folder_of(owner, source).lexically_relative(checkout).string(), "/");
-    for (const LocalProject* declarer : {&owner, &root}) {
-      for (const ConfiguredIndex& configured : declarer->indexes) {
-        if (configured.index.name == source.value)
-          return std::string(index_source_prefix) + configured.index.url;
-      }
+    for (const ConfiguredIndex& configured : owner.indexes) {
+      if (configured.index.name == source.value)
+        return std::string(index_source_prefix) + configured.index.url;
     }
     throw Error(fmt::format("{}: index `{}` is not declared", source.declared_at, source.value));
   };
   std::string lines;
   for (const Requirement& requirement : Metadata::parse(metadata).requirements) {
     if (project.settings.no_sources.covers(requirement.name)) continue;
-    const LocalProject& owner =
-        find_by(own.sources, &PackageSource::package, requirement.name) != nullptr ? own : root;
     for (const PackageSource& source : owner.sources) {
       if (source.package != requirement.name || !source.group.empty() ||
           (!source.extra.empty() && !contains(requirement.marker.extras(), source.extra)))
         continue;
-      const Requirement sourced{.name = requirement.name,
-                                .url = url_of(owner, source),
-                                .marker = requirement.marker && source.marker};
+      const Requirement sourced{
+          .name = requirement.name, .url = url_of(source), .marker = requirement.marker && source.marker};
       lines += fmt::format("Requires-Dist: {}\n", sourced.to_string());
     }
   }
@@ -147,9 +138,8 @@ std::string sources_in_checkout(const Project& project, std::string_view metadat
 }  // namespace
 
 BuildScope build_scope_of(const Project& project) {
-  // `uv pip` does not know their sources, so they are given as the backend's own.
   BuildScope scope{
-      .uv = scope_for_tools(project, extra_requirements_key),
+      .uv = scope_for_backends(project),
       .additions = [&project](const LocalSource& source,
                               const fs::path& tree) { return additions_for(project, source, tree); },
       .sources_in_checkout = std::bind_front(sources_in_checkout, std::cref(project))};

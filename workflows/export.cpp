@@ -78,8 +78,12 @@ std::string requirements_entry(const LockedPackage& package, const InstallSource
     const std::string url =
         source.kind == SourceKind::git ? "git+" + source.url + "@" + source.commit : source.url;
     line = package.name + " @ " + percent_encode(url, ":/?@!&'()*+,;=%[]");
-    if (!source.subdirectory.empty()) line += "#subdirectory=" + percent_encode(source.subdirectory, "/");
-    if (!source.archive.empty()) line += "#path=" + percent_encode(source.archive, "/");
+    std::vector<std::string> fields;
+    if (!source.subdirectory.empty())
+      fields.push_back("subdirectory=" + percent_encode(source.subdirectory, "/"));
+    if (!source.archive.empty()) fields.push_back("path=" + percent_encode(source.archive, "/"));
+    if (source.uses_lfs) fields.emplace_back("lfs=true");
+    if (!fields.empty()) line += '#' + join(fields, "&");
   }
   if (options.hashes && !source.sha256.empty())
     line += " \\\n    --hash=sha256:" + percent_encode(source.sha256);

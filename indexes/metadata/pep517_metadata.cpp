@@ -81,7 +81,7 @@ std::string BuildBackend::metadata(const Version& python) const {
   const std::string failure = "cannot prepare the metadata of " + source_.label;
   const std::string hint =
       "require a version that has a wheel, or give its requirements in [[tool.uv.dependency-metadata]]";
-  if (additions_.matches_runtime)
+  if (!additions_.at_runtime_version.empty())
     throw Error(failure + ": its metadata is dynamic, which uv does not allow with `match-runtime`", {hint});
   return ask("metadata", {"--python-version", python.to_string()}, failure, {hint});
 }

@@ -35,8 +35,8 @@ struct BuildAdditions {
   std::string sources;
   /// Of `uv pip`.
   std::vector<std::string> flags;
-  /// One of them has `match-runtime`, so uv runs the backend only to install.
-  bool matches_runtime = false;
+  /// More requirements, which have `match-runtime`. uv then runs the backend only to install.
+  std::vector<std::string> at_runtime_version;
 };
 
 /// How a project has uv run build backends.
@@ -61,6 +61,7 @@ class BuildBackend {
 
   /// `build-system.requires`, or PEP 517's default, and the project's additions. It runs nothing.
   const std::vector<std::string>& declared_requirements() const { return declared_; }
+  const BuildAdditions& additions() const { return additions_; }
   /// What the backend needs besides those, for a wheel or for an editable install.
   std::vector<std::string> more_requirements() const;
   /// The text of METADATA, with this Python if the machine has it.

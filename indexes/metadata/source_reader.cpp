@@ -88,13 +88,19 @@ std::string SourceReader::read_git(LocalSource source, const std::string& url, c
   GitSource git = GitSource::parse(without_fragment(url));
   const std::string lfs = fragment_field(url, "lfs");
   git.uses_lfs = lfs.empty() ? variable_is_on("UV_GIT_LFS") : lfs == "true";
-  const std::string key = key_of("sourced " + source.label, python);
+  const auto key_at = [&](const std::string& revision) {
+    return key_of(fmt::format("{} {} {} {}", without_secrets(git.repository), revision, git.uses_lfs,
+                              url.substr(without_fragment(url).size())),
+                  python);
+  };
+  const std::string key = key_at(git.revision);
+  std::string commit;
   git.offline = http_.settings().offline;
   const auto check_out = [&]() -> std::string {
     const TemporaryFolder folder;
     source.path = folder.path() / "checkout";
     reporter_.status(fmt::format("Fetching {}", source.label));
-    git.check_out(source.path);
+    commit = git.check_out(source.path);
     reporter_.status("");
     const std::string archive = fragment_field(url, "path");
     if (archive.empty()) {
@@ -106,10 +112,11 @@ std::string SourceReader::read_git(LocalSource source, const std::string& url, c
     if (!archive.ends_with(".whl")) return read_tree(source, python);
     return read_wheel_metadata(http_, {.name = source.path.filename(), .url = file_url_of(source.path)});
   };
-  if (git.is_pinned() || !git.is_reachable()) return remembered(key, Changes::never, check_out);
-  std::string text = remembered(key + git.current_state(), Changes::never, check_out);
-  // For when there is no network to ask where the branch is.
-  cache_.write(key, text);
+  const bool may_have_moved = !git.is_pinned() && git.is_reachable();
+  std::string text = remembered(key + (may_have_moved ? git.current_state() : ""), Changes::never, check_out);
+  // For when there is no network to ask where the branch is, and for when uv.lock has the commit.
+  if (may_have_moved) cache_.write(key, text);
+  if (!commit.empty()) cache_.write(key_at(commit), text);
   return text;
 }
 

@@ -61,7 +61,10 @@ LocalProject read_member(std::string text, TomlValue document, const fs::path& f
 
 void add_workspace_member(Workspace& workspace, const fs::path& folder) {
   const auto text = read_file_if_present(folder / pyproject_file_name);
-  if (!text) return;
+  if (!text) {
+    workspace.has_stray_folder |= fs::is_directory(folder);
+    return;
+  }
   const std::string file = (folder / pyproject_file_name).lexically_relative(workspace.root().folder);
   LocalProject member = read_member(*text, parse_toml(*text, file), folder, {});
   if (const TomlValue* managed = member.uv_setting("managed"); managed != nullptr && !managed->as_boolean())
@@ -163,6 +166,19 @@ LocalProject member_named_by(const PackageSource& source, const LocalProject& ow
   if (const LocalProject* member = workspace.find_member(source.package)) return *member;
   throw Error(fmt::format("{}: `{}` is not a member of the workspace", source.declared_at, source.package),
               {"add its folder to `tool.uv.workspace.members`"});
+}
+
+LocalProject with_inherited_sources(LocalProject project) {
+  const std::optional<fs::path> folder = find_enclosing_workspace(project.folder);
+  if (!folder) return project;
+  const fs::path file = *folder / pyproject_file_name;
+  LocalProject root = read_local_sources(parse_toml(read_file(file), file.string()), *folder);
+  std::erase_if(root.sources, [&](const PackageSource& source) {
+    return find_by(project.sources, &PackageSource::package, source.package) != nullptr;
+  });
+  append(project.sources, root.sources);
+  append(project.indexes, root.indexes);
+  return project;
 }
 
 std::optional<fs::path> find_enclosing_workspace(const fs::path& folder) {

@@ -31,6 +31,8 @@ struct Workspace {
 
   /// The indexes that the sources of members other than the root name.
   std::set<std::string> named_indexes;
+  /// `members` matches a folder that is no project. Whether uv minds depends on what is in it.
+  bool has_stray_folder = false;
 
   const LocalProject& root() const { return members.front(); }
   const LocalProject* find_member(std::string_view name) const;
@@ -49,6 +51,9 @@ Workspace load_workspace(const fs::path& root, std::string text);
 
 /// The project that a `workspace` source of `owner` stands for, read from disk.
 LocalProject member_named_by(const PackageSource& source, const LocalProject& owner);
+
+/// With the sources and indexes that it has from the root of its own workspace.
+LocalProject with_inherited_sources(LocalProject project);
 
 /// The root of the workspace above `folder` that has it as a member, if there is one.
 std::optional<fs::path> find_enclosing_workspace(const fs::path& folder);

@@ -35,10 +35,10 @@ std::optional<TomlValue> settings_of_folder(const fs::path& folder) {
   return std::nullopt;
 }
 
-bool has_bearing_below(const TomlValue& table) {
-  return std::ranges::any_of(table.children, [](const TomlValue& setting) {
+bool has_setting_for_below(const TomlValue& table, UvOption::Verdict verdict) {
+  return std::ranges::any_of(table.children, [&](const TomlValue& setting) {
     const UvOption* option = find_uv_option(setting.key);
-    return option != nullptr && !option->is_unrelated && !option->is_in_pyproject;
+    return option != nullptr && option->verdict == verdict && !option->is_in_pyproject;
   });
 }
 
@@ -50,14 +50,11 @@ class ConfigReader {
     if (only_file && !add_file(fs::absolute(*only_file)))
       throw Error(fmt::format("UV_CONFIG_FILE names {}, which does not exist", *only_file));
     const bool discovers = !only_file && !variable_is_on("UV_NO_CONFIG");
-    const bool reads_pyproject = discovers && !add_file(root / "uv.toml");
+    config.reads_pyproject = discovers && !add_file(root / "uv.toml");
     if (own.users != nullptr) {
-      // A project's own indexes count even where uv ignores its other settings.
-      add_table(*own.users, root, [&](const TomlValue& setting) {
-        return reads_pyproject || is_in_pyproject(setting) || setting.key == "index" ||
-               setting.key == "proxy-index";
-      });
-    } else if (reads_pyproject) {
+      add_table(*own.users, root,
+                [&](const TomlValue& setting) { return config.reads_pyproject || is_in_pyproject(setting); });
+    } else if (config.reads_pyproject) {
       look_above(root, own);
     }
     if (discovers) add_user_and_system_files();
@@ -69,6 +66,7 @@ class ConfigReader {
   void add_table(const TomlValue& table, const fs::path& base,
                  const std::function<bool(const TomlValue&)>& counts) {
     append(config.warnings, warn_of_unknown_keys(table));
+    config.as_read += inline_toml(table);
     for (TomlValue setting : table.as_table()) {
       if (!counts(setting)) continue;
       if (contains(std::array{"index", "proxy-index", "index-url", "extra-index-url", "find-links"},
@@ -89,7 +87,9 @@ class ConfigReader {
       folder = folder.parent_path();
       const std::optional<TomlValue> table = settings_of_folder(folder);
       if (!table) continue;
-      if (has_bearing_below(*table)) config.file_above = *table->file;
+      config.above_decides_lock = has_setting_for_below(*table, UvOption::Verdict::honoured);
+      if (config.above_decides_lock || has_setting_for_below(*table, UvOption::Verdict::uvs))
+        config.file_above = *table->file;
       if (!own.has_gpustacks) add_table(*table, folder, std::not_fn(is_in_pyproject));
       return;
     }
@@ -176,6 +176,9 @@ void make_paths_absolute(TomlValue& value, const fs::path& base) {
 std::string absolute_index_url(std::string_view location, const fs::path& base) {
   location = trim(location);
   const bool is_url = location.find("://") != std::string_view::npos;
+  // Taken for a path, it would be printed with its password.
+  if (!is_url && (location.starts_with("http:") || location.starts_with("https:")))
+    throw Error("an index's address lacks the `//` after its `http:` or `https:`");
   return is_url ? std::string(location) : file_url_of(path_from(base, path_named_by(location)));
 }
 

@@ -25,6 +25,12 @@ struct UvConfig {
   TomlValue settings;
   /// A file in a parent folder with settings that uv reads only while the project has no `[tool.uv]`.
   std::optional<fs::path> file_above;
+  bool above_decides_lock = false;
+  /// False beside a uv.toml, and under UV_CONFIG_FILE or UV_NO_CONFIG. The indexes of `[tool.uv]` then serve
+  /// only the sources that name them.
+  bool reads_pyproject = false;
+  /// All that the files say, what is passed over too.
+  std::string as_read;
   /// One for each key that uv_options.toml lacks.
   std::vector<std::string> warnings;
 };

@@ -16,6 +16,8 @@ struct ConfiguredIndex {
   NamedAddress address;
   bool is_default = false;
   bool is_explicit = false;
+  /// It then wins over the project's index of the same name, for sources too.
+  bool is_from_variable = false;
 };
 
 enum class IndexFormat { simple, flat };

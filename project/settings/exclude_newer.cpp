@@ -80,6 +80,8 @@ std::int64_t parse_exclude_newer(std::string_view text, TimeZone zone, std::int6
 
 DateLimits::Limit parse_uv_exclude_newer(std::string_view text) {
   if (text == "false") return std::nullopt;
+  // uv takes a time with no zone for its date.
+  if (const auto date = parse_iso_date(lower(text)); date && !date->has_zone) text = text.substr(0, 10);
   return parse_exclude_newer(text, TimeZone::local, std::time(nullptr));
 }
 

@@ -47,13 +47,19 @@ auto choice_between(std::string_view on, std::string_view off) {
 /// "no-build" has UV_NO_BUILD.
 std::string variable_for(std::string_view key) { return "UV_" + name_in_variables(key); }
 
-/// Words of the form `url` or `name=url`.
-std::vector<ConfiguredIndex> indexes_in_variable(const std::string& variable) {
-  return transformed(words_of_variable(variable), [](const std::string& word) {
+/// Words of the form `url` or `name=url`, or the name of one of `configured`.
+std::vector<ConfiguredIndex> indexes_in_variable(const std::string& variable,
+                                                 const std::vector<ConfiguredIndex>& configured = {}) {
+  return transformed(words_of_variable(variable), [&](const std::string& word) {
     const std::string name = word.substr(0, word.find('='));
     const bool is_named = name != word && is_valid_name(name);
-    return configure_index(is_named ? name : "", word.substr(is_named ? name.size() + 1 : 0),
-                           fs::current_path());
+    ConfiguredIndex index = configure_index(is_named ? name : "", word.substr(is_named ? name.size() + 1 : 0),
+                                            fs::current_path());
+    const auto known =
+        std::ranges::find_if(configured, [&](const auto& other) { return other.index.name == word; });
+    if (known != configured.end() && !fs::exists(word)) index = {known->index, known->address};
+    index.is_from_variable = true;
+    return index;
   });
 }
 
@@ -62,11 +68,14 @@ class SettingsReader {
   explicit SettingsReader(UvSettings& settings) : settings_(settings), table_(settings.files.settings) {}
 
   void read_indexes() {
-    std::vector<ConfiguredIndex>& indexes = settings_.indexes = indexes_in_variable("UV_DEFAULT_INDEX");
+    const std::vector<ConfiguredIndex> configured =
+        transformed(items_of(table_.find("index")),
+                    [](const TomlValue* index) { return read_configured_index(*index, {}); });
+    std::vector<ConfiguredIndex>& indexes = settings_.indexes =
+        indexes_in_variable("UV_DEFAULT_INDEX", configured);
     for (ConfiguredIndex& index : indexes) index.is_default = true;
-    append(indexes, indexes_in_variable("UV_INDEX"));
-    for (const TomlValue* index : items_of(table_.find("index")))
-      indexes.push_back(read_configured_index(*index, {}));
+    append(indexes, indexes_in_variable("UV_INDEX", configured));
+    append(indexes, configured);
     append(indexes, indexes_in_variable("UV_EXTRA_INDEX_URL"));
     for (const std::string& url : table_.strings_at("extra-index-url"))
       indexes.push_back(configure_index("", url, {}));
@@ -75,7 +84,8 @@ class SettingsReader {
       indexes.back().is_default = true;
     });
     // A default index that is explicit serves nothing, and keeps the built-in one out.
-    if (table_.boolean_or("no-index", false)) indexes = {{.is_default = true, .is_explicit = true}};
+    settings_.no_index = table_.boolean_or("no-index", false);
+    if (settings_.no_index) indexes = {{.is_default = true, .is_explicit = true}};
 
     std::vector<std::string> links = words_of_variable("UV_FIND_LINKS", ',');
     append(links, table_.strings_at("find-links"));

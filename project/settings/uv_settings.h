@@ -17,9 +17,10 @@ struct UvSettings {
   UvConfig files;
   /// In order of precedence, default and explicit ones included.
   std::vector<ConfiguredIndex> indexes;
-  /// Those of the workspace's other members, which only their sources use.
+  /// Those of the workspace's members, which their sources use whatever uv's settings are.
   std::vector<ConfiguredIndex> member_indexes;
   std::vector<ConfiguredIndex> find_links;
+  bool no_index = false;
   /// Mirrors, by the name or URL of the index that each one serves.
   std::map<std::string, ConfiguredIndex> proxies;
   Request::IndexStrategy index_strategy = Request::IndexStrategy::first_index;

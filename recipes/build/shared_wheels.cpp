@@ -92,7 +92,7 @@ void gather_build_inputs(const BuildRequest& request, const fs::path& folder, Ht
                                    nvidia_requirements(request, has_toolkit_wheels(request.identity.cuda))}) {
     if (requirements.empty()) continue;
     reporter.status(request.identity.name() + ": fetch the build tools");
-    download_build_tools(request.identity.name(), requirements, request.indexes,
+    download_build_tools({request.identity.name(), requirements}, request.indexes,
                          request.targets.at(0).platform, folder, http);
   }
 }

@@ -1,5 +1,6 @@
 #include "recipes/build/tool_wheels.h"
 
+#include "base/quoting.h"
 #include "base/text.h"
 #include "base/toml/value.h"
 #include "base/url.h"
@@ -12,16 +13,22 @@ namespace gpustack {
 namespace {
 
 /// uv resolves for the target, and names every file in a pylock.toml.
-TomlValue resolve_build_tools(const std::string& subject, const std::vector<std::string>& requirements,
-                              const ToolIndexes& indexes, const Platform& platform) {
+TomlValue resolve_build_tools(const WantedTools& wanted, const ToolIndexes& indexes,
+                              const Platform& platform) {
+  // Only a project can have sources.
+  const TemporaryFolder folder;
+  write_file(
+      folder.path() / "pyproject.toml",
+      fmt::format("[project]\nname = \"gpu-stack-build-tools\"\nversion = \"0\"\ndependencies = {}\n{}",
+                  toml_strings(wanted.requirements), wanted.sources));
   Process process = uv_with_indexes(
       indexes,
-      {"pip", "compile", "-", "--quiet", "--no-build", "--format", "pylock.toml", "--python-version",
-       platform.python_version().to_string(), "--python-platform",
+      {"pip", "compile", folder.path() / "pyproject.toml", "--constraints=-", "--quiet", "--format",
+       "pylock.toml", "--python-version", platform.python_version().to_string(), "--python-platform",
        fmt::format("{}-manylinux_2_{}", platform.cpu, platform.glibc >= MajorMinor{2, 34} ? 34 : 28)});
-
-  process.input = join(requirements, "\n");
-  const ProcessResult result = run_or_throw(process, "uv cannot find the build tools of " + subject);
+  if (wanted.sources.empty()) process.arguments.emplace_back("--no-build");
+  process.input = join(wanted.constraints, "\n");
+  const ProcessResult result = run_or_throw(process, "uv cannot find the build tools of " + wanted.subject);
   return parse_toml(result.output, "uv's list of build tools");
 }
 
@@ -58,14 +65,23 @@ Process uv_with_indexes(const ToolIndexes& indexes, std::vector<std::string> arg
   return uv_outside_project(indexes.uv, std::move(arguments));
 }
 
-std::vector<fs::path> download_build_tools(const std::string& subject,
-                                           const std::vector<std::string>& requirements,
-                                           const ToolIndexes& indexes, const Platform& platform,
-                                           const fs::path& folder, HttpClient& http) {
+DownloadedTools download_build_tools(const WantedTools& wanted, const ToolIndexes& indexes,
+                                     const Platform& platform, const fs::path& folder, HttpClient& http) {
   const WheelTags tags(platform);
-  const TomlValue resolved = resolve_build_tools(subject, requirements, indexes, platform);
-  return transformed(resolved.children_at("packages"),
-                     [&](const TomlValue& package) { return gather_tool(package, tags, folder, http); });
+  const TomlValue resolved = resolve_build_tools(wanted, indexes, platform);
+  DownloadedTools tools;
+  for (const TomlValue& package : resolved.children_at("packages")) {
+    if (const TomlValue* tree = package.find_path({"directory", "path"})) {
+      tools.folders[package.at("name").text] = fs::absolute(tree->text);
+    } else if (const TomlValue* file = package.find_path({"archive", "path"})) {
+      fs::create_directories(folder);
+      tools.files.push_back(folder / fs::path(file->text).filename());
+      fs::copy_file(file->text, tools.files.back(), fs::copy_options::overwrite_existing);
+    } else {
+      tools.files.push_back(gather_tool(package, tags, folder, http));
+    }
+  }
+  return tools;
 }
 
 }  // namespace gpustack

@@ -19,8 +19,7 @@ enum class MinorMatch { same, older, other };
 /// Less is better.
 struct Tier {
   Standing standing = Standing::usual;
-  std::size_t precedence = 0;
-  bool leaves_out_a_python = false;
+  std::pair<std::size_t, bool> setback;
   Delivery delivery = Delivery::wheel;
   int majors_behind = 0;
   MinorMatch minor = MinorMatch::same;
@@ -72,11 +71,8 @@ Delivery delivery_of(const Candidate& candidate, std::int64_t recipe_date) {
                                                                        : Delivery::wheel;
 }
 
-bool leaves_out_a_python(const Candidate& candidate, const Version& oldest) {
-  if (candidate.listing == nullptr) return false;
-  const auto required =
-      Specifiers::parse_published(candidate.listing->page->files(candidate.release).front().requires_python);
-  return required && !required->lower_bounds().contains(oldest);
+bool follows_cuda(const Package& package) {
+  return package.is_known_gpu_package || package.has_facts || package.is_cuda_library;
 }
 
 /// How the CUDA of each build suits the target, for candidates met newest first.
@@ -165,9 +161,18 @@ bool is_preferred(const Package& package, const Candidate& candidate) {
   return !candidate.version.local().empty() || candidate.listing->index.url == preference->index;
 }
 
+std::pair<std::size_t, bool> setback_by_settings(const Package& package, const Candidate& candidate,
+                                                 const Request& request) {
+  const Listing* listing = candidate.listing;
+  if (listing == nullptr) return {};
+  if (!request.oldest_python || follows_cuda(package)) return {listing->precedence, false};
+  const auto required =
+      Specifiers::parse_published(listing->page->files(candidate.release).front().requires_python);
+  return {listing->precedence, required && !required->lower_bounds().contains(*request.oldest_python)};
+}
+
 void rank_candidates(Package& package, const Request& request, const Target& target) {
   const std::vector<Candidate>& candidates = package.candidates;
-  const bool follows_cuda = package.is_known_gpu_package || package.has_facts || package.is_cuda_library;
   const std::int64_t recipe_date = package.recipe ? newest_recipe_date(package) : 0;
   const bool wants_lowest = request.wants_lowest(package.name);
   CudaMatcher matcher(package, target, wants_lowest);
@@ -175,12 +180,8 @@ void rank_candidates(Package& package, const Request& request, const Target& tar
   for (std::size_t index = 0; index < candidates.size(); ++index) {
     tiers[index].standing = standing_of(package, candidates[index], request, target);
     tiers[index].delivery = delivery_of(candidates[index], recipe_date);
-    if (const Listing* listing = candidates[index].listing) tiers[index].precedence = listing->precedence;
-    if (follows_cuda) {
-      matcher.match(candidates[index], tiers[index]);
-    } else if (request.oldest_python) {
-      tiers[index].leaves_out_a_python = leaves_out_a_python(candidates[index], *request.oldest_python);
-    }
+    tiers[index].setback = setback_by_settings(package, candidates[index], request);
+    if (follows_cuda(package)) matcher.match(candidates[index], tiers[index]);
   }
 
   package.ranking.resize(candidates.size());

@@ -11,4 +11,8 @@ void rank_candidates(Package& package, const Request& request, const Target& tar
 /// Whether this is what the old lock holds.
 bool is_preferred(const Package& package, const Candidate& candidate);
 
+/// Less is better: its index's place under `unsafe-first-match`, and whether `fork-strategy` avoids it.
+std::pair<std::size_t, bool> setback_by_settings(const Package& package, const Candidate& candidate,
+                                                 const Request& request);
+
 }  // namespace gpustack

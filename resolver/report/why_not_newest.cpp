@@ -29,6 +29,9 @@ std::optional<Choice> newest_rival(const Pick& pick, const std::optional<Choice>
       return edge.first != nullptr || edge.second->condition->admits(index);
     });
     if (!is_admitted || release.is_prerelease() || candidate.is_nightly()) continue;
+    if (setback_by_settings(package, candidate, universe.request()) >
+        setback_by_settings(package, pick.choice.candidate(), universe.request()))
+      continue;
     universe.choose_file(choice);
     const auto& rejection = choice.build().rejection;
     if (rejection && (!rejection->is_gpu_rule() || rejection->kind == Rejection::Kind::not_nightly)) continue;

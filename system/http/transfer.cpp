@@ -195,7 +195,9 @@ std::variant<HttpResult, Transfer::Duration> Transfer::end_attempt(CURLcode code
     outcome_ = fmt::format("timed out: {} for {} s", connected ? "no data" : "no connection",
                            silence_limit().count());
   } else {
-    outcome_ = curl_message_[0] != '\0' ? curl_message_.data() : libcurl().easy_strerror(code);
+    const std::string_view message = curl_message_.data();
+    // It quotes a proxy's address that it cannot read, login and all.
+    outcome_ = message.empty() || contains(message, '@') ? libcurl().easy_strerror(code) : message;
   }
   release_handle();
   if (abandoned_) return *abandoned_;

@@ -93,12 +93,13 @@ std::vector<Process> GitSource::checkout_commands(const fs::path& folder, Histor
   return commands;
 }
 
-void GitSource::check_out(const fs::path& folder) const {
+std::string GitSource::check_out(const fs::path& folder) const {
   require_reachable();
   for (Process command : checkout_commands(folder, History::whole)) {
     command.variables["GIT_LFS_SKIP_SMUDGE"] = uses_lfs ? "0" : "1";
     git_output(*this, command);
   }
+  return std::string(trim(git_output(*this, git({"-C", folder.string(), "rev-parse", "HEAD"}))));
 }
 
 }  // namespace gpustack

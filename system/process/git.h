@@ -38,8 +38,8 @@ struct GitSource {
   /// The commands that leave the revision in `folder`. The last one brings the submodules. Running one again
   /// is harmless.
   std::vector<Process> checkout_commands(const fs::path& folder, History history) const;
-  /// Runs them, for the whole history.
-  void check_out(const fs::path& folder) const;
+  /// Runs them, for the whole history, and gives the commit.
+  std::string check_out(const fs::path& folder) const;
 };
 
 }  // namespace gpustack

@@ -114,6 +114,28 @@ Process uv_outside_project(const UvScope& scope, std::vector<std::string> argume
   return uv;
 }
 
+void freeze(Process& uv) {
+  uv.arguments.emplace_back("--frozen");
+  for (const char* name : {"UV_NO_SOURCES", "UV_NO_SOURCES_PACKAGE"}) uv.variables[name] = std::nullopt;
+}
+
+std::optional<std::string> uvs_complaint_of_settings(const std::string& settings) {
+  std::optional<std::string> complaint;
+  try {
+    remembered_answer("accepts " + settings, [&] {
+      const ProcessResult result = run_process(uv_outside_project({.settings = settings}, {"cache", "dir"}));
+      // Its first line names the file, which is none of the user's.
+      if (result.status == 2) complaint = result.errors.substr(result.errors.find('\n') + 1);
+      // Only a yes is remembered, as the complaint may quote a login.
+      if (result.status != 0) throw Error("uv turned them down");
+      return "";
+    });
+  } catch (const Error&) {
+    return complaint;
+  }
+  return std::nullopt;
+}
+
 std::string uv_identity() {
   const std::string uv = find_uv();
   struct stat status {};

@@ -26,6 +26,12 @@ Process uv_on_project(const UvScope& scope, std::vector<std::string> arguments);
 /// indexes and build settings, but neither its pins nor [tool.uv.pip].
 Process uv_outside_project(const UvScope& scope, std::vector<std::string> arguments);
 
+/// Adds --frozen, and takes away the variables that uv allows only where it may lock.
+void freeze(Process& uv);
+
+/// What uv has against the text of a uv.toml, if anything. Nothing where there is no uv to ask.
+std::optional<std::string> uvs_complaint_of_settings(const std::string& settings);
+
 /// Text that changes with the uv that would be run.
 std::string uv_identity();
 

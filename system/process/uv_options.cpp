@@ -14,11 +14,14 @@ std::vector<UvOption> read_uv_options() {
   for (const TomlValue& section : table.children) {
     for (const TomlValue& row : section.children) {
       const std::string reach = row.string_or("reaches");
+      const std::string& verdict = row.at("is").text;
       UvOption option{.section = section.key,
                       .reach = reach == "none"      ? UvOption::Reach::none
                                : reach == "project" ? UvOption::Reach::project
                                                     : UvOption::Reach::all,
-                      .is_unrelated = row.at("is").text == "unrelated",
+                      .verdict = verdict == "honoured" ? UvOption::Verdict::honoured
+                                 : verdict == "uv's"   ? UvOption::Verdict::uvs
+                                                       : UvOption::Verdict::other,
                       .is_in_pyproject = row.boolean_or("in-pyproject", false)};
       for (const std::string_view name : split(row.at("names").text, ' ')) {
         option.name = name;

@@ -9,11 +9,12 @@ namespace gpustack {
 /// One name of uv_options.toml, which says what the fields mean.
 struct UvOption {
   enum class Reach { all, project, none };
+  enum class Verdict { honoured, uvs, other };
 
   std::string name;
   std::string section;
   Reach reach = Reach::all;
-  bool is_unrelated = false;
+  Verdict verdict = Verdict::honoured;
   bool is_in_pyproject = false;
 
   bool is_variable() const { return name.front() >= 'A' && name.front() <= 'Z'; }

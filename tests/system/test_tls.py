@@ -9,18 +9,6 @@ from support.packages import ARM
 
 
 @pytest.fixture
-def certificate(project):
-    """It signs itself, and key.pem in the home folder holds it with its key."""
-    (project.home / "trusted").mkdir()
-    certificate, key = project.home / "trusted/own.crt", project.home / "key.pem"
-    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
-    request += " -addext subjectAltName=IP:127.0.0.1"
-    project.execute("openssl", *request.split(), "-keyout", key, "-out", certificate)
-    key.write_text(certificate.read_text() + key.read_text())
-    return certificate
-
-
-@pytest.fixture
 def secure(project, new_server, certificate):
     index = Index(new_server(project.home / "key.pem"))
     index.wheel("app", "1.0")

@@ -5,7 +5,7 @@ import hashlib
 import pytest
 from pytest import param
 
-from support.differential import configure, covers, since_uv
+from support.differential import configure, covers, pins_of_gpustack, pins_of_uv, since_uv
 from support.index import Index
 from support.packages import wheel
 from support.server import Response
@@ -44,6 +44,11 @@ def flat_page(*links):
         (
             'index = [{ name = "own", url = "$private", explicit = true }]\nsources.app.index = "own"',
             {"app": "1", "leaf": "9"},
+        ),
+        ('UV_INDEX=own\nindex = [{ name = "own", url = "$private", explicit = true }]', PRIVATE),
+        (
+            'UV_INDEX=own=$private\nindex = [{ name = "own", url = "$public" }]\nsources.app.index = "own"',
+            PRIVATE,
         ),
         ('sources.app.index = "undeclared"', None),
     ],
@@ -236,3 +241,47 @@ def test_a_pages_sha512_is_checked(both, project, index, right):
     index.server.serve("/simple/app/", flat_page(f"/files/{file.name}#sha512={digest}"))
     configure(project, "", "app")
     both.lock({"app": "1"} if right else None)
+
+
+@pytest.mark.parametrize(
+    "source, versions", [("", PUBLIC), ('sources.app.index = "own"', PUBLIC | {"app": "1"})]
+)
+@pytest.mark.parametrize("hider", ["uv.toml", "UV_NO_CONFIG"])
+def test_a_hidden_tables_indexes_serve_only_its_sources(both, project, private, hider, source, versions):
+    configure(project, f'index = [{{ name = "own", url = "{private.url}" }}]\n{source}', "app")
+    if hider == "uv.toml":
+        project.write(hider, "")
+    else:
+        project.env[hider] = "1"
+    both.lock(versions)
+
+
+def test_the_manifests_default_index_holds_beside_a_uv_toml(both, project, private):
+    project.pyproject("app")
+    project.write("uv.toml", "")
+    project.manifest(more=f'[indexes]\npypi = "{private.url}"')
+    assert "plain uv will not know" in project.run("lock").stderr
+    assert pins_of_uv(project) == pins_of_gpustack(project)
+    assert project.versions() == PRIVATE
+
+
+def test_no_index_holds_for_a_source(both, project, private):
+    wheel("app", "5").save(project.path / "wheels")
+    settings = """
+        no-index = true
+        find-links = ["wheels"]
+        index = [{ name = "own", url = "$private" }]
+        sources.app.index = "own"
+        """
+    configure(project, settings, "app", private=private.url)
+    both.lock(None)
+
+
+def test_a_constraint_without_a_version_brings_no_source(both, project, private):
+    settings = """
+        constraint-dependencies = ["leaf"]
+        index = [{ name = "own", url = "$private", explicit = true }]
+        sources.leaf.index = "own"
+        """
+    configure(project, settings, "app", private=private.url)
+    both.lock(PUBLIC)

@@ -1,9 +1,12 @@
 """When uv.lock is stale, and what `sync` installs."""
 
+import re
+
 import pytest
 from pytest import param
 
 from support.differential import configure, covers, pins_of_gpustack, pins_of_uv, since_uv
+from support.index import Index
 from support.machines import Machine
 from support.packages import ARM
 from support.paths import UV
@@ -71,6 +74,34 @@ def test_uv_judges_its_lock(project, change):
     assert pins_of_gpustack(project) == pins_of_uv(project)
 
 
+@pytest.mark.parametrize("text", ["", "<html>"])
+def test_a_uv_lock_that_is_none_is_replaced(project, text):
+    project.pyproject("a")
+    project.run("lock")
+    project.write("uv.lock", text)
+    assert project.run("lock", "--check", status=None).status in (1, 2)
+    project.run("lock")
+    project.assert_settled()
+
+
+def test_a_locked_sync_under_no_sources(project):
+    configure(project, "UV_NO_SOURCES=1", "a")
+    project.run("lock")
+    machine = Machine(project, "gb10")
+    machine.run(*SYNC, "--locked")
+    assert machine.installed() == {"a": "1"}
+
+
+def test_a_private_index_that_was_dropped_is_no_mirror(project, new_server):
+    private = Index(new_server())
+    private.wheel("a", "1", members={"other.py": ""})
+    configure(project, f"UV_INDEX={private.url}", "a")
+    project.run("lock")
+    del project.env["UV_INDEX"]
+    project.run("lock", "--no-uv", "--upgrade")
+    project.run("lock", "--check", status=1)
+
+
 @covers("UV_LOCKED", "UV_FROZEN")
 @pytest.mark.parametrize("variable", ["UV_LOCKED", "UV_FROZEN"])
 def test_a_variable_that_holds_the_lock(project, variable):
@@ -80,7 +111,7 @@ def test_a_variable_that_holds_the_lock(project, variable):
     project.env[variable] = "1"
     stale = project.snapshot()
     machine = Machine(project, "gb10")
-    machine.run(*SYNC, status=1)
+    assert variable in machine.run(*SYNC, status=1).stderr
     assert (machine.installed(), project.snapshot()) == ({}, stale)
     assert variable in project.run("lock").stderr
     project.uv("lock", "--check", env={variable: None})
@@ -113,6 +144,10 @@ def test_sync_installs_the_groups_that_uv_does(project, index, variables, flags,
     assert set(plain.installed()) - {"cuda-toolkit"} == set(names.split())
     said = ours.run(*SYNC, *flags.split()).stderr
     assert ours.installed() == plain.installed()
+    # An export always has the frameworks.
+    own_flags = flags.removesuffix("--group gpu-stack").split()
+    exported = project.run("export", "--format", "requirements.txt", *own_flags).stdout
+    assert set(re.findall(r"^(\w+) @", exported, re.MULTILINE)) == {"torch", *names.split()}
     assert ("has the stack" in said) == ("torch" in names), said
 
 

@@ -20,14 +20,7 @@ def app(project, index):
 
 
 @pytest.fixture
-def keys(project):
-    """A folder with trusted/own.crt, which signs itself, and key.pem, which holds it with its key."""
-    (project.home / "trusted").mkdir()
-    certificate, key = project.home / "trusted/own.crt", project.home / "key.pem"
-    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
-    request += " -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE"
-    project.execute("openssl", *request.split(), "-keyout", key, "-out", certificate)
-    key.write_text(certificate.read_text() + key.read_text())
+def keys(project, certificate):
     return project.home
 
 

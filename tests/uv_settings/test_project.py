@@ -92,6 +92,24 @@ def test_a_member_of_another_workspace(both, project):
     both.lock({"app": "5", "a": "2"}, {"app": "../other/app"})
 
 
+def test_a_folder_has_the_sources_of_its_own_workspace(both, project):
+    root = '[tool.uv]\nworkspace.members = ["app", "a"]\nsources.a.workspace = true'
+    project.write("../other/pyproject.toml", root)
+    project.write("../other/app/pyproject.toml", manifest_of("app", "5", "a"))
+    project.write("../other/a/pyproject.toml", manifest_of("a", "7"))
+    configure(project, 'sources.app.path = "../other/app"', "app")
+    both.lock({"app": "5", "a": "7"}, {"a": "../other/a"})
+
+
+def test_a_member_whose_backend_knows_its_extras(both, project):
+    for name, content in source_tree("first", "1", ["a", "b ; extra == 'more'"]).items():
+        project.write(f"first/{name}", content)
+    head = '[project]\nname = "first"\nversion = "1"\ndynamic = ["dependencies", "optional-dependencies"]\n'
+    project.write("first/pyproject.toml", head + project.read("first/pyproject.toml"))
+    configure(project, 'workspace.members = ["first"]')
+    both.lock({"a": "2", "b": "2"})
+
+
 @covers("dev-dependencies", "dependency-groups", "default-groups")
 def test_groups(both, project, index):
     settings = """
@@ -267,6 +285,8 @@ def test_the_sources_of_a_repository_are_followed(both, project, index, reposito
     "variable, keys, version", [("", "", "1"), ("", ", lfs = true", "2"), ("UV_GIT_LFS=1", "", "2")]
 )
 def test_git_lfs(both, project, repository, variable, keys, version):
+    # A real git-lfs has its filter in the system's settings.
+    project.env["GIT_CONFIG_NOSYSTEM"] = "1"
     (repository.folder / ".gitattributes").write_text("pyproject.toml filter=lfs\n")
     repository.release("1")
     # A stand-in for git-lfs, whose large file is release 2.
@@ -282,6 +302,17 @@ def test_git_lfs(both, project, repository, variable, keys, version):
     project.env["PATH"] = f"{project.home}/bin{os.pathsep}{project.env['PATH']}"
     configure(project, f'{variable}\nsources.app = {{ git = "{repository.url}"{keys} }}', "app")
     both.lock({"app": version})
+
+
+def test_a_repository_that_was_read_once_locks_offline(project, repository):
+    repository.release("1", "a")
+    configure(project, f'sources.app.git = "{repository.url}"', "app")
+    project.manifest()
+    project.run("lock")
+    shutil.rmtree(repository.folder)
+    (project.path / "gpu-stack.lock").unlink()
+    project.run("lock", "--offline")
+    assert project.versions() == {"app": "1", "a": "2"}
 
 
 def test_offline_fetches_no_repository(both, project, new_server):
@@ -386,6 +417,12 @@ def test_a_parents_settings_are_not_hidden(both, project, name, head):
     before = full.snapshot()
     assert str(full.path.parent / name) in full.run("lock", status=2).stderr
     assert full.snapshot() == before
+
+
+def test_a_parents_settings_that_decide_no_lock_get_a_warning(both, project):
+    project.write("../uv.toml", 'link-mode = "copy"')
+    project.pyproject("a")
+    assert "uv.toml once" in both.lock({"a": "2"}).full.result.stderr
 
 
 @covers("UV_PYTHON")

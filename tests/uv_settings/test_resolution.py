@@ -36,6 +36,7 @@ def releases(index):
         ('prerelease-package = { leaf = "allow" }', {"leaf": "4rc1"}),
         ("UV_PRERELEASE=allow", {"leaf": "4rc1"}),
         ('exclude-newer = "2026-01-15"', {"app": "1", "leaf": "1"}),
+        ('exclude-newer = "2026-01-15T12:00:00"', {"app": "1", "leaf": "1"}),
         ('exclude-newer-package = { leaf = "2026-02-15T00:00:00Z" }', {"leaf": "2"}),
         ("UV_EXCLUDE_NEWER=2026-01-15\nexclude-newer-package = { leaf = false }", {"app": "1"}),
         ('UV_EXCLUDE_NEWER=false\nexclude-newer = "2026-01-15"', {}),
@@ -78,6 +79,19 @@ def test_fork_strategies(both, project, index, settings, version):
     configure(project, settings, "app")
     project.write("pyproject.toml", project.read("pyproject.toml").replace(f">={PYTHON_VERSION}", ">=3.9"))
     both.lock({"app": version})
+
+
+def test_a_release_that_fewest_avoids_is_not_missed(both, project, index):
+    """Beside a GPU package, a fall-back of years is refused unless the user asked for it."""
+    index.wheel("cuda-toolkit", "13.0.2")
+    index.wheel("torch", "2.11.0", ["cuda-toolkit==13.0.2"], tag=ARM)
+    index.wheel("app", "1", requires_python=">=3.9", upload_time="2020-01-01T00:00:00Z")
+    index.wheel("app", "2", requires_python=f">={PYTHON_VERSION}")
+    configure(project, 'fork-strategy = "fewest"', "app")
+    project.write("pyproject.toml", project.read("pyproject.toml").replace(f">={PYTHON_VERSION}", ">=3.9"))
+    project.manifest("torch")
+    assert "app 2" not in project.run("lock", "--no-uv").stderr
+    assert project.versions()["app"] == "1"
 
 
 @covers("environments")

@@ -470,6 +470,16 @@ def test_a_password_that_is_not_escaped_is_refused(scene, place, character):
 
 
 @pytest.mark.parametrize(
+    "variable, value",
+    [("UV_INDEX", "http:/me:{}@127.0.0.1/simple"), ("ALL_PROXY", "http://me:{}@127.0.0.1:port")],
+)
+def test_a_mistyped_address_hides_its_password(project, variable, value):
+    project.manifest("app")
+    said = project.run("lock", "-v", env={variable: value.format("hunter2")}, status=2).stderr
+    assert "hunter2" not in said
+
+
+@pytest.mark.parametrize(
     ("place", "give"),
     [(place, give) for place in ("frameworks", "overrides") for give in (Scene.url, Scene.token)]
     + [(place, Scene.token) for place in ("pypi", "pytorch", "vendor")],

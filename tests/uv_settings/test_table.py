@@ -63,14 +63,33 @@ def test_an_unknown_key_gets_one_warning(project, index, settings):
 
 
 def test_no_known_key_gets_a_warning(project, index):
-    """The honoured keys are left to their cases. The others' values are for uv to judge, and it is not run."""
+    """The honoured keys are left to their cases. The others' values are for uv to judge, and there is none."""
     index.wheel("app", "1")
     rows = (row["names"].split() for row in ROWS if row["is"] != "honoured")
     keys = [name for names in rows for name in names if re.fullmatch(r"[a-z][a-z-]*", name)]
     assert "link-mode" in keys
     configure(project, "\n".join(f"{key} = {'false' if key == 'preview' else '[]'}" for key in keys), "app")
     project.manifest()
+    project.env["GPU_STACK_UV"] = "/absent"
     assert warnings(project, "--no-uv") == []
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        'link-mode = "hard"',
+        'compile-bytecode = "yes"',
+        'index = [{ url = "http://u:hunter2@h", publish-url = 1 }]',
+    ],
+)
+def test_a_value_for_which_uv_would_drop_the_table_is_refused(project, index, setting):
+    index.wheel("app", "1")
+    configure(project, setting, "app")
+    project.manifest()
+    before = project.snapshot()
+    said = project.run("lock", status=2).stderr
+    assert setting.split()[0] in said and "hunter2" not in said and "/proc" not in said
+    assert project.snapshot() == before
 
 
 @pytest.mark.network

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from support.host import HOST
-from support.packages import BACKEND, sdist, source_tree, wheel
+from support.packages import BACKEND, BUILD_SYSTEM, sdist, source_tree, wheel
 from support.paths import GPUSTACK, UV
 
 STACK = {"app": "1.0", "onnxruntime-gpu": "1.30.0", "torch": "2.9.1+cu130", "torchvision": "0.24.1"}
@@ -120,6 +120,37 @@ def test_a_bundle_may_lie_at_any_path(project, index):
         "sync", "--no-check", "--from", "../a #1 %41?", env={"UV_CACHE_DIR": str(project.home / "empty")}
     )
     assert project.installed() == {"app": "1.0"}
+
+
+# A backend that works only beside release 1 of tool.
+PICKY = BACKEND + "import tool\nassert tool.__version__ == '1'\n"
+
+
+@pytest.mark.parametrize(
+    "settings, build_requires, dependencies",
+    [
+        ('build-constraint-dependencies = ["tool<2"]', ["tool"], []),
+        ('extra-build-dependencies.app = ["tool==1"]', [], []),
+        ('extra-build-dependencies.app = [{ requirement = "tool", match-runtime = true }]', [], ["tool==1"]),
+        ('extra-build-dependencies.app = ["tool"]\nsources.tool.path = "tool-1-py3-none-any.whl"', [], []),
+        ('no-build-isolation-package = ["app"]', ["absent"], ["tool==1"]),
+        ('no-binary-package = ["app"]', ["tool==1"], []),
+    ],
+)
+def test_a_bundle_builds_under_the_projects_settings(project, index, settings, build_requires, dependencies):
+    index.wheel("tool", "1").save(project.path)
+    index.wheel("tool", "2")
+    build_system = BUILD_SYSTEM.replace("[]", str(build_requires))
+    index.sdist("app", "1", members={"pyproject.toml": build_system, "backend.py": PICKY})
+    project.manifest(hardware=HOST.hopper)
+    project.pyproject("app", *dependencies, more=f"[tool.uv]\n{settings}\n")
+    project.run("lock")
+    project.run("bundle", "../bundle")
+    index.server.stop()
+    project.run(
+        "sync", "--no-check", "--from", "../bundle", env={"UV_CACHE_DIR": str(project.home / "empty")}
+    )
+    assert project.installed()["app"] == "1"
 
 
 def test_a_bundle_carries_git_and_url_sources(project, index, new_server, no_network):

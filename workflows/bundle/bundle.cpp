@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/url.h"
 #include "indexes/metadata/pep517_metadata.h"
+#include "project/toml_values.h"
 #include "recipes/build/plan.h"
 #include "recipes/build/tool_wheels.h"
 #include "system/cache.h"
@@ -44,6 +45,8 @@ class BundleWriter {
   }
 
   void add_build_tools(const std::string& name, const fs::path& tree, const std::string& subdirectory) {
+    // Without isolation, a build has the project's environment and nothing else.
+    if (project_.settings.no_build_isolation.covers(name) || !equipped_.insert(name).second) return;
     reporter_.status("Fetching the build tools of " + name);
     const BuildBackend backend(
         {.path = tree, .subdirectory = subdirectory, .name = name, .label = name, .is_always_built = true},
@@ -55,9 +58,15 @@ class BundleWriter {
       reporter_.warning(fault.what(), {"only the build tools in its pyproject.toml are bundled"});
     }
     if (needs.empty()) return;
-    const auto tools =
-        download_build_tools(name, needs, indexes_, target_.target.platform, bundle_.build_tools(), http_);
-    append(files_, tools);
+    WantedTools wanted{.subject = name, .requirements = needs, .sources = backend.additions().sources};
+    for (const TomlValue* item :
+         items_of(project_.settings.files.settings.find("build-constraint-dependencies")))
+      wanted.constraints.push_back(
+          (item->kind == TomlValue::Kind::table ? item->at("requirement") : *item).as_string());
+    const DownloadedTools tools =
+        download_build_tools(wanted, indexes_, target_.target.platform, bundle_.build_tools(), http_);
+    append(files_, tools.files);
+    for (const auto& [tool, folder] : tools.folders) add_build_tools(tool, folder, {});
   }
 
   const std::vector<fs::path>& files() const { return files_; }
@@ -100,6 +109,8 @@ class BundleWriter {
   HttpClient http_;
   Reporter& reporter_;
   std::vector<fs::path> files_;
+  /// The packages whose build tools are there.
+  std::set<std::string> equipped_;
 };
 
 }  // namespace

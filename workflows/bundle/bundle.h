@@ -48,7 +48,6 @@ BuildOptions building_from(const Bundle& bundle, BuildOptions options);
 /// --locked, --frozen or --reinstall-package. It makes `environment` if need be. A missing or damaged file is
 /// an Error before anything is changed. Afterwards, uv finds the environment up to date.
 void install_from_bundle(const Project& project, const LockedTarget& target, const Bundle& bundle,
-                         const Process& uv_sync, const fs::path& environment,
-                         const std::vector<std::string>& reinstall, Reporter& reporter);
+                         Process uv_sync, const std::vector<std::string>& reinstall, Reporter& reporter);
 
 }  // namespace gpustack

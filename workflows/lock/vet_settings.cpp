@@ -3,6 +3,8 @@
 #include "base/url.h"
 #include "project/python_choice.h"
 #include "system/files.h"
+#include "system/process/uv.h"
+#include "system/process/uv_options.h"
 #include "uv/files.h"
 
 namespace gpustack {
@@ -11,17 +13,44 @@ namespace {
 void vet_file_above(const Project& project, Reporter& reporter) {
   const std::optional<fs::path>& file = project.settings.files.file_above;
   if (!file) return;
-  const std::vector<std::string> hints = {
-      "to keep its settings, copy them under [tool.uv] in pyproject.toml, or to a uv.toml beside it",
-      "to do without them, put an empty uv.toml there"};
-  if (project.has_entries())
+  const std::vector<std::string> hints = {"to keep its settings, copy them under [tool.uv] in pyproject.toml",
+                                          "to do without them, write an empty [tool.uv] there"};
+  if (project.has_entries() || !project.settings.files.above_decides_lock) {
     return reporter.warning(
-        fmt::format("uv does not read {}, as gpustack's entries give this project a [tool.uv]",
+        fmt::format("uv does not read {} once gpustack's entries give this project a [tool.uv]",
                     file->string()),
         hints);
+  }
   throw Error(fmt::format("uv reads {} only while this project has no [tool.uv], and `lock` has to write one",
                           file->string()),
               hints);
+}
+
+/// For one bad value in pyproject.toml, uv warns and drops the whole table, a private index too. In a uv.toml
+/// it is an error, so uv is shown them as one.
+void refuse_bad_values(const Project& project) {
+  const TomlValue* table = project.workspace.root().document.find_path({"tool", "uv"});
+  if (table == nullptr || !project.settings.files.reads_pyproject) return;
+  std::string text;
+  for (const TomlValue& setting : table->children) {
+    const UvOption* option = find_uv_option(setting.key);
+    if (option != nullptr && !option->is_in_pyproject)
+      text += fmt::format("{} = {}\n", setting.key, inline_toml(setting));
+  }
+  if (const auto complaint = text.empty() ? std::nullopt : uvs_complaint_of_settings(text))
+    throw Error("uv does not accept the settings under [tool.uv]:\n" + *complaint);
+}
+
+void warn_of_unseen_default_index(const Project& project, Reporter& reporter) {
+  const std::string url = without_secrets(project.manifest.pypi_url);
+  const auto is_it = [&](const ConfiguredIndex& index) { return index.is_default && index.index.url == url; };
+  if (url.empty() || project.settings.files.reads_pyproject ||
+      std::ranges::any_of(project.settings.indexes, is_it))
+    return;
+  reporter.warning(
+      "plain uv will not know the manifest's `pypi`, as it takes no default index from pyproject.toml "
+      "beside a uv.toml, or under UV_CONFIG_FILE or UV_NO_CONFIG",
+      {fmt::format("name {} as the default index in that file too", url)});
 }
 
 void warn_of_other_python(const Manifest& manifest, Reporter& reporter) {
@@ -45,10 +74,7 @@ void refuse_secrets_in_manifest(const Manifest& manifest) {
   };
   const auto vet = [&](const std::vector<Requirement>& requirements, std::string_view place) {
     for (const Requirement& requirement : requirements) {
-      // A variable's name is no secret.
-      const bool names_variable = requirement.url.find("${") != std::string::npos;
-      if (!names_variable && without_secrets(requirement.url) != requirement.url)
-        refuse(requirement.url, place);
+      if (without_secrets(requirement.url) != requirement.url) refuse(requirement.url, place);
     }
   };
   for (const ManifestTarget& entry : manifest.targets) vet(entry.frameworks, "in `frameworks`");
@@ -69,6 +95,8 @@ void vet_settings(const Project& project, Reporter& reporter) {
     throw managed->error("with `managed = false`, uv neither locks nor syncs this project",
                          {"delete that line"});
   vet_file_above(project, reporter);
+  refuse_bad_values(project);
+  warn_of_unseen_default_index(project, reporter);
   warn_of_other_python(project.manifest, reporter);
   refuse_secrets_in_manifest(project.manifest);
 }

@@ -8,7 +8,6 @@
 #include "platforms/frameworks.h"
 #include "project/chosen_packages.h"
 #include "project/torch_sources.h"
-#include "system/files.h"
 #include "uv/lock_file.h"
 #include "uv/stack.h"
 
@@ -43,18 +42,14 @@ SectionChoice choice_of(const std::vector<std::string>& flags) {
 /// uv does not see these variables, so that it and gpustack go by one list of flags.
 void add_flags_for_variables(std::vector<std::string>& flags) {
   const SectionChoice typed = choice_of(flags);
-  if (variable_is_on("UV_NO_DEFAULT_GROUPS") && typed.default_groups)
-    flags.emplace_back("--no-default-groups");
-  if (!contains(flags, "--no-dev") && !contains(flags, "--only-dev")) {
-    if (variable_is_on("UV_NO_DEV")) {
-      flags.emplace_back("--no-dev");
-    } else if (variable_is_on("UV_DEV") && !typed.only_groups) {
-      flags.emplace_back("--dev");
-    }
+  const SectionChoice all = with_uvs_variables(typed);
+  if (all.default_groups != typed.default_groups) flags.emplace_back("--no-default-groups");
+  // Unlike --group and --no-group, uv takes these for a project that has no such group.
+  if (all.groups != typed.groups) flags.emplace_back("--dev");
+  for (const std::string& group : all.excluded_groups) {
+    if (!contains(typed.excluded_groups, group))
+      flags.push_back(group == "dev" ? "--no-dev" : "--no-group=" + group);
   }
-  const auto is_typed = [](const std::string& flag) { return flag.starts_with("--no-group="); };
-  if (std::ranges::any_of(flags, is_typed)) return;
-  for (const std::string& group : words_of_variable("UV_NO_GROUP")) flags.push_back("--no-group=" + group);
 }
 
 /// With those that they bring along.

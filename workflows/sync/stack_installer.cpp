@@ -134,13 +134,13 @@ void StackInstaller::run_uv_sync(const std::set<std::string>& reinstall) {
   if (project_.settings.upgrades_any()) sync.arguments.emplace_back("--no-upgrade");
   append(sync.arguments, options_.selection);
   if (options_.bundle) {
-    install_from_bundle(project_, locked_, open_bundle(*options_.bundle), sync, folder_,
+    install_from_bundle(project_, locked_, open_bundle(*options_.bundle), sync,
                         {reinstall.begin(), reinstall.end()}, reporter_);
   } else if (python_.has_other_kernel) {
     sync_for_another_kernel(reinstall);
   } else {
     // uv has judged uv.lock already. Its own --locked would also refuse a mirror.
-    if (options_.locked) sync.arguments.emplace_back("--frozen");
+    if (options_.locked) freeze(sync);
     add_reinstall_flags(sync, reinstall);
     run_installation(std::move(sync));
   }
@@ -148,9 +148,9 @@ void StackInstaller::run_uv_sync(const std::set<std::string>& reinstall) {
 
 /// `uv sync` would go by this kernel, and install another target's stack.
 void StackInstaller::sync_for_another_kernel(const std::set<std::string>& reinstall) {
-  Process exporting =
-      uv_in_project(project_, *project_.lock,
-                    {"export", "--frozen", "--format=pylock.toml", "--python=" + python_.request});
+  Process exporting = uv_in_project(project_, *project_.lock,
+                                    {"export", "--format=pylock.toml", "--python=" + python_.request});
+  freeze(exporting);
   Process installing = uv_apart({"pip", "sync", "--preview-features=pylock", "--allow-empty-requirements",
                                  "--python=" + folder_.string()});
   for (const std::string& flag : options_.selection) {

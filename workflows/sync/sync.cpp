@@ -23,7 +23,11 @@ std::optional<Refusal> lock_if_stale(Project& project, const SyncOptions& option
   if (!staleness) return std::nullopt;
   if (options.locked || options.bundle) {
     return Refusal{fmt::format("the project must be locked again, which {} forbids: {}",
-                               options.locked ? "--locked" : "--from", *staleness),
+                               !options.locked               ? "--from"
+                               : variable_is_on("UV_LOCKED") ? "UV_LOCKED"
+                               : variable_is_on("UV_FROZEN") ? "UV_FROZEN"
+                                                             : "--locked",
+                               *staleness),
                    {"run `gpustack lock`"}};
   }
   reporter.note("locking, because " + *staleness, {});
