@@ -1,4 +1,5 @@
 #include "workflows/inspect/inspect.h"
+#include <fmt/ranges.h>
 #include "base/text.h"
 #include "cli/command.h"
 #include "wheels/facts_record.h"
@@ -17,6 +18,7 @@ struct InspectFlags : CommonFlags {
   bool full = false;
   bool json = false;
   bool record = false;
+  bool torch_symbols = false;
 };
 
 using FactRows = std::vector<std::vector<std::string>>;
@@ -153,11 +155,14 @@ int run_inspect(const InspectFlags& flags, Terminal& terminal) {
                                                .python = flags.python_version.value_or(""),
                                                .cpu = flags.cpu.value_or(""),
                                                .full = flags.full,
+                                               .torch_symbols = flags.torch_symbols,
                                                .directory = flags.directory(),
                                                .network = flags.network},
                                               terminal);
   if (flags.json) {
     terminal.print_json(inspection_json(inspection));
+  } else if (inspection.torch_exports && !inspection.file_name.empty()) {
+    terminal.print(fmt::format("{}\n", fmt::join(inspection.torch_exports->digests, "\n")));
   } else if (flags.record && !inspection.file_name.empty()) {
     terminal.print(facts_record(inspection.facts) + "\n");
   } else {
@@ -183,7 +188,9 @@ Command inspect_command() {
                   {"--cpu", "Without --hardware, take the wheel for aarch64 or x86_64", &flags->cpu},
                   {"--full", "Read every library to its end, which also tells what it needs", &flags->full},
                   {"--json", "Print JSON", &flags->json},
-                  {"--record", "Print the facts as the line of TOML that gpustack ships", &flags->record}},
+                  {"--record", "Print the facts as the line of TOML that gpustack ships", &flags->record},
+                  {"--torch-symbols", "Print the digests of what a torch wheel exports",
+                   &flags->torch_symbols}},
       .action = {flags, run_inspect}};
 }
 

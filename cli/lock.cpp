@@ -86,7 +86,7 @@ int run_lock(const LockFlags& flags, Terminal& terminal) {
   const auto outcome = lock_project(project, options, terminal);
   if (const Refusal* refusal = std::get_if<Refusal>(&outcome)) return terminal.refuse(*refusal);
 
-  const std::vector<LockChange> changes = find_lock_changes(project.lock, std::get<Lock>(outcome));
+  const std::vector<LockChange> changes = find_lock_changes(project.lock, std::get<Locked>(outcome).lock);
   if (flags.json) {
     terminal.print_json(changes_as_json(changes));
   } else if (changes.empty()) {
@@ -94,6 +94,7 @@ int run_lock(const LockFlags& flags, Terminal& terminal) {
   } else if (flags.dry_run || terminal.verbosity() != Terminal::Verbosity::quiet) {
     terminal.print(changes_as_table(changes, !project.lock && !flags.dry_run));
   }
+  std::get<Locked>(outcome).report_findings(terminal);
   return exit_success;
 }
 

@@ -89,6 +89,8 @@ struct IndexCatalog::Stores {
   std::unordered_map<std::string, Metadata> prepared;
   std::unordered_map<std::string, std::optional<WheelFacts>> shipped;
   std::map<std::pair<std::string, ReadDepth>, WheelFacts> facts;
+  std::map<MajorMinor, std::optional<TorchExports>> shipped_exports;
+  std::unordered_map<std::string, TorchExports> exports;
   std::shared_ptr<Progress> progress = std::make_shared<Progress>();
   std::shared_ptr<RequirementReader> requirements = std::make_shared<RequirementReader>();
   /// How many answers there were when wait() last returned, or came at once since.
@@ -114,6 +116,10 @@ struct IndexCatalog::Stores {
   /// A local file may change at any time, and is quick to read.
   bool may_recall(const PublishedFile& file) const {
     return !file.url.starts_with("file:") && !(file.sha256.empty() && http.settings().refresh);
+  }
+
+  WheelAddress address_of(const PublishedFile& file) const {
+    return {file.url, file.name, file.sha256, may_recall(file) ? identity_of(file) : ""};
   }
 
   std::optional<std::string> recall(const Cache& cache, const PublishedFile& file) const {
@@ -211,9 +217,25 @@ const WheelFacts* IndexCatalog::shipped_facts(const PublishedFile& wheel) {
 const WheelFacts& IndexCatalog::read_facts(const PublishedFile& wheel, ReadDepth depth) {
   const std::pair key(wheel.url, depth);
   if (const auto known = stores_->facts.find(key); known != stores_->facts.end()) return known->second;
-  const WheelAddress address = {wheel.url, wheel.name, wheel.sha256,
-                                stores_->may_recall(wheel) ? identity_of(wheel) : ""};
-  return stores_->facts[key] = fetch_wheel_facts(stores_->http, address, depth, stores_->reporter);
+  return stores_->facts[key] =
+             fetch_wheel_facts(stores_->http, stores_->address_of(wheel), depth, stores_->reporter);
+}
+
+FileSurvey IndexCatalog::survey(const PublishedFile& file) {
+  return fetch_survey(stores_->http, stores_->address_of(file), stores_->reporter);
+}
+
+const TorchExports* IndexCatalog::shipped_exports(MajorMinor series) {
+  const auto [entry, is_new] = stores_->shipped_exports.try_emplace(series);
+  if (is_new) entry->second = find_shipped_exports(series);
+  return entry->second ? &*entry->second : nullptr;
+}
+
+const TorchExports& IndexCatalog::read_exports(const PublishedFile& torch) {
+  if (const auto known = stores_->exports.find(torch.url); known != stores_->exports.end())
+    return known->second;
+  return stores_->exports[torch.url] =
+             fetch_torch_exports(stores_->http, stores_->address_of(torch), stores_->reporter);
 }
 
 std::string IndexCatalog::sha256_of(const PublishedFile& file) {

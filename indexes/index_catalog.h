@@ -21,6 +21,9 @@ class IndexCatalog final : public Catalog {
   const Metadata& prepared_metadata(const PublishedFile& sdist, const Version& python) override;
   const WheelFacts* shipped_facts(const PublishedFile& wheel) override;
   const WheelFacts& read_facts(const PublishedFile& wheel, ReadDepth depth) override;
+  FileSurvey survey(const PublishedFile& file) override;
+  const TorchExports* shipped_exports(MajorMinor series) override;
+  const TorchExports& read_exports(const PublishedFile& torch) override;
 
   /// The page's hash, or where it gives none, the one computed from the whole file.
   std::string sha256_of(const PublishedFile& file);

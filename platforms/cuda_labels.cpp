@@ -5,6 +5,47 @@
 #include "base/text.h"
 
 namespace gpustack {
+namespace {
+
+/// The digits that follow a word, and those after a dot behind them.
+struct LabelNumber {
+  std::string_view first;
+  std::string_view second;
+};
+
+std::optional<LabelNumber> label_number_after(std::string_view word, std::string_view label) {
+  const std::size_t at = label.find(word);
+  if (at == std::string_view::npos) return std::nullopt;
+  label.remove_prefix(at + word.size());
+  const auto take_digits = [&] {
+    if (label.starts_with('.')) label.remove_prefix(1);
+    const std::string_view digits = label.substr(0, label.find_first_not_of("0123456789"));
+    label.remove_prefix(digits.size());
+    return digits;
+  };
+  const LabelNumber number{take_digits(), take_digits()};
+  return number.first.empty() || number.first.size() > 3 ? std::nullopt : std::optional(number);
+}
+
+std::optional<CudaLabel> cuda_in_label(std::string_view label) {
+  const auto number = label_number_after(label.find("cuda") != std::string_view::npos ? "cuda" : "cu", label);
+  if (!number) return std::nullopt;
+  const std::string_view minor =
+      number->first.size() == 2 && number->second.size() == 1 ? number->second : "";
+  return parse_cuda_label(fmt::format("cu{}{}", number->first, minor));
+}
+
+std::optional<MajorMinor> torch_in_label(std::string_view label) {
+  const auto number =
+      label_number_after(label.find("torch") != std::string_view::npos ? "torch" : "pt", label);
+  if (!number) return std::nullopt;
+  // Without a dot, as in "torch210", the major is the first digit.
+  return MajorMinor::parse(number->second.empty()
+                               ? fmt::format("{}.{}", number->first.front(), number->first.substr(1))
+                               : fmt::format("{}.{}", number->first, number->second));
+}
+
+}  // namespace
 
 std::optional<CudaLabel> parse_cuda_label(std::string_view word) {
   if (!word.starts_with("cu") || (word.size() != 4 && word.size() != 5)) return std::nullopt;
@@ -26,10 +67,32 @@ bool is_variant_without_cuda(std::string_view variant) {
   return variant == "cpu" || variant == "xpu" || variant.starts_with("rocm");
 }
 
+BuildLabel parse_build_label(std::string_view label) {
+  if (label.empty()) return {};
+  return {.cuda = cuda_in_label(label),
+          .torch = torch_in_label(label),
+          .is_cpu_build = label.find("cpu") != std::string_view::npos || is_variant_without_cuda(label)};
+}
+
 std::optional<MajorMinor> cuda_of_version_label(std::string_view label) {
-  const auto start = parse_cuda_label(label.substr(0, label.find_first_not_of("0123456789", 2)));
-  if (!start) return std::nullopt;
-  return start->has_minor ? start->cuda : usual_cuda(start->cuda.major);
+  const auto named = parse_build_label(label).cuda;
+  if (!named) return std::nullopt;
+  return named->has_minor ? named->cuda : usual_cuda(named->cuda.major);
+}
+
+std::optional<int> cuda_major_of_word(std::string_view word) {
+  if (!word.starts_with("cu")) return std::nullopt;
+  word.remove_prefix(word.starts_with("cuda") ? 4 : 2);
+  if (word.ends_with('x')) word.remove_suffix(1);
+  const auto label = parse_cuda_label(fmt::format("cu{}", word));
+  return label ? std::optional(label->cuda.major) : std::nullopt;
+}
+
+bool mentions_gpu(std::string_view name) {
+  const std::vector<std::string_view> words = split(name, '-');
+  return std::ranges::any_of(words, [](std::string_view word) {
+    return word.ends_with("cuda") || word == "gpu" || word == "nvidia" || cuda_major_of_word(word);
+  });
 }
 
 std::optional<int> cuda_major_in_name(std::string_view name) {

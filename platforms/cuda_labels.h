@@ -25,8 +25,24 @@ std::optional<MajorMinor> variant_cuda(std::string_view variant);
 /// "cpu", "xpu" or "rocm6.4": a folder or a version label whose wheels have no use for an NVIDIA GPU.
 bool is_variant_without_cuda(std::string_view variant);
 
-/// Of a version label that may go on, as "cu12torch2.5" does. A bare major stands for its most used minor.
+/// What a local version such as "cu128torch2.9" or "pt28cu128" says of a build.
+struct BuildLabel {
+  std::optional<CudaLabel> cuda;
+  /// The series of torch. A major of 20 or more is the year of one of NVIDIA's container images.
+  std::optional<MajorMinor> torch;
+  bool is_cpu_build = false;
+
+  bool is_for_an_image() const { return torch && torch->major >= 20; }
+};
+BuildLabel parse_build_label(std::string_view label);
+
+/// A bare major stands for its most used minor.
 std::optional<MajorMinor> cuda_of_version_label(std::string_view label);
+
+/// The major in a word such as "cu13", "cuda13x" or "cuda130", as names and extras have them.
+std::optional<int> cuda_major_of_word(std::string_view word);
+/// Whether one of its words is such, or is "cuda", "gpu" or "nvidia".
+bool mentions_gpu(std::string_view name);
 
 /// 13 for "cudf-cu13". By a wide convention, a name that ends so is that CUDA's build of the package.
 std::optional<int> cuda_major_in_name(std::string_view name);

@@ -183,6 +183,12 @@ std::optional<int> cuda_major_of_library(std::string_view soname) {
   return std::nullopt;
 }
 
+bool has_toolkit_wheels(MajorMinor cuda) {
+  return cuda.major >= library_table().at("compiler-since").as_integer();
+}
+
+Requirement toolkit_requirement() { return Requirement::parse(library_table().at("compiler").as_string()); }
+
 bool is_cuda_library_package(std::string_view name) {
   return parse_library_name(name).library.row != nullptr;
 }
@@ -192,7 +198,8 @@ std::optional<CudaLibraryPackage> cuda_library_package(std::string_view name, co
   if (parsed.library.row == nullptr) return std::nullopt;
   const TomlValue& row = *parsed.library.row;
   CudaLibraryPackage package{.cuda_major = parsed.cuda_major,
-                             .is_compiler = row.boolean_or("compiler", false)};
+                             .is_compiler = row.boolean_or("compiler", false),
+                             .is_linker = row.boolean_or("linker", false)};
   package.is_placeholder = version.release() < std::vector<std::uint64_t>{0, 1};
   if (package.is_placeholder) return package;
   if (parsed.library.is_toolkit) {

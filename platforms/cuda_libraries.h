@@ -32,9 +32,16 @@ struct CudaLibraryPackage {
   bool is_placeholder = false;
   /// It compiles GPU code at run time, so it must know the GPU.
   bool is_compiler = false;
+  /// It links GPU code at run time, so it must be as new as that code.
+  bool is_linker = false;
   /// The same library again with a right inner tag, when this release has a wrong one on Arm.
   std::optional<Version> corrected_release;
 };
+
+/// Whether NVIDIA publishes nvcc for this CUDA as wheels, and the requirement that brings it with its
+/// headers.
+bool has_toolkit_wheels(MajorMinor cuda);
+Requirement toolkit_requirement();
 
 bool is_cuda_library_package(std::string_view name);
 std::optional<CudaLibraryPackage> cuda_library_package(std::string_view name, const Version& version);

@@ -5,9 +5,30 @@
 #include <algorithm>
 #include <cstdlib>
 #include <tuple>
+#include "platforms/cuda_libraries.h"
+#include "platforms/frameworks.h"
 
 namespace gpustack {
 namespace {
+
+/// The first CUDA whose driver unpacks Zstandard.
+constexpr MajorMinor zstandard_cuda{12, 4};
+
+/// CUDA 13 renamed Thor's 10.1 to 11.0.
+MajorMinor capability_today(MajorMinor capability) {
+  return capability == MajorMinor{10, 1} ? MajorMinor{11, 0} : capability;
+}
+
+bool is_tegras(MajorMinor capability) {
+  return std::ranges::any_of(known_hardware(), [&](const Hardware& hardware) {
+    return hardware.is_tegra && hardware.capability == capability;
+  });
+}
+
+bool may_have_glibc(const Target& target, MajorMinor glibc) {
+  return glibc <= target.platform.glibc ||
+         (!target.glibc_is_known && glibc <= likely_glibc(target.platform.cpu));
+}
 
 std::string gpu_in_words(const Hardware& hardware) {
   std::string architecture = "sm_" + Architecture{hardware.capability}.to_string();
@@ -40,12 +61,13 @@ Misfit newer_cuda_misfit(int major, const Target& target) {
 }  // namespace
 
 bool machine_code_runs(const Architecture& code, MajorMinor gpu) {
-  if (code.suffix == 'a') return code.capability == gpu;
-  return code.capability.major == gpu.major && code.capability.minor <= gpu.minor;
+  const MajorMinor built = capability_today(code.capability);
+  if (code.suffix == 'a' || is_tegras(built)) return built == gpu;
+  return built.major == gpu.major && built.minor <= gpu.minor;
 }
 
 bool ptx_compiles(const Architecture& code, MajorMinor gpu) {
-  return code.suffix == 0 ? code.capability <= gpu : machine_code_runs(code, gpu);
+  return code.suffix == 0 ? capability_today(code.capability) <= gpu : machine_code_runs(code, gpu);
 }
 
 const LibraryCode* chosen_alternative(const WheelFacts& facts, MajorMinor cuda) {
@@ -62,6 +84,17 @@ const LibraryCode* chosen_alternative(const WheelFacts& facts, MajorMinor cuda) 
   return chosen;
 }
 
+ReadDepth first_read_depth(const std::string& package, std::uint64_t size) {
+  constexpr std::uint64_t largest_read_at_once = 128'000'000;
+  return size != 0 && size <= largest_read_at_once && package != torch_name() ? ReadDepth::full
+                                                                              : ReadDepth::quick;
+}
+
+bool wants_full_read(const std::string& package, const WheelFacts& facts) {
+  // torch requires every library that it loads, and is by far the largest.
+  return !facts.needed_libraries && (facts.is_gpu_build || facts.links_torch) && package != torch_name();
+}
+
 std::optional<Misfit> find_misfit(const WheelFacts& facts, const Target& target) {
   if (facts.evidence == Evidence::unknown) return std::nullopt;
   if (!facts.cpu.empty() && facts.cpu != target.platform.cpu) {
@@ -69,7 +102,7 @@ std::optional<Misfit> find_misfit(const WheelFacts& facts, const Target& target)
                   fmt::format("holds {} binaries, not {}", facts.cpu, target.platform.cpu)};
   }
   if (!facts.is_gpu_build) return Misfit{Misfit::Kind::cpu_build, "is a CPU build"};
-  if (facts.glibc && *facts.glibc > target.platform.glibc) {
+  if (facts.glibc && !may_have_glibc(target, *facts.glibc)) {
     return Misfit{Misfit::Kind::glibc_too_new,
                   fmt::format("needs glibc {}, and the target has {}", facts.glibc->to_string(),
                               target.platform.glibc.to_string())};
@@ -83,11 +116,26 @@ std::optional<Misfit> find_misfit(const WheelFacts& facts, const Target& target)
   }
   if (facts.cuda && facts.cuda->major > target.cuda.major)
     return newer_cuda_misfit(facts.cuda->major, target);
-  return find_code_misfit(facts.general, facts.cuda, target);
+  if (auto misfit = find_code_misfit(facts.general, facts.cuda, target)) return misfit;
+  if (!facts.uses_zstandard || !lacks_zstandard(target)) return std::nullopt;
+  return Misfit{Misfit::Kind::driver_too_old,
+                fmt::format("has GPU code that is compressed with Zstandard, which needs driver {} or later",
+                            driver_for_cuda(zstandard_cuda))};
+}
+
+bool lacks_zstandard(const Target& target) {
+  return !target.driver.empty() && target.driver_cuda < zstandard_cuda;
+}
+
+std::optional<std::string> doubt_of_glibc(const WheelFacts& facts, const Target& target) {
+  if (facts.glibc <= target.platform.glibc) return std::nullopt;
+  return fmt::format("binaries need glibc {}, and gpustack assumes only {} for {}", facts.glibc->to_string(),
+                     target.platform.glibc.to_string(), target.hardware.name);
 }
 
 std::vector<std::string> partial_fit_notes(const WheelFacts& facts, const Target& target) {
   std::vector<std::string> notes;
+
   for (const LibraryCode& library : facts.narrower) {
     if (const auto misfit =
             find_code_misfit(library.code, library.cuda ? library.cuda : facts.cuda, target)) {

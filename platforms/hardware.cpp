@@ -25,7 +25,8 @@ std::vector<Hardware> read_machines() {
     if (const TomlValue* glibc = row.find("glibc")) machine.glibc = hardware_number(glibc->text);
     if (const TomlValue* driver = row.find("driver"))
       machine.oldest_driver_cuda = hardware_number(driver->text);
-    if (row.boolean_or("tegra", false)) {
+    machine.is_tegra = row.boolean_or("tegra", false);
+    if (machine.is_tegra) {
       machine.unsupported =
           "it is a Tegra system, where the wheels made for Arm servers install and import, and then fail at "
           "their first kernel";
@@ -78,6 +79,10 @@ std::optional<Hardware> find_hardware(std::string_view name) {
     }
   }
   return found != nullptr ? std::optional(*found) : std::nullopt;
+}
+
+MajorMinor likely_glibc(std::string_view cpu) {
+  return hardware_number(hardware_document().at("likely-glibc").at(cpu).text);
 }
 
 Hardware supported_hardware(std::string_view name) {

@@ -24,6 +24,8 @@ struct Hardware {
   std::string unsupported;
   /// The last CUDA whose compilers know this GPU, once it has been dropped.
   std::optional<MajorMinor> last_cuda;
+  /// Its machine code runs on no other GPU.
+  bool is_tegra = false;
 };
 
 const std::vector<Hardware>& known_hardware();
@@ -31,6 +33,8 @@ const std::vector<Hardware>& known_hardware();
 std::optional<Hardware> find_hardware(std::string_view name);
 /// As find_hardware, but an unknown or unsupported one is an Error, with the nearest spelling.
 Hardware supported_hardware(std::string_view name);
+/// The newest glibc that a machine with this CPU may be taken to have, unless the user says.
+MajorMinor likely_glibc(std::string_view cpu);
 /// For a GPU that is not in the table. The CPU may be spelt "arm64" or "amd64"; another is an Error.
 Hardware unlisted_hardware(std::string_view cpu, MajorMinor capability);
 

@@ -42,6 +42,10 @@ PackageRules package_rules(const std::string& package, const std::optional<Versi
                      .assemblers = patterns_at(table, "assemblers"),
                      .torch_itself = patterns_at(table, "torch-itself"),
                      .opened_on_demand = patterns_at(table, "opened-on-demand"),
+                     .packaging = patterns_at(table, "packaging"),
+                     .cuda_sources = patterns_at(table, "cuda-sources"),
+                     .not_built = patterns_at(table, "not-built"),
+                     .stub_backends = table.strings_at("stub-backends"),
                      .unowned = table.strings_at("unowned"),
                      .is_cuda_library_package = is_cuda_library_package(package)};
   if (const auto library = cuda_library_package(package, version.value_or(Version())))
@@ -59,6 +63,11 @@ PackageRules package_rules(const std::string& package, const std::optional<Versi
     break;
   }
   return rules;
+}
+
+const std::vector<std::string>& torch_symbol_prefixes() {
+  static const std::vector<std::string> prefixes = rules_table().strings_at("torch-symbols");
+  return prefixes;
 }
 
 bool is_torch_library(const std::string& file_name) {

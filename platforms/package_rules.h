@@ -26,6 +26,10 @@ struct PackageRules {
   PathPatterns assemblers;
   PathPatterns torch_itself;
   PathPatterns opened_on_demand;
+  PathPatterns packaging;
+  PathPatterns cuda_sources;
+  PathPatterns not_built;
+  std::vector<std::string> stub_backends;
   std::vector<std::string> unowned;
 
   PathPatterns main;
@@ -46,5 +50,6 @@ struct PackageRules {
 PackageRules package_rules(const std::string& package, const std::optional<Version>& version);
 
 bool is_torch_library(const std::string& file_name);
+const std::vector<std::string>& torch_symbol_prefixes();
 
 }  // namespace gpustack

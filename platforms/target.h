@@ -13,6 +13,8 @@ struct Target {
   std::string name;
   Hardware hardware;
   Platform platform;
+  /// False when `platform.glibc` is only the hardware's default.
+  bool glibc_is_known = false;
   /// The build wanted.
   MajorMinor cuda;
   bool cuda_is_explicit = false;

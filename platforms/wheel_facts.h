@@ -44,7 +44,17 @@ enum class Evidence { unknown, declared, inspected };
 std::string to_string(Evidence evidence);
 
 /// A quick read stops at the first GPU code of each library. A full one reads every library to its end.
-enum class ReadDepth { quick, full };
+/// A glance ends at the first library that uses a GPU, so it tells only whether the wheel is a GPU build.
+enum class ReadDepth { glance, quick, full };
+
+/// What the names and sizes of the members of a wheel or an sdist say.
+struct FileSurvey {
+  bool has_cuda_sources = false;
+  /// It has next to nothing but its metadata.
+  bool is_empty = false;
+  /// An sdist whose backend only downloads a wheel from its maker.
+  bool is_stub = false;
+};
 
 /// What a wheel holds.
 struct WheelFacts {
@@ -66,7 +76,11 @@ struct WheelFacts {
   /// Nothing after a quick read, which cannot tell.
   std::optional<std::vector<std::string>> needed_libraries;
   std::vector<std::string> provides;
+  /// Its GPU code is compressed with Zstandard, which older drivers cannot unpack.
+  bool uses_zstandard = false;
   bool links_torch = false;
+  /// The symbols that it needs of torch, as the linker spells them. Only a full read of a wheel finds them.
+  std::vector<std::string> torch_imports;
   /// From the binaries, not the tags. Empty when not known.
   std::string cpu;
   std::optional<MajorMinor> glibc;

@@ -105,6 +105,7 @@ ManifestTarget read_manifest_target(const TomlValue* hardware, const TargetKeys&
       throw not_a(*glibc, "a glibc version", "2.39");
     }
     target.platform.glibc = *version;
+    target.glibc_is_known = true;
   }
   target.nightly = read_is_nightly(keys.find("channel"));
   target.marker = read_marker(keys.find("marker"));

@@ -120,6 +120,8 @@ void add_requirements(const Manifest& manifest, const Workspace& workspace, cons
   SourceRouter router(workspace, settings, group, http);
   Request& request = group.request;
   add_sections(workspace, router, group);
+  const std::vector<std::string> listed = transformed(group.frameworks, &Requirement::name);
+  request.listed = PackageList({listed.begin(), listed.end()});
   request.requirements = group.requirements_of(
       installable_selections(workspace, first_target(group), find_target_sections(workspace)).front());
 

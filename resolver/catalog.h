@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "platforms/torch_symbols.h"
 #include "platforms/wheel_facts.h"
 #include "resolver/project_page.h"
 #include "specs/metadata.h"
@@ -71,6 +72,11 @@ class Catalog {
   virtual const WheelFacts* shipped_facts(const PublishedFile& wheel) = 0;
   /// Reads the wheel. A quick read gives the same facts even when a full one is cached.
   virtual const WheelFacts& read_facts(const PublishedFile& wheel, ReadDepth depth) = 0;
+  /// Lists the members of a wheel or an sdist.
+  virtual FileSurvey survey(const PublishedFile& file) = 0;
+  /// What a series of torch exports, if that ships with gpustack, or null.
+  virtual const TorchExports* shipped_exports(MajorMinor series) = 0;
+  virtual const TorchExports& read_exports(const PublishedFile& torch) = 0;
 };
 
 /// Waits for one of the catalog's answers, and throws its failure.

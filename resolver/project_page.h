@@ -31,6 +31,7 @@ struct PublishedFile {
   std::string other_digest;
 
   bool is_wheel() const { return name.ends_with(".whl"); }
+  bool is_platform_wheel() const { return is_wheel() && !name.ends_with("-any.whl"); }
 };
 
 /// A project's wheels and sdists on one index, grouped by version. It is one flat block of bytes, which the

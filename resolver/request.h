@@ -91,6 +91,12 @@ struct Request {
   std::vector<std::string> recipe_packages;
   std::function<RecipeOffer(const std::string& package)> recipe_offer;
 
+  /// What the manifest lists under `frameworks`.
+  PackageList listed;
+  /// Packages whose wheels are read, whatever their pages say.
+  std::set<std::string> suspects;
+  /// For listed packages, the extra that brings the GPU.
+  std::map<std::string, std::string> gpu_extras;
   PackageList allow_cpu;
   PackageList assume_fit;
   /// Seconds since 1970. A package's own entry wins, and no value there exempts it.

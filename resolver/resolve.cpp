@@ -2,9 +2,12 @@
 
 #include <algorithm>
 
+#include "platforms/advice.h"
 #include "resolver/report/assembly.h"
+#include "resolver/report/findings.h"
 #include "resolver/report/hints.h"
 #include "resolver/report/solution_notes.h"
+#include "resolver/report/stack.h"
 #include "resolver/report/why_not_newest.h"
 
 namespace gpustack {
@@ -24,8 +27,32 @@ struct Attempt {
   bool wants_vendor = false;
 };
 
+/// A package that was taken for another often fails to build, which says nothing of the mistake.
+std::variant<std::vector<Pick>, Conflict> search_minding_names(Universe& universe) {
+  try {
+    return search(universe);
+  } catch (const Error& fault) {
+    if (!fault.is_a_backends) throw;
+    std::vector<std::string> hints = fault.hints();
+    for (const Package* package : universe.in_play()) {
+      if (const std::string& really = advice_on(package->name).really;
+          !really.empty() && package->direct == nullptr)
+        hints.insert(hints.begin(), fmt::format("{} is {}", package->name, really));
+    }
+    Error explained(fault.what(), hints);
+    explained.is_a_backends = true;
+    throw Error(explained);
+  }
+}
+
 Attempt attempt(Universe& universe) {
-  const auto found = search(universe);
+  const auto found = search_minding_names(universe);
+  if (const auto* picks = std::get_if<std::vector<Pick>>(&found)) {
+    if (Request fuller = universe.request(); take_second_look(*picks, universe.target(), fuller)) {
+      Universe again(fuller, universe.catalog());
+      return attempt(again);
+    }
+  }
   if (const Conflict* conflict = std::get_if<Conflict>(&found)) {
     const Explanation explanation = explain(*conflict, universe);
     const bool wants_vendor = std::ranges::any_of(conflict->edges, [](const Conflict::Edge& edge) {
@@ -42,6 +69,9 @@ Attempt attempt(Universe& universe) {
   if (Refusal* refusal = std::get_if<Refusal>(&notes))
     return {.outcome = std::move(*refusal), .wants_vendor = true};
   solution.notes = std::get<0>(std::move(notes));
+  auto findings = gather_findings(picks, universe);
+  if (Refusal* refusal = std::get_if<Refusal>(&findings)) return {.outcome = std::move(*refusal)};
+  solution.findings = std::get<Findings>(std::move(findings));
   return {std::move(solution), std::ranges::any_of(picks, [](const Pick& pick) {
             return has_vendor_builds(*pick.choice.package) &&
                    pick.choice.candidate().form == Candidate::Form::recipe;

@@ -51,6 +51,7 @@ bool LockedPackage::is_users_source() const {
 }
 
 void Note::tell(Reporter& reporter) const {
+  if (level == Level::detail) return reporter.detail(text);
   level == Level::warning ? reporter.warning(text, hints) : reporter.note(text, hints);
 }
 

@@ -41,6 +41,8 @@ struct LockedPackage {
   std::vector<std::string> system_libraries;
   /// A GPU package or a CUDA library, which plain uv must not move.
   bool is_pinned = false;
+  /// It has kernels for other GPUs only, and what requires it has its own for this one.
+  bool is_for_other_gpus = false;
   /// Groups or extras that conflict get different versions of it; this is the first selection's.
   bool varies = false;
 
@@ -64,7 +66,7 @@ std::string to_string(LockedPackage::Source source);
 
 /// Something that the user should hear about a solution.
 struct Note {
-  enum class Level { note, warning };
+  enum class Level { detail, note, warning };
 
   Level level = Level::note;
   std::string text;
@@ -73,12 +75,22 @@ struct Note {
   void tell(Reporter& reporter) const;
 };
 
+/// What `lock` closes with.
+struct Findings {
+  /// The GPU packages that the user would know by name, and how many more there are.
+  std::vector<std::string> on_gpu;
+  std::size_t more_on_gpu = 0;
+  /// One for each package that misses the GPU, or needs something more to use it.
+  std::vector<Note> notes;
+};
+
 struct Solution {
   /// Sorted by name.
   std::vector<LockedPackage> packages;
   /// What each package published, or its recipe declares, in the same order.
   std::vector<Metadata> metadata;
   std::vector<Note> notes;
+  Findings findings;
 };
 
 }  // namespace gpustack

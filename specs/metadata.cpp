@@ -12,9 +12,19 @@
 namespace gpustack {
 namespace {
 
-enum class MetadataField { requires_dist, provides_extra, name, version, requires_python, format, dynamic };
-constexpr std::array<std::string_view, 7> metadata_field_names = {
-    "Requires-Dist", "Provides-Extra", "Name", "Version", "Requires-Python", "Metadata-Version", "Dynamic"};
+enum class MetadataField {
+  requires_dist,
+  provides_extra,
+  name,
+  version,
+  requires_python,
+  format,
+  dynamic,
+  classifier
+};
+constexpr std::array<std::string_view, 8> metadata_field_names = {
+    "Requires-Dist",   "Provides-Extra",   "Name",    "Version",
+    "Requires-Python", "Metadata-Version", "Dynamic", "Classifier"};
 
 std::optional<MetadataField> metadata_field(std::string_view name) {
   for (std::size_t index = 0; index < metadata_field_names.size(); ++index) {
@@ -44,6 +54,7 @@ void visit_metadata(std::string_view text, Visit visit) {
     const std::optional<MetadataField> field = metadata_field(header.substr(0, colon));
     if (!field || colon == std::string_view::npos) continue;
     std::string_view value = trim(header.substr(colon + 1));
+    if (field == MetadataField::classifier && !value.starts_with("Environment :: GPU")) continue;
     if (value.find('\n') != std::string_view::npos) {
       unfolded = value;
       std::erase_if(unfolded, [](char letter) { return letter == '\n' || letter == '\r'; });
@@ -104,6 +115,7 @@ Metadata Metadata::parse(std::string_view text, RequirementReader& reader) {
     const bool may_repeat = field == MetadataField::requires_dist || field == MetadataField::provides_extra ||
                             field == MetadataField::dynamic;
     if (std::exchange(seen[index], true) && !may_repeat) return;
+    if (field == MetadataField::classifier) metadata.is_classified_as_gpu = true;
     if (field == MetadataField::format) metadata.is_static = promises_static_fields(value);
     if (field == MetadataField::dynamic && decides_resolution(value)) is_dynamic = true;
     if (!read_field(metadata, field, value, reader) && metadata.defect.empty()) {

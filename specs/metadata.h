@@ -18,6 +18,8 @@ struct Metadata {
   std::vector<std::string> extras;
   /// Metadata 2.2 or later with no dynamic requirements, so that an sdist's PKG-INFO can be trusted.
   bool is_static = false;
+  /// It has the classifier `Environment :: GPU`, or one below that.
+  bool is_classified_as_gpu = false;
   /// Why the release cannot be used, such as a requirement beyond repair. Empty when all is well.
   std::string defect;
 

@@ -194,6 +194,7 @@ WheelFacts facts_of_contents(const PackageContents& contents, const PackageRules
   facts.is_gpu_build =
       !contents.declared.is_cpu_build && (main != nullptr || uses_gpu(required, contents, rules));
   facts.links_torch = links_foreign_torch(required, contents.paths, rules);
+  if (facts.links_torch && depth == ReadDepth::full) facts.torch_imports = needed_torch_symbols(required);
   if (!required.empty()) facts.cpu = required.front()->elf.cpu;
   if (facts.cpu.empty() && !contents.assemblers.empty()) facts.cpu = contents.assemblers.front().elf.cpu;
 
@@ -208,6 +209,7 @@ WheelFacts facts_of_contents(const PackageContents& contents, const PackageRules
   if (facts.is_gpu_build && facts.alternatives.empty()) {
     set_cuda(facts, required, contents, rules);
     if (main != nullptr) facts.general = main->code;
+    facts.uses_zstandard = main != nullptr && main->uses_zstandard;
     facts.narrower = describe_narrower(all, facts.general);
   }
   for (const Library& assembler : contents.assemblers)

@@ -35,6 +35,9 @@ struct PackageContents {
 /// Decides which library is the main one, and what the package as a whole is built for, needs and owns.
 WheelFacts facts_of_contents(const PackageContents& contents, const PackageRules& rules, ReadDepth depth);
 
+/// The symbols that `required` take from torch, sorted.
+std::vector<std::string> needed_torch_symbols(const std::vector<const Library*>& required);
+
 /// The CUDA libraries that `required` link or open and the package does not carry.
 std::vector<std::string> needed_cuda_libraries(const std::vector<const Library*>& required,
                                                const WheelFacts& facts, const PackageRules& rules);

@@ -17,6 +17,8 @@ constexpr std::uint64_t dynamic_table_limit = 64U << 10U;
 constexpr std::uint64_t section_names_limit = 4U << 20U;
 constexpr std::uint64_t dynamic_string_limit = std::uint64_t{1} << 20;
 constexpr std::size_t symbol_version_limit = 1024;
+constexpr std::uint64_t symbol_tables_limit = 128U << 20U;
+constexpr std::size_t symbol_length_limit = 4096;
 
 constexpr std::uint64_t nearby_offset = 64U << 10U;
 
@@ -192,6 +194,35 @@ std::optional<ElfFile> read_elf(const fs::path& path) {
   } catch (const Error& error) {
     throw Error(fmt::format("cannot read {}: {}", path.string(), error.what()));
   }
+}
+
+ElfSymbols read_elf_symbols(ByteSource& bytes, bool (*is_wanted)(std::string_view)) {
+  const auto table_range = find_elf_section(bytes, ".dynsym");
+  const auto names_range = find_elf_section(bytes, ".dynstr");
+  if (!table_range || !names_range) return {};
+  if (table_range->size + names_range->size > symbol_tables_limit)
+    throw Error(
+        fmt::format("its symbols take more than {}, which is the limit", size_in_words(symbol_tables_limit)));
+  const std::string table = bytes.read(table_range->offset, table_range->size);
+  const std::string names = bytes.read(names_range->offset, names_range->size);
+  ElfSymbols symbols;
+  std::uint64_t kept = 0;
+  for (std::size_t at = 0; at + sizeof(Elf64_Sym) <= table.size(); at += sizeof(Elf64_Sym)) {
+    const std::size_t start = u32_at(table, at);
+    if (start >= names.size()) throw damaged_elf("symbol table");
+    std::string_view name = std::string_view(names).substr(start, symbol_length_limit);
+    name = name.substr(0, name.find('\0'));
+    if (!is_wanted(name)) continue;
+    // Symbols can share their text, so a small table could otherwise fill the memory.
+    kept += name.size();
+    if (kept > symbol_tables_limit) throw damaged_elf("symbol table");
+    if (u16_at(table, at + offsetof(Elf64_Sym, st_shndx)) != SHN_UNDEF) {
+      symbols.exported.emplace_back(name);
+    } else if (ELF64_ST_BIND(table[at + offsetof(Elf64_Sym, st_info)]) == STB_GLOBAL) {
+      symbols.imported.emplace_back(name);
+    }
+  }
+  return symbols;
 }
 
 std::optional<ByteRange> find_elf_section(ByteSource& bytes, std::string_view name) {

@@ -35,6 +35,13 @@ std::optional<ElfHeader> read_elf_header(ByteSource& bytes);
 /// A few small reads, whatever the file's size.
 std::optional<ElfFile> read_elf(ByteSource& bytes);
 std::optional<ElfFile> read_elf(const fs::path& path);
+/// The symbols that pass `is_wanted`. Weak imports are left out, as a library loads without them.
+struct ElfSymbols {
+  std::vector<std::string> imported;
+  std::vector<std::string> exported;
+};
+/// It goes by the section table, so it reads a deflate stream to its end.
+ElfSymbols read_elf_symbols(ByteSource& bytes, bool (*is_wanted)(std::string_view));
 /// Nothing when there is no such section, too.
 std::optional<ByteRange> find_elf_section(ByteSource& bytes, std::string_view name);
 

@@ -86,6 +86,8 @@ std::string facts_record(const WheelFacts& facts) {
   if (facts.needed_libraries) table.add_raw("needs", toml_strings(*facts.needed_libraries));
   table.add_strings("provides", facts.provides);
   table.add_flag("links-torch", facts.links_torch);
+  table.add_strings("torch-imports", facts.torch_imports);
+  table.add_flag("zstandard", facts.uses_zstandard);
   table.add_text("cpu", facts.cpu);
   table.add_release("glibc", facts.glibc);
   table.add_strings("owns", facts.owns);
@@ -106,7 +108,9 @@ WheelFacts parse_facts_record(std::string_view record) {
           .needed_libraries =
               table.find("needs") != nullptr ? std::optional(table.strings_at("needs")) : std::nullopt,
           .provides = table.strings_at("provides"),
+          .uses_zstandard = table.boolean_or("zstandard", false),
           .links_torch = table.boolean_or("links-torch", false),
+          .torch_imports = table.strings_at("torch-imports"),
           .cpu = table.string_or("cpu"),
           .glibc = MajorMinor::parse(table.string_or("glibc")),
           .owns = table.strings_at("owns")};

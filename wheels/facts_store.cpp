@@ -2,12 +2,18 @@
 
 #include <cstring>
 
+#include <fmt/ranges.h>
+#include <functional>
 #include "base/embedded.h"
 #include "base/text.h"
+#include "platforms/package_rules.h"
+#include "system/archive.h"
 #include "system/cache.h"
 #include "system/files.h"
 #include "system/http/file_url.h"
 #include "wheels/facts_record.h"
+#include "wheels/little_endian.h"
+#include "wheels/member_tally.h"
 #include "wheels/read_facts.h"
 #include "wheels/remote_bytes.h"
 
@@ -16,20 +22,55 @@ namespace {
 
 constexpr std::size_t sha256_digits = 64;
 
-/// The rules are part of the key, so that a gpustack with other rules reads the wheel again.
-std::string facts_cache_key(const WheelAddress& wheel, ReadDepth depth) {
-  return fmt::format("{} {} {} {}", wheel.sha256.empty() ? wheel.identity : wheel.sha256, wheel.file_name,
-                     depth == ReadDepth::quick ? "quick" : "full",
-                     embedded_content(platforms_files(), "package_rules.toml"));
-}
-
-WheelFacts read_uncached(HttpClient& http, const WheelAddress& wheel, ReadDepth depth, Reporter& reporter) {
+/// What `read` makes of a wheel, from the cache if it is there. `kind` tells it from what other reads make.
+std::string cached_read(HttpClient& http, const WheelAddress& wheel, std::string_view kind,
+                        Reporter& reporter, const std::function<std::string(ByteSource&)>& read) {
+  const Cache cache("wheel-facts-2");
+  const std::string& identity = wheel.sha256.empty() ? wheel.identity : wheel.sha256;
+  // With the rules, so that a gpustack with other rules reads the wheel again.
+  const std::string key = fmt::format("{} {} {} {}", identity, wheel.file_name, kind,
+                                      embedded_content(platforms_files(), "package_rules.toml"));
+  if (auto record = identity.empty() ? std::nullopt : cache.read(key)) return std::move(*record);
   reporter.status(fmt::format("Reading {}", wheel.file_name));
   const auto bytes = open_wheel(http, wheel);
-  WheelFacts facts = read_wheel_facts(*bytes, wheel.file_name, depth);
+  std::string record = read(*bytes);
   reporter.detail(fmt::format("Fetched {} of {}", size_in_words(bytes->bytes_fetched()), wheel.file_name));
   reporter.status("");
-  return facts;
+  if (!identity.empty()) cache.write(key, record);
+  return record;
+}
+
+bool uses_shipped_facts() {
+  return lower(environment_variable("GPU_STACK_SHIPPED_FACTS").value_or("")) != "off";
+}
+
+FileSurvey survey_sdist(ByteSource& bytes, const std::string& file_name) {
+  constexpr std::uint64_t step = 8U << 20U;
+  constexpr std::uint64_t pyproject_limit = 1U << 20U;
+  const TemporaryFolder folder;
+  const auto [file, path] = open_partial_file(folder.path() / "sdist");
+  for (std::uint64_t at = 0; at < bytes.size(); at += step) {
+    if (!file.write(bytes.read_up_to(at, step))) throw file_error("write", path);
+  }
+  MemberTally tally;
+  std::string pyproject;
+  try {
+    const Descriptor written = Descriptor::open_to_read(path);
+    ArchiveReader archive(written);
+    while (const auto member = archive.next_file()) {
+      tally.add(member->path, member->size);
+      if (member->path.substr(member->path.find('/') + 1) == "pyproject.toml" &&
+          member->size < pyproject_limit)
+        pyproject = archive.content();
+    }
+  } catch (const Error& error) {
+    throw Error(fmt::format("cannot read {}: {}", file_name, error.what()));
+  }
+  FileSurvey survey = tally.survey();
+  survey.is_stub = std::ranges::any_of(
+      package_rules("", std::nullopt).stub_backends,
+      [&](const std::string& backend) { return pyproject.find(backend) != std::string::npos; });
+  return survey;
 }
 
 }  // namespace
@@ -43,8 +84,7 @@ std::optional<WheelFacts> find_shipped_facts(std::string_view package, std::stri
     const std::string_view text = file.content;
     const auto* found =
         static_cast<const char*>(::memmem(text.data(), text.size(), sha256.data(), sha256.size()));
-    if (found == nullptr || lower(environment_variable("GPU_STACK_SHIPPED_FACTS").value_or("")) == "off")
-      break;
+    if (found == nullptr || !uses_shipped_facts()) break;
     const std::size_t start = text.find('{', static_cast<std::size_t>(found - text.data()));
     return parse_facts_record(text.substr(start, text.find('\n', start) - start));
   }
@@ -58,20 +98,49 @@ std::unique_ptr<ByteSource> open_wheel(HttpClient& http, const WheelAddress& whe
 
 WheelFacts fetch_wheel_facts(HttpClient& http, const WheelAddress& wheel, ReadDepth depth,
                              Reporter& reporter) {
-  if (wheel.sha256.empty() && wheel.identity.empty()) return read_uncached(http, wheel, depth, reporter);
-  const Cache cache("wheel-facts-1");
-  const std::string key = facts_cache_key(wheel, depth);
-  if (const auto record = cache.read(key)) {
-    try {
-      return parse_facts_record(*record);
-    } catch (const Error&) {
-      reporter.detail(fmt::format("The cached facts of {} are damaged", wheel.file_name));
-    }
-  }
-  const std::string record = facts_record(read_uncached(http, wheel, depth, reporter));
-  cache.write(key, record);
   // Through the record, so that a first read and a cached one cannot differ.
-  return parse_facts_record(record);
+  return parse_facts_record(cached_read(
+      http, wheel, std::to_string(static_cast<int>(depth)), reporter,
+      [&](ByteSource& bytes) { return facts_record(read_wheel_facts(bytes, wheel.file_name, depth)); }));
+}
+
+FileSurvey fetch_survey(HttpClient& http, const WheelAddress& file, Reporter& reporter) {
+  const std::string record = cached_read(http, file, "survey", reporter, [&](ByteSource& bytes) {
+    const FileSurvey survey = (file.file_name.ends_with(".whl") ? survey_wheel(bytes, file.file_name)
+                                                                : survey_sdist(bytes, file.file_name));
+    return fmt::format("{:d}{:d}{:d}", survey.has_cuda_sources, survey.is_empty, survey.is_stub);
+  });
+  return {record.at(0) == '1', record.at(1) == '1', record.at(2) == '1'};
+}
+
+// The file is a line that names the series, and then pairs of 32-bit words: a digest, and a bit for each
+// series that has it.
+std::optional<TorchExports> find_shipped_exports(MajorMinor series) {
+  std::string_view table = embedded_content(wheels_files(), "shipped/torch-symbols.bin");
+  const std::vector<std::string_view> names = split(table.substr(0, table.find('\n')), ' ');
+  const auto place = std::ranges::find(names, series.to_string());
+  if (place == names.end() || !uses_shipped_facts()) return std::nullopt;
+  table.remove_prefix(table.find('\n') + 1);
+  TorchExports exports;
+  for (std::size_t at = 0; at < table.size(); at += 8) {
+    if (((u32_at(table, at + 4) >> static_cast<unsigned>(place - names.begin())) & 1U) != 0)
+      exports.digests.push_back(u32_at(table, at));
+  }
+  return exports;
+}
+
+TorchExports fetch_torch_exports(HttpClient& http, const WheelAddress& wheel, Reporter& reporter) {
+  const std::string record = cached_read(http, wheel, "exports", reporter, [&](ByteSource& bytes) {
+    reporter.step(
+        fmt::format("Reading the symbols of {} ({}), once", wheel.file_name, size_in_words(bytes.size())));
+    return fmt::format("{}", fmt::join(read_torch_exports(bytes, wheel.file_name).digests, " "));
+  });
+  TorchExports exports;
+  for (const std::string_view word : split(record, ' ')) {
+    if (const auto digest = parse_number(word))
+      exports.digests.push_back(static_cast<std::uint32_t>(*digest));
+  }
+  return exports;
 }
 
 }  // namespace gpustack

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "platforms/torch_symbols.h"
 #include "platforms/wheel_facts.h"
 #include "system/http/client.h"
 #include "wheels/byte_source.h"
@@ -23,6 +24,8 @@ struct WheelAddress {
   std::string sha256;
   /// Text that changes when the file does, for one whose hash is not known.
   std::string identity;
+  /// Zero when it is not known.
+  std::uint64_t size = 0;
 };
 
 std::unique_ptr<ByteSource> open_wheel(HttpClient& http, const WheelAddress& wheel);
@@ -31,5 +34,12 @@ std::unique_ptr<ByteSource> open_wheel(HttpClient& http, const WheelAddress& whe
 /// It blocks, and a fault is thrown.
 WheelFacts fetch_wheel_facts(HttpClient& http, const WheelAddress& wheel, ReadDepth depth,
                              Reporter& reporter);
+
+/// Likewise, for a wheel or an sdist. An sdist is fetched whole.
+FileSurvey fetch_survey(HttpClient& http, const WheelAddress& file, Reporter& reporter);
+
+/// What a series of torch exports, if that ships with gpustack.
+std::optional<TorchExports> find_shipped_exports(MajorMinor series);
+TorchExports fetch_torch_exports(HttpClient& http, const WheelAddress& wheel, Reporter& reporter);
 
 }  // namespace gpustack

@@ -18,6 +18,7 @@ constexpr std::uint64_t entry_fields_size = 48;
 constexpr std::size_t entry_limit = 4096;
 constexpr std::uint16_t ptx_kind = 1;
 constexpr std::uint16_t machine_code_kind = 2;
+constexpr std::uint64_t zstandard_flag = 0x8000;
 constexpr std::uint64_t this_gpu_only_flag = 0x100000;
 constexpr std::uint64_t family_flag = 0x200000;
 /// The banner follows a cubin's string and symbol tables.
@@ -29,6 +30,7 @@ struct FatEntry {
   /// Of PTX, or of the format of machine code.
   MajorMinor version;
   Architecture architecture;
+  bool uses_zstandard = false;
 };
 
 std::optional<FatEntry> read_fat_entry(ByteSource& bytes, std::uint64_t offset, std::uint64_t end) {
@@ -43,6 +45,7 @@ std::optional<FatEntry> read_fat_entry(ByteSource& bytes, std::uint64_t offset, 
   if (number < 10 || number > 999) return std::nullopt;
   entry.architecture.capability = {static_cast<int>(number / 10), static_cast<int>(number % 10)};
   const std::uint64_t flags = u64_at(fields, 40);
+  entry.uses_zstandard = (flags & zstandard_flag) != 0;
   if ((flags & this_gpu_only_flag) != 0) entry.architecture.suffix = 'a';
   if ((flags & family_flag) != 0) entry.architecture.suffix = 'f';
   return entry;
@@ -113,6 +116,7 @@ std::optional<FatBinary> read_fat_binary(ByteSource& bytes, std::uint64_t offset
   for (std::uint64_t at = entries.offset; at < entries.end(); ++count) {
     const auto entry = read_fat_entry(bytes, at, entries.end());
     if (!entry || count == entry_limit) return std::nullopt;
+    container.uses_zstandard |= entry->uses_zstandard;
     if (entry->kind == ptx_kind) {
       container.code.ptx.push_back(entry->architecture);
       container.cuda = std::max(container.cuda, cuda_of_ptx(entry->version));

@@ -18,6 +18,7 @@ struct FatBinary {
   std::optional<MajorMinor> cuda;
   /// What the format of its machine code suggests when they do not.
   int likely_cuda_major = 0;
+  bool uses_zstandard = false;
 };
 
 /// The magic number, format version and header size with which each starts.

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "platforms/cuda_libraries.h"
 #include "platforms/package_rules.h"
+#include "platforms/torch_symbols.h"
 #include "wheels/fatbin.h"
 
 namespace gpustack {
@@ -158,6 +159,7 @@ void describe_scan(const Scan& scan, Library& library) {
   library.has_gpu_code = library.code != GpuCode{};
   for (const FatBinary& container : scan.containers) {
     library.cuda = std::max(library.cuda, container.cuda);
+    library.uses_zstandard |= container.uses_zstandard && container.code == library.code;
     library.likely_cuda_major = std::max(library.likely_cuda_major, container.likely_cuda_major);
   }
   for (const std::string& name : scan.library_names) {
@@ -201,6 +203,8 @@ std::optional<Library> read_library(ByteSource& bytes, LibraryRead how) {
   } else {
     library.elf = read_elf(bytes).value_or(library.elf);
   }
+  if (how == LibraryRead::whole && std::ranges::any_of(library.elf.needed, is_torch_library))
+    library.torch_symbols = read_elf_symbols(bytes, is_torch_symbol);
   return library;
 }
 

@@ -26,6 +26,9 @@ struct Library {
   /// As in FatBinary. For an assembler, its own release.
   std::optional<MajorMinor> cuda;
   int likely_cuda_major = 0;
+  bool uses_zstandard = false;
+  /// After a whole read of a library that links torch.
+  ElfSymbols torch_symbols;
 
   std::string file_name() const { return path.substr(path.rfind('/') + 1); }
 };

@@ -28,6 +28,30 @@ bool is_newer_soname(const std::string& a, const std::string& b) {
 
 }  // namespace
 
+std::vector<std::string> needed_torch_symbols(const std::vector<const Library*>& required) {
+  // Paths that differ only in their digits are builds for several torches or GPUs, of which one is loaded.
+  std::map<std::string, std::vector<std::string>> by_family;
+  std::vector<std::string> own;
+  for (const Library* library : required) {
+    append(own, library->torch_symbols.exported);
+    std::vector<std::string> imported = library->torch_symbols.imported;
+    if (imported.empty()) continue;
+    sort_unique(imported);
+    std::string family = library->path;
+    std::erase_if(family, [](unsigned char letter) { return std::isdigit(letter) != 0; });
+    std::erase_if(by_family.try_emplace(family, imported).first->second, [&](const std::string& symbol) {
+      return !std::binary_search(imported.begin(), imported.end(), symbol);
+    });
+  }
+  sort_unique(own);
+  std::vector<std::string> needed;
+  for (const auto& family : by_family) append(needed, family.second);
+  std::erase_if(
+      needed, [&](const std::string& symbol) { return std::binary_search(own.begin(), own.end(), symbol); });
+  sort_unique(needed);
+  return needed;
+}
+
 std::vector<std::string> needed_cuda_libraries(const std::vector<const Library*>& required,
                                                const WheelFacts& facts, const PackageRules& rules) {
   const int cuda_major = facts.cuda ? facts.cuda->major : 0;

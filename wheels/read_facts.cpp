@@ -12,6 +12,7 @@
 #include "specs/name.h"
 #include "wheels/contents.h"
 #include "wheels/member_bytes.h"
+#include "wheels/member_tally.h"
 
 namespace gpustack {
 namespace {
@@ -76,7 +77,8 @@ DeclaredBuild read_declared_build(const PackageFiles& files, const PackageRules&
 }
 
 /// Those that a rule names come first, since finding one lets a quick read pass over others.
-std::vector<const PackageFile*> reading_order(const PackageFiles& files, const PackageRules& rules) {
+std::vector<const PackageFile*> reading_order(const PackageFiles& files, const PackageRules& rules,
+                                              ReadDepth depth) {
   std::vector<std::pair<std::size_t, const PackageFile*>> ranked;
   for (const PackageFile& file : files.readable) {
     const bool is_too_small = file.cost < smallest_program_size && file.path.find(".so") == std::string::npos;
@@ -86,16 +88,25 @@ std::vector<const PackageFile*> reading_order(const PackageFiles& files, const P
   if (ranked.size() > library_limit) {
     throw Error(fmt::format("it has more than {} libraries, which is the limit", library_limit));
   }
-  std::ranges::sort(ranked);
+  // A glance is over soonest when the libraries that look like a GPU's come first, and then the largest.
+  const auto place = [](const auto& entry) {
+    const std::string path = lower(entry.second->path);
+    return std::tuple(entry.first, path.find("cuda") == std::string::npos, ~entry.second->cost, entry.second);
+  };
+  if (depth == ReadDepth::glance) {
+    std::ranges::sort(ranked, {}, place);
+  } else {
+    std::ranges::sort(ranked);
+  }
   return transformed(ranked, [](const auto& entry) { return entry.second; });
 }
 
-void read_libraries(const PackageFiles& files, const PackageRules& rules, LibraryRead how,
+void read_libraries(const PackageFiles& files, const PackageRules& rules, ReadDepth depth, LibraryRead how,
                     PackageContents& contents) {
-  const bool is_quick = how == LibraryRead::first_code;
+  const bool is_quick = depth != ReadDepth::full;
   bool knows_main = false;
   bool is_settled = contents.declared.is_cpu_build;
-  for (const PackageFile* file : reading_order(files, rules)) {
+  for (const PackageFile* file : reading_order(files, rules, depth)) {
     const bool is_assembler = rules.assemblers.matches(file->path);
     const bool is_minor = file->cost > side_library_size || !is_shared_library(file->path);
     const bool can_wait = is_settled || (knows_main && is_minor && !rules.main_rank(file->path));
@@ -107,19 +118,18 @@ void read_libraries(const PackageFiles& files, const PackageRules& rules, Librar
     library->path = file->path;
     if (library->has_gpu_code || is_assembler) {
       knows_main = knows_main || rules.main_rank(file->path);
-      is_settled = is_settled || rules.main.matches(file->path);
+      is_settled = is_settled || depth == ReadDepth::glance || rules.main.matches(file->path);
     }
     (is_assembler ? contents.assemblers : contents.libraries).push_back(std::move(*library));
   }
 }
 
-WheelFacts read_package(PackageFiles files, const PackageRules& rules, LibraryRead how) {
+WheelFacts read_package(PackageFiles files, const PackageRules& rules, ReadDepth depth, LibraryRead how) {
   PackageContents contents{.declared = read_declared_build(files, rules)};
-  read_libraries(files, rules, how, contents);
+  read_libraries(files, rules, depth, how, contents);
   contents.paths = std::move(files.paths);
   if (files.version) contents.labelled_cuda = cuda_of_version_label(files.version->local());
-  return facts_of_contents(contents, rules,
-                           how == LibraryRead::first_code ? ReadDepth::quick : ReadDepth::full);
+  return facts_of_contents(contents, rules, depth == ReadDepth::full ? depth : ReadDepth::quick);
 }
 
 std::vector<ZipMember> read_wheel_members(ByteSource& wheel) {
@@ -163,8 +173,8 @@ WheelFacts read_wheel(ByteSource& wheel, std::string_view file_name, ReadDepth d
     files.readable.push_back({files.paths.back(), member.compressed_size,
                               [&wheel, &member] { return std::make_unique<MemberBytes>(wheel, member); }});
   }
-  return read_package(std::move(files), rules,
-                      depth == ReadDepth::quick ? LibraryRead::first_code : LibraryRead::whole);
+  return read_package(std::move(files), rules, depth,
+                      depth == ReadDepth::full ? LibraryRead::whole : LibraryRead::first_code);
 }
 
 std::optional<Version> installed_version(const std::vector<std::string>& files) {
@@ -182,6 +192,28 @@ std::optional<Version> installed_version(const std::vector<std::string>& files) 
 WheelFacts read_wheel_facts(ByteSource& wheel, std::string_view file_name, ReadDepth depth) {
   return naming_faults(fmt::format("cannot read {}", file_name),
                        [&] { return read_wheel(wheel, file_name, depth); });
+}
+
+TorchExports read_torch_exports(ByteSource& wheel, std::string_view file_name) {
+  return naming_faults(fmt::format("cannot read {}", file_name), [&] {
+    TorchExports exports;
+    for (const ZipMember& member : read_wheel_members(wheel)) {
+      if (!is_torch_library(member.name.substr(member.name.rfind('/') + 1))) continue;
+      MemberBytes library(wheel, member);
+      append(exports.digests,
+             transformed(read_elf_symbols(library, is_torch_symbol).exported, TorchExports::digest_of));
+    }
+    sort_unique(exports.digests);
+    return exports;
+  });
+}
+
+FileSurvey survey_wheel(ByteSource& wheel, std::string_view file_name) {
+  MemberTally tally;
+  for (const ZipMember& member :
+       naming_faults(fmt::format("cannot read {}", file_name), [&] { return read_zip_directory(wheel); }))
+    tally.add(member.name, member.size);
+  return tally.survey();
 }
 
 std::vector<std::string> read_inner_platform_tags(ByteSource& wheel, std::string_view file_name) {
@@ -217,7 +249,7 @@ WheelFacts read_installed_facts(std::string_view package, const fs::path& site_p
     if (!missing)
       installed.readable.push_back({file, size, [path] { return std::make_unique<FileBytes>(path); }});
   }
-  return read_package(std::move(installed), rules, LibraryRead::by_seeking);
+  return read_package(std::move(installed), rules, ReadDepth::full, LibraryRead::by_seeking);
 }
 
 }  // namespace gpustack

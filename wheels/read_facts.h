@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "platforms/torch_symbols.h"
 #include "platforms/wheel_facts.h"
 #include "wheels/byte_source.h"
 
@@ -12,6 +13,13 @@ namespace gpustack {
 /// Reads a wheel. Its file name says which package it is. A damaged wheel is an Error that names it.
 WheelFacts read_wheel_facts(ByteSource& wheel, std::string_view file_name, ReadDepth depth);
 WheelFacts read_wheel_facts(const fs::path& wheel, ReadDepth depth);
+
+/// Of a wheel of torch. The tools that pack it move each library's symbols to its end, so this reads most of
+/// it.
+TorchExports read_torch_exports(ByteSource& wheel, std::string_view file_name);
+
+/// It reads only the zip directory.
+FileSurvey survey_wheel(ByteSource& wheel, std::string_view file_name);
 
 /// The platform tags in a wheel's own WHEEL file, which should be those of its name.
 std::vector<std::string> read_inner_platform_tags(ByteSource& wheel, std::string_view file_name);

@@ -64,6 +64,7 @@ void write_locked_package(LockLines& lines, const LockedPackage& package, const 
   lines.string("recipe-digest", package.recipe_digest);
   lines.string("recipe-pin", package.recipe_pin);
   lines.flag("pinned", package.is_pinned);
+  lines.flag("for-other-gpus", package.is_for_other_gpus);
   lines.flag("varies", package.varies);
   if (package.gpu) lines.raw("gpu", gpu_facts_table(*package.gpu));
   lines.list("system-needs", package.system_libraries);

@@ -60,6 +60,7 @@ LockedPackage read_locked_package(const TomlValue& table, const fs::path& root) 
                         .stands_in_for = table.strings_at("stands-in-for"),
                         .system_libraries = table.strings_at("system-needs"),
                         .is_pinned = table.boolean_or("pinned", false),
+                        .is_for_other_gpus = table.boolean_or("for-other-gpus", false),
                         .varies = table.boolean_or("varies", false),
                         .recipe_digest = table.string_or("recipe-digest"),
                         .recipe_pin = table.string_or("recipe-pin")};
@@ -116,6 +117,7 @@ LockedTarget read_locked_target(const TomlValue& table, const fs::path& root) {
                       .stack_marker = read_marker(table.find("environment")),
                       .sections = read_locked_sections(table)};
   Platform& platform = locked.target.platform;
+  locked.target.glibc_is_known = platform.glibc != locked.target.hardware.glibc;
   platform = platform.with_kernel_for(locked.stack_marker).value_or(platform);
   const std::vector<TomlValue>& packages = table.children_at("package");
   locked.packages.reserve(packages.size());

@@ -95,7 +95,7 @@ class SettingsReader {
   }
 
   void read_proxy_indexes() {
-    const auto add = [&](const std::string& upstream, ConfiguredIndex proxy) {
+    const auto add = [&](const std::string& upstream, const ConfiguredIndex& proxy) {
       const bool is_url = upstream.find("://") != std::string::npos;
       settings_.proxies.try_emplace(is_url ? configure_index("", upstream, {}).index.url : upstream,
                                     std::move(proxy));

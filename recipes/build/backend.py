@@ -27,8 +27,9 @@ def build_wheel(
     build = json.loads((HERE / "build.json").read_text(encoding="utf-8"))
     folder = cache_folder() / "built-1" / f"{build['package']}-{build['key']}"
     for wheel in sorted(folder.glob("*.whl")):
-        # uv would install another version without a word.
-        if wheel.name.split("-")[1] == build["version"] and Path(f"{wheel}.toml").exists():
+        version = wheel.name.split("-")[1]
+        # uv would install another version without a word. A build may add a label such as +cu130.
+        if build["version"] in (version, version.partition("+")[0]) and Path(f"{wheel}.toml").exists():
             shutil.copyfile(wheel, Path(wheel_directory, wheel.name))
             return wheel.name
     raise SystemExit(f"{build['package']} {build['version']} is not built yet: run `gpustack sync`")

@@ -24,6 +24,7 @@ class WheelInspection {
     const auto glibc = glibc_that_must_run(identity_);
     for (Target target : request.targets) {
       target.platform.glibc = glibc.value_or(target.platform.glibc);
+      target.glibc_is_known = true;
       targets_.push_back(target);
     }
     members_ = read_zip_directory(bytes_);
@@ -50,10 +51,13 @@ class WheelInspection {
     const ZipMember* member = find_dist_info_member(members_, name->name, "METADATA");
     if (member == nullptr) return Refusal{"has no METADATA"};
     const Metadata metadata = Metadata::parse(content_of(*member));
-    for (const std::string& label :
-         {name->name + " " + name->version.to_string(), metadata.name + " " + metadata.version.to_string()}) {
-      if (label != identity_.name())
-        return Refusal{fmt::format("calls itself {}, not {}", label, identity_.name())};
+    for (const auto& [package, version] :
+         {std::pair(name->name, name->version), std::pair(metadata.name, metadata.version)}) {
+      // A build may add a label such as +cu130.
+      if (package != identity_.package ||
+          (version != identity_.version && version.without_local() != identity_.version))
+        return Refusal{
+            fmt::format("calls itself {} {}, not {}", package, version.to_string(), identity_.name())};
     }
     if (!WheelTags(targets_[0].platform).priority(*name)) {
       return Refusal{

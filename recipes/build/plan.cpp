@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/url.h"
+#include "platforms/fit.h"
 #include "platforms/frameworks.h"
 #include "recipes/build/tool_wheels.h"
 #include "recipes/format/toolchain.h"
@@ -145,6 +146,9 @@ class BuildPlanner {
     const fs::path& toolkit = setup_.toolkit.root;
     for (const char* name : {"CUDA_HOME", "CUDA_PATH", "CUDAToolkit_ROOT"}) changes[name] = toolkit.string();
     for (const char* name : {"MAX_JOBS", "CMAKE_BUILD_PARALLEL_LEVEL"}) changes[name] = values_.at("jobs");
+    // nvcc takes the last of these flags, and has them from 12.8 on.
+    if (setup_.toolkit.version >= MajorMinor{12, 8} && std::ranges::any_of(request_.targets, lacks_zstandard))
+      changes["NVCC_APPEND_FLAGS"] = "--compress-mode=speed";
     changes["CUDACXX"] = (toolkit / "bin/nvcc").string();
     changes["VIRTUAL_ENV"] = tools_.string();
     // A source with no repository of its own must not take its version from one around the cache.

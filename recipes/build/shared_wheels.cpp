@@ -4,6 +4,7 @@
 #include "recipes/build/shared_wheels.h"
 
 #include "base/text.h"
+#include "platforms/cuda_libraries.h"
 #include "platforms/frameworks.h"
 #include "recipes/build/actions.h"
 #include "recipes/build/inspection.h"

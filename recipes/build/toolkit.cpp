@@ -1,6 +1,7 @@
 #include "recipes/build/toolkit.h"
 
 #include "base/text.h"
+#include "platforms/cuda_libraries.h"
 #include "recipes/format/architectures.h"
 #include "recipes/format/toolchain.h"
 #include "system/files.h"
@@ -63,8 +64,6 @@ std::string toolkit_fault(const CudaToolkit& toolkit, const BuildRequest& reques
 }  // namespace
 
 fs::path nvidia_wheels_folder(const BuildIdentity& identity) { return work_folder(identity) / "cuda"; }
-
-bool has_toolkit_wheels(MajorMinor cuda) { return cuda.major >= known_toolchain().first_major_with_wheels; }
 
 ToolkitChoice choose_toolkit(const BuildRequest& request, bool looks_here) {
   const MajorMinor cuda = request.identity.cuda;

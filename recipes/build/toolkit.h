@@ -27,7 +27,6 @@ struct ToolkitChoice {
 
 /// Where NVIDIA's wheels are installed for this build.
 fs::path nvidia_wheels_folder(const BuildIdentity& identity);
-bool has_toolkit_wheels(MajorMinor cuda);
 
 /// The system's toolkit when one suits, else NVIDIA's wheels. GPU_STACK_TOOLKIT may be "system" or "wheels".
 /// Without `looks_here`, it assumes a machine that has no toolkit.

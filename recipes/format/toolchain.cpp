@@ -2,6 +2,7 @@
 
 #include "base/embedded.h"
 #include "base/text.h"
+#include "platforms/cuda_libraries.h"
 
 namespace gpustack {
 namespace {
@@ -10,11 +11,9 @@ Toolchain parse_toolchain() {
   const TomlValue root =
       parse_toml(embedded_content(recipes_files(), "format/toolchain.toml"), "toolchain.toml");
   const TomlValue& toolkit = root.at("toolkit");
-  Toolchain toolchain{.toolkit_package = toolkit.at("package").as_string(),
-                      .compiler_extras = toolkit.strings_at("extras"),
+  Toolchain toolchain{.toolkit_package = toolkit_requirement().name,
+                      .compiler_extras = toolkit_requirement().extras,
                       .toolkit_folder = toolkit.at("folder").as_string(),
-                      .first_major_with_wheels = static_cast<int>(toolkit.at("first-major").as_integer()),
-
                       .torch_libraries = root.at("torch").strings_at("libraries"),
                       .cleared_variables = root.strings_at("cleared-variables")};
   for (const TomlValue& row : root.children_at("libraries")) {

@@ -26,7 +26,6 @@ struct Toolchain {
   std::string toolkit_package;
   std::vector<std::string> compiler_extras;
   std::string toolkit_folder;
-  int first_major_with_wheels = 0;
 
   /// The libraries that torch's headers include.
   std::vector<std::string> torch_libraries;

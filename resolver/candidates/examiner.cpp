@@ -24,8 +24,27 @@ const std::optional<std::vector<Requirement>>& recipe_requirements(const Package
   return has_own ? recipe.releases[candidate.release].requirements : recipe.requirements;
 }
 
-bool has_only_sdist(const Candidate& candidate, const Build& build) {
+/// Its requirements are those of an sdist, and no wheel of the release tells them.
+bool has_only_sdist(const Package& package, const Candidate& candidate, const Build& build) {
+  if (candidate.form == Candidate::Form::recipe)
+    return candidate.listing != nullptr && !recipe_requirements(package, candidate);
   return candidate.form == Candidate::Form::published && !build.file.is_wheel() && !build.sibling_wheel;
+}
+
+Rejection rejection_of_stub() {
+  return {Rejection::Kind::no_file, "is a placeholder that downloads a wheel from its maker"};
+}
+
+/// A backend names the CUDA of whatever torch it was given, as in "transformer-engine-cu13". A build for the
+/// target would name the target's.
+Metadata for_cuda_major(Metadata metadata, int major) {
+  for (Requirement& requirement : metadata.requirements) {
+    const bool is_own_part =
+        requirement.marker.extras().empty() && cuda_major_in_name(requirement.name) > major &&
+        metadata.name.starts_with(requirement.name.substr(0, requirement.name.rfind('-')));
+    if (is_own_part) requirement.name.replace(requirement.name.size() - 2, 2, std::to_string(major));
+  }
+  return metadata;
 }
 
 }  // namespace
@@ -60,10 +79,9 @@ void Examiner::introduce(Package& package) const {
     package.is_known_gpu_package = true;
   }
   package.is_cuda_library = is_cuda_library_package(package.name);
-  if (package.is_known_gpu_package) {
-    package.allows_cpu = request_.allow_cpu.covers(package.name);
-    package.releases.emplace(package.name);
-  }
+  package.is_listed = request_.listed.covers(package.name);
+  package.allows_cpu = request_.allow_cpu.covers(package.name);
+  if (package.is_known_gpu_package) package.releases.emplace(package.name);
 }
 
 bool Examiner::open(Package& package, PageFailure& failure) {
@@ -87,7 +105,10 @@ std::unique_ptr<Build> Examiner::choose_file(const Package& package, const Candi
   auto build = std::make_unique<Build>();
   if (package.direct != nullptr && package.direct->wheel) build->file = *package.direct->wheel;
   files_.choose(package, candidate, *build);
+  if (package.has_stubs && !build->rejection && !build->file.is_wheel())
+    build->rejection = rejection_of_stub();
   if (!build->rejection) judge_.judge_unread(package, candidate, *build);
+  fall_back_to_pure_wheel(package, candidate, *build);
   return build;
 }
 
@@ -108,33 +129,73 @@ void Examiner::adopt_metadata(const Package& package, const Candidate& candidate
   static const Metadata unprepared;
   build.metadata = &metadata;
   if (candidate.form == Candidate::Form::recipe) {
-    build.recipe_metadata = std::make_unique<Metadata>(metadata);
-    build.recipe_metadata->name = package.name;
-    build.recipe_metadata->version = candidate.version;
-    if (const auto& own = recipe_requirements(package, candidate)) build.recipe_metadata->requirements = *own;
-    build.metadata = build.recipe_metadata.get();
+    build.own_metadata = std::make_unique<Metadata>(metadata);
+    build.own_metadata->name = package.name;
+    build.own_metadata->version = candidate.version;
+    if (const auto& own = recipe_requirements(package, candidate)) build.own_metadata->requirements = *own;
+    build.metadata = build.own_metadata.get();
   }
   const bool is_declared = &metadata == declared_metadata(package.project_of(candidate), candidate.version);
-  if (has_only_sdist(candidate, build) && !metadata.is_static && !is_declared) {
+  build.is_unprepared = has_only_sdist(package, candidate, build) && !metadata.is_static && !is_declared;
+  if (build.is_unprepared) {
     build.metadata = &unprepared;
-    return;
-  }
-  if (!is_declared) build.rejection = check_metadata(package, candidate, build);
-  build.is_inspected = candidate.is_cpu_build() || !judge_.must_read(package, build);
-}
-
-void Examiner::start_inspecting(const Candidate& candidate, const Build& build) const {
-  if (has_only_sdist(candidate, build)) catalog_.start_preparing(build.file, target_.platform.python);
-}
-
-void Examiner::inspect(const Package& package, const Candidate& candidate, Build& build) const {
-  if (has_only_sdist(candidate, build)) {
-    build.metadata = &catalog_.prepared_metadata(build.file, target_.platform.python);
+  } else if (!is_declared) {
     build.rejection = check_metadata(package, candidate, build);
-  } else {
-    judge_.read_and_judge(package, candidate, build);
   }
+}
+
+void Examiner::start_inspecting(Package& package, const Build& build) const {
+  if (build.is_unprepared && !is_stub(package, build))
+    catalog_.start_preparing(build.file, target_.platform.python);
+}
+
+bool Examiner::must_inspect(const Package& package, const Candidate& candidate, const Build& build,
+                            bool is_beside_gpu) const {
+  return !build.is_inspected &&
+         (build.is_unprepared || judge_.must_read(package, candidate, build, is_beside_gpu));
+}
+
+void Examiner::inspect(Package& package, const Candidate& candidate, Build& build, bool is_beside_gpu) {
+  reject_if_stub(package, candidate, build);
+  if (!build.rejection && build.is_unprepared) prepare(package, candidate, build);
+  if (!build.rejection) judge_.read_and_judge(package, candidate, build, is_beside_gpu);
+  fall_back_to_pure_wheel(package, candidate, build);
   build.is_inspected = true;
+}
+
+void Examiner::reject_if_stub(Package& package, const Candidate& candidate, Build& build) const {
+  if (!build.file.is_wheel() && candidate.form == Candidate::Form::published && is_stub(package, build))
+    build.rejection = rejection_of_stub();
+}
+
+bool Examiner::is_stub(Package& package, const Build& build) const {
+  // A stub is its metadata and a licence.
+  constexpr std::uint64_t largest_stub = 1'000'000;
+  // One whose name tells its CUDA, and that need not be run, is locked with a warning.
+  if (request_.assume_fit.covers(package.name) || build.file.size > largest_stub ||
+      (!build.is_unprepared && mentions_cuda_major(package.name)))
+    return false;
+  package.has_stubs = package.has_stubs || catalog_.survey(build.file).is_stub;
+  return package.has_stubs;
+}
+
+void Examiner::prepare(const Package& package, const Candidate& candidate, Build& build) const {
+  build.own_metadata = std::make_unique<Metadata>(
+      for_cuda_major(catalog_.prepared_metadata(build.file, target_.platform.python), target_.cuda.major));
+  build.metadata = build.own_metadata.get();
+  build.is_unprepared = false;
+  build.rejection = check_metadata(package, candidate, build);
+}
+
+void Examiner::fall_back_to_pure_wheel(const Package& package, const Candidate& candidate, Build& build) {
+  const std::optional<Rejection>& fault = build.rejection ? build.rejection : build.lacks_code;
+  if (!package.allows_cpu || !fault || !fault->is_gpu_rule() || !build.file.is_platform_wheel()) return;
+  auto pure = files_.find_pure_wheel(package, candidate);
+  if (!pure) return;
+  build.file = std::move(*pure);
+  build.is_pure_stand_in = true;
+  build.rejection = build.lacks_code = std::nullopt;
+  build.facts.reset();
 }
 
 const Metadata* Examiner::declared_metadata(const std::string& project, const Version& version) const {
@@ -159,7 +220,9 @@ std::optional<Rejection> Examiner::check_metadata(const Package& package, const 
   if (candidate.listing != nullptr && !candidate.listing->cuda_extra.empty() &&
       !contains(metadata.extras, candidate.listing->cuda_extra)) {
     return Rejection{Rejection::Kind::no_gpu_build,
-                     fmt::format("has no support for CUDA {}", *candidate.listing->cuda_major)};
+                     candidate.listing->cuda_major
+                         ? fmt::format("has no support for CUDA {}", *candidate.listing->cuda_major)
+                         : fmt::format("has no extra `{}`", candidate.listing->cuda_extra)};
   }
   if (candidate.form == Candidate::Form::published) {
     for (const Requirement& requirement : metadata.requirements) {

@@ -84,6 +84,16 @@ void FileChooser::choose(const Package& package, const Candidate& candidate, Bui
   }
 }
 
+std::optional<PublishedFile> FileChooser::find_pure_wheel(const Package& package,
+                                                          const Candidate& candidate) {
+  if (candidate.listing == nullptr) return std::nullopt;
+  for (PublishedFile& file : candidate.listing->page->files(candidate.release)) {
+    const auto wheel = file.name.ends_with("-any.whl") ? WheelName::parse(file.name) : std::nullopt;
+    if (wheel && tags_.priority(*wheel) && !check_file(package, candidate, file)) return std::move(file);
+  }
+  return std::nullopt;
+}
+
 std::optional<Rejection> FileChooser::check_python(const Specifiers& required) const {
   if (required.empty() || required.lower_bounds().contains(target_.platform.python)) return std::nullopt;
   return unusable(fmt::format("needs Python {}", required.to_string()));
@@ -161,7 +171,9 @@ Rejection FileChooser::explain_mismatch(const std::vector<PublishedFile>& files)
                              : nearest == WheelTags::Mismatch::python
                                  ? "has no wheel for Python " + platform.python_version().to_string()
                                  : "has no wheel for Linux " + platform.cpu;
-  return {Rejection::Kind::no_file, reason};
+  return {
+      nearest == WheelTags::Mismatch::platform ? Rejection::Kind::other_platform : Rejection::Kind::no_file,
+      reason};
 }
 
 std::int64_t release_date(const Package& package, const Version& version) {

@@ -15,6 +15,8 @@ class FileChooser {
   /// Sets the build's file, or its rejection.
   void choose(const Package& package, const Candidate& candidate, Build& build);
 
+  std::optional<PublishedFile> find_pure_wheel(const Package& package, const Candidate& candidate);
+
   std::optional<Rejection> check_python(const Specifiers& required) const;
 
  private:
@@ -32,6 +34,8 @@ class FileChooser {
   /// By Requires-Python, of which a few dozen spellings serve thousands of files.
   std::map<std::string, std::optional<Rejection>> python_verdicts_;
 };
+
+constexpr std::int64_t seconds_a_year = std::int64_t{365} * 24 * 3600;
 
 /// When the default index got this release, in seconds since 1970, or zero. PyTorch's index has dates too,
 /// but they move whenever a file is rewritten.

@@ -2,29 +2,12 @@
 
 #include <algorithm>
 
+#include <utility>
 #include "platforms/cuda_libraries.h"
 #include "platforms/fit.h"
 
 namespace gpustack {
 namespace {
-
-bool is_platform_wheel(const PublishedFile& file) {
-  return file.is_wheel() && !file.name.ends_with("-any.whl");
-}
-
-/// Extras count, as that is where many GPU packages name their libraries.
-bool names_cuda_library(const Metadata& metadata) {
-  return std::ranges::any_of(metadata.requirements, [](const Requirement& requirement) {
-    return is_cuda_library_package(requirement.name);
-  });
-}
-
-/// Extras do not count, as many CPU packages can be used with torch.
-bool requires_torch(const Metadata& metadata) {
-  return std::ranges::any_of(metadata.requirements, [](const Requirement& requirement) {
-    return requirement.name == torch_name() && requirement.marker.extras().empty();
-  });
-}
 
 /// For a wheel with no binary to read: what its place and its requirements say.
 std::optional<WheelFacts> facts_from_metadata(const Candidate& candidate, const Metadata& metadata,
@@ -45,6 +28,21 @@ std::optional<WheelFacts> facts_from_metadata(const Candidate& candidate, const 
     if (library && pin && library->toolkit && !facts.cuda) facts.cuda = library->toolkit;
   }
   return has_libraries ? std::optional(facts) : std::nullopt;
+}
+
+Rejection::Kind kind_of(const Misfit& misfit) {
+  switch (misfit.kind) {
+    case Misfit::Kind::cpu_build:
+      return Rejection::Kind::no_gpu_build;
+    case Misfit::Kind::cuda_too_new:
+      return Rejection::Kind::cuda_too_new;
+    case Misfit::Kind::ptx_too_new:
+      return Rejection::Kind::driver_too_old;
+    case Misfit::Kind::no_code:
+      return Rejection::Kind::no_code;
+    default:
+      return Rejection::Kind::misfit;
+  }
 }
 
 bool has_nightlies(const Package& package) {
@@ -86,37 +84,74 @@ void GpuJudge::judge_unread(const Package& package, const Candidate& candidate, 
                                                                : "";
     build.declared = package.releases->find(candidate.version, target_.platform.cpu, variant);
   }
-  if (!is_platform_wheel(build.file)) return;
-  const WheelFacts* shipped = catalog_.shipped_facts(build.file);
-  build.facts = shipped != nullptr ? *shipped : build.declared.facts;
-  if (package.is_known_gpu_package && is_variant_without_cuda(label)) {
-    build.facts = WheelFacts{.evidence = Evidence::declared};
+  if (build.file.is_platform_wheel()) {
+    const WheelFacts* shipped = catalog_.shipped_facts(build.file);
+    build.facts = shipped != nullptr ? *shipped : build.declared.facts;
+    if (package.is_known_gpu_package && is_variant_without_cuda(label))
+      build.facts = WheelFacts{.evidence = Evidence::declared};
   }
-  if (build.facts) build.rejection = check_facts(package, *build.facts);
+  if (build.facts) return judge_facts(package, build);
+  build.rejection = check_label(package, candidate);
 }
 
-bool GpuJudge::must_read(const Package& package, const Build& build) const {
-  if (!is_platform_wheel(build.file) || package.is_cuda_library) return false;
-  if (build.facts) return request_.inspect;
-  if (assumes_fit(package)) return false;
-  return package.is_known_gpu_package || requires_torch(*build.metadata) ||
-         names_cuda_library(*build.metadata);
+Reads GpuJudge::reads_of(const Package& package, const Candidate& candidate, const Build& build,
+                         bool is_beside_gpu) const {
+  if (package.is_cuda_library || build.file.name.empty() || candidate.form == Candidate::Form::recipe ||
+      candidate.is_cpu_build())
+    return {};
+  if (build.facts) return {.binaries = request_.inspect};
+  if (assumes_fit(package)) return {};
+  if (package.is_known_gpu_package) return {.binaries = build.file.is_platform_wheel()};
+  return worth_reading(request_, package, candidate, build, is_beside_gpu);
 }
 
-void GpuJudge::read_and_judge(const Package& package, const Candidate& candidate, Build& build) const {
-  WheelFacts facts = catalog_.read_facts(build.file, ReadDepth::quick);
-  if (build.facts) facts.needed_libraries = build.facts->needed_libraries;
-  if (!facts.is_gpu_build && facts.cpu.empty() && package.is_known_gpu_package) {
+bool GpuJudge::must_read(const Package& package, const Candidate& candidate, const Build& build,
+                         bool is_beside_gpu) const {
+  return reads_of(package, candidate, build, is_beside_gpu).any();
+}
+
+void GpuJudge::read_and_judge(const Package& package, const Candidate& candidate, Build& build,
+                              bool is_beside_gpu) const {
+  const Reads reads = reads_of(package, candidate, build, is_beside_gpu);
+  if (reads.binaries) read_binaries(package, candidate, build);
+  if (build.rejection || (build.facts && build.facts->is_gpu_build)) return;
+  if (reads.sources || reads.emptiness) {
+    const FileSurvey survey = catalog_.survey(build.file);
+    build.survey = {.has_cuda_sources = reads.sources && survey.has_cuda_sources,
+                    .is_empty = reads.emptiness && survey.is_empty};
+  }
+  if (reads.x86_wheel && !package.allows_cpu && !build.survey.has_cuda_sources)
+    build.has_gpu_build_elsewhere = catalog_.read_facts(*reads.x86_wheel, ReadDepth::glance).is_gpu_build;
+}
+
+void GpuJudge::read_binaries(const Package& package, const Candidate& candidate, Build& build) const {
+  const std::optional<WheelFacts> known = std::exchange(
+      build.facts, catalog_.read_facts(build.file, first_read_depth(package.name, build.file.size)));
+  WheelFacts& facts = *build.facts;
+  if (!facts.is_gpu_build && facts.cpu.empty() && package.is_known_gpu_package)
     facts = facts_from_metadata(candidate, *build.metadata, target_).value_or(facts);
-  }
-  build.rejection = check_facts(package, facts);
-  // Torch and NVIDIA's packages bring the libraries that a wheel which requires them was built against.
-  const bool declares_libraries = names_cuda_library(*build.metadata) && !build.declared.has_broken_extras;
-  if (!build.rejection && facts.is_gpu_build && !facts.needed_libraries && !declares_libraries &&
-      !requires_torch(*build.metadata)) {
-    facts.needed_libraries = catalog_.read_facts(build.file, ReadDepth::full).needed_libraries;
-  }
-  build.facts = std::move(facts);
+  if (known && !facts.needed_libraries) facts.needed_libraries = known->needed_libraries;
+  judge_facts(package, build);
+  if (build.rejection || facts.evidence != Evidence::inspected || !wants_full_read(package.name, facts))
+    return;
+  facts = catalog_.read_facts(build.file, ReadDepth::full);
+  judge_facts(package, build);
+}
+
+void GpuJudge::judge_facts(const Package& package, Build& build) const {
+  build.rejection = check_facts(package, *build.facts);
+  build.lacks_code.reset();
+  if (build.rejection && build.rejection->kind == Rejection::Kind::no_code && !package.is_known_gpu_package &&
+      !package.is_listed)
+    build.lacks_code = std::exchange(build.rejection, std::nullopt);
+}
+
+std::optional<Rejection> GpuJudge::check_label(const Package& package, const Candidate& candidate) const {
+  const BuildLabel label = parse_build_label(candidate.version.local());
+  if (assumes_fit(package)) return std::nullopt;
+  if (label.is_for_an_image() && !request_.direct.contains(torch_name()))
+    return Rejection{Rejection::Kind::misfit, "is built for the torch of one of NVIDIA's container images"};
+  return label.cuda ? check_cuda_major(label.cuda->cuda.major) : std::nullopt;
 }
 
 std::optional<Rejection> GpuJudge::check_listing(const Package& package, const Candidate& candidate) const {
@@ -146,11 +181,7 @@ std::optional<Rejection> GpuJudge::check_facts(const Package& package, const Whe
     return std::nullopt;
   for (const Target& target : request_.targets) {
     if (auto misfit = find_misfit(facts, target)) {
-      const auto kind = misfit->kind == Misfit::Kind::cpu_build      ? Rejection::Kind::no_gpu_build
-                        : misfit->kind == Misfit::Kind::cuda_too_new ? Rejection::Kind::cuda_too_new
-                        : misfit->kind == Misfit::Kind::ptx_too_new  ? Rejection::Kind::driver_too_old
-                                                                     : Rejection::Kind::misfit;
-      return Rejection{kind, std::move(misfit->reason)};
+      return Rejection{kind_of(*misfit), std::move(misfit->reason)};
     }
   }
   return std::nullopt;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "resolver/candidates/package.h"
+#include "resolver/candidates/signs.h"
 
 namespace gpustack {
 
@@ -13,11 +13,19 @@ class GpuJudge {
   /// By what is at hand: the knowledge files, the shipped facts, and the file's name and place.
   void judge_unread(const Package& package, const Candidate& candidate, Build& build) const;
 
-  /// Whether a build that has its metadata may hold GPU code that nothing at hand describes.
-  bool must_read(const Package& package, const Build& build) const;
-  void read_and_judge(const Package& package, const Candidate& candidate, Build& build) const;
+  /// Whether a build that has its metadata may hold something that nothing at hand describes.
+  bool must_read(const Package& package, const Candidate& candidate, const Build& build,
+                 bool is_beside_gpu) const;
+  void read_and_judge(const Package& package, const Candidate& candidate, Build& build,
+                      bool is_beside_gpu) const;
 
  private:
+  Reads reads_of(const Package& package, const Candidate& candidate, const Build& build,
+                 bool is_beside_gpu) const;
+  void read_binaries(const Package& package, const Candidate& candidate, Build& build) const;
+  /// Sets the rejection, if the build's facts call for one.
+  void judge_facts(const Package& package, Build& build) const;
+  std::optional<Rejection> check_label(const Package& package, const Candidate& candidate) const;
   std::optional<Rejection> check_listing(const Package& package, const Candidate& candidate) const;
   std::optional<Rejection> check_library(const Package& package, const Candidate& candidate,
                                          const Build& build) const;

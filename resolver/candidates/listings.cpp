@@ -120,7 +120,7 @@ class ListingFinder {
 };
 
 /// The distributions that can serve as a package, each as a Listing that lacks its page.
-std::vector<Listing> projects_of(const Package& package) {
+std::vector<Listing> projects_of(const Package& package, const Request& request) {
   std::vector<Listing> projects;
   std::vector<std::string> twins;
   if (package.is_known_gpu_package) {
@@ -142,6 +142,8 @@ std::vector<Listing> projects_of(const Package& package) {
   sort_unique(twins);
   for (const std::string& twin : twins) projects.push_back({.project = twin, .is_twin = true});
   if (projects.empty()) projects.push_back({.project = package.name});
+  if (const auto extra = request.gpu_extras.find(package.name); extra != request.gpu_extras.end())
+    projects.front().cuda_extra = extra->second;
   return projects;
 }
 
@@ -177,11 +179,14 @@ bool gather_candidates(Package& package, const Request& request, const Target& t
     return true;
   }
   ListingFinder finder(request, target, catalog, failure);
-  for (const Listing& project : projects_of(package)) finder.add_project(project);
+  for (const Listing& project : projects_of(package, request)) finder.add_project(project);
   if (!finder.is_whole) return false;
   package.listings = std::move(finder.found);
   package.empty_index = std::move(finder.empty_index);
   list_candidates(package);
+  package.has_cuda_labels = std::ranges::any_of(package.candidates, [](const Candidate& candidate) {
+    return parse_build_label(candidate.version.local()).cuda.has_value();
+  });
   return true;
 }
 

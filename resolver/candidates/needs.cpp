@@ -1,7 +1,9 @@
 #include "resolver/candidates/needs.h"
 
 #include "base/text.h"
+#include "platforms/advice.h"
 #include "platforms/cuda_libraries.h"
+#include "resolver/candidates/torch_ties.h"
 
 namespace gpustack {
 namespace {
@@ -25,15 +27,6 @@ BuildFilter filter_for(const Requirement& requirement) {
     }
   }
   return {};
-}
-
-bool links_torch(const Candidate& candidate, const Build& build, const std::vector<Need>& needs) {
-  if (!build.facts || !build.facts->is_gpu_build) return false;
-  const Framework* framework = candidate.listing != nullptr ? candidate.listing->framework : nullptr;
-  if (build.facts->links_torch || (framework != nullptr && framework->links_torch)) return true;
-  // A quick read does not reach the list of linked libraries.
-  return !build.facts->needed_libraries &&
-         std::ranges::any_of(needs, [](const Need& need) { return need.requirement.name == torch_name(); });
 }
 
 /// All the rules for a release in one. Those for its very version replace those for every version.
@@ -66,8 +59,9 @@ std::vector<Need> NeedFinder::of_build(const Package& package, const Candidate& 
                                        const std::string& extra) const {
   std::vector<Need> needs;
   add_published(*build.metadata, extra, needs);
-  if (extra.empty() && (package.is_known_gpu_package || build.facts))
-    add_gpu_needs(package, candidate, build, needs);
+  if (!extra.empty()) return needs;
+  add_gpu_needs(package, candidate, build, needs);
+  append(needs, torch_ties(request_, target_, package, candidate, build));
   return needs;
 }
 
@@ -146,6 +140,17 @@ void NeedFinder::add_gpu_needs(const Package& package, const Candidate& candidat
   if (listing != nullptr && !listing->cuda_extra.empty())
     add_declared(declared, listing->cuda_extra, Need::Source::added, needs);
   add_declared(build.declared.requirements, "", Need::Source::added, needs);
+  if (const std::string& partner = advice_on(package.name).same_version_as;
+      !partner.empty() && !request_.excluded.contains(partner)) {
+    add({.name = partner,
+         .specifiers = Specifiers::parse("==" + candidate.version.without_local().to_string())},
+        Need::Source::added, needs);
+  }
+  if (build.survey.has_cuda_sources && gets_compiler(package, target_)) {
+    Requirement toolkit = toolkit_requirement();
+    toolkit.specifiers = Specifiers::parse(fmt::format("=={}.*", target_.cuda.major));
+    if (!request_.excluded.contains(toolkit.name)) add(toolkit, Need::Source::added, needs);
+  }
   if (candidate.is_cpu_build()) return;
 
   if (listing != nullptr && listing->framework != nullptr && !build.declared.has_broken_extras) {
@@ -158,12 +163,10 @@ void NeedFinder::add_gpu_needs(const Package& package, const Candidate& candidat
     const auto provider = provider_for(soname, facts, target_);
     if (provider && !request_.excluded.contains(provider->name)) add(*provider, Need::Source::added, needs);
   }
-  if (package.name != torch_name() && facts.cuda && links_torch(candidate, build, needs) &&
-      !request_.excluded.contains(torch_name())) {
-    BuildFilter filter{.cuda_major = facts.cuda->major};
-    if (build.declared.insists_on_minor) filter.cuda_minor = facts.cuda->minor;
-    needs.push_back({{.name = torch_name()}, Need::Source::added, filter});
-  }
+}
+
+bool gets_compiler(const Package& package, const Target& target) {
+  return package.is_listed && !package.allows_cpu && has_toolkit_wheels(target.cuda);
 }
 
 std::vector<std::string> system_libraries(const WheelFacts& facts, const Target& target) {

@@ -8,13 +8,14 @@ bool Condition::admits(std::size_t candidate) const {
 }
 
 bool Candidate::is_cpu_build() const {
-  return (listing != nullptr && listing->is_twin) || (build && build->facts && !build->facts->is_gpu_build);
+  if (listing != nullptr && listing->is_twin) return true;
+  return build && (build->is_pure_stand_in || (build->facts && !build->facts->is_gpu_build));
 }
 
 std::optional<MajorMinor> Candidate::cuda() const {
   if (build && build->facts) return build->facts->is_gpu_build ? build->facts->cuda : std::nullopt;
   if (listing == nullptr || listing->framework == nullptr || !listing->framework->per_cuda_minor)
-    return std::nullopt;
+    return cuda_of_version_label(version.local());
   return variant_cuda(listing->variant);
 }
 
@@ -28,8 +29,18 @@ const std::string& Package::project_of(const Candidate& candidate) const {
   return candidate.listing != nullptr ? candidate.listing->project : name;
 }
 
+std::vector<std::string> missing_symbols(const Candidate& torch, const BuildFilter& filter) {
+  std::vector<std::string> missing;
+  if (filter.symbols == nullptr || torch.exports == nullptr) return missing;
+  for (const std::string& symbol : *filter.symbols) {
+    if (!torch.exports->has(symbol)) missing.push_back(symbol);
+  }
+  return missing;
+}
+
 bool Package::passes(const Candidate& candidate, const BuildFilter& filter) const {
   if (!filter.project.empty() && filter.project != project_of(candidate)) return false;
+  if (!missing_symbols(candidate, filter).empty()) return false;
   if (!filter.cuda_major) return true;
   if (candidate.is_cpu_build()) return false;
   // What is not known yet passes. It is asked again once the candidate has been read.

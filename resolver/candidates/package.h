@@ -46,12 +46,15 @@ struct Rejection {
     /// The page lists it, but it belongs elsewhere. It is never mentioned.
     stray,
     no_file,
+    /// It has wheels for other systems or CPUs only.
+    other_platform,
     unusable,
     // The rest are the GPU rules.
     not_nightly,
     no_gpu_build,
     cuda_too_new,
     driver_too_old,
+    no_code,
     misfit,
   };
 
@@ -69,7 +72,11 @@ struct BuildFilter {
   std::optional<int> cuda_major;
   std::optional<int> cuda_minor;
 
-  bool empty() const { return project.empty() && !cuda_major; }
+  /// Of torch: what an extension imports, and which release that is.
+  const std::vector<std::string>* symbols = nullptr;
+  std::string importer;
+
+  bool empty() const { return project.empty() && !cuda_major && symbols == nullptr; }
   bool operator==(const BuildFilter&) const = default;
 };
 
@@ -113,13 +120,24 @@ struct Build {
   /// For an sdist, a wheel of the same release for some other machine. As in uv, its metadata serves.
   std::optional<PublishedFile> sibling_wheel;
   std::optional<Rejection> rejection;
+  /// It has kernels for other GPUs only. Whether that rejects it depends on what requires it.
+  std::optional<Rejection> lacks_code;
   std::optional<WheelFacts> facts;
+  /// All false unless there was a reason to look.
+  FileSurvey survey;
+
+  /// Its release's x86_64 wheel is a GPU build, and this file is not.
+  bool has_gpu_build_elsewhere = false;
+  /// `file` is a pure wheel, taken because the one for the target's platform does not fit.
+  bool is_pure_stand_in = false;
   DeclaredRelease declared;
   /// Null until it is loaded.
   const Metadata* metadata = nullptr;
-  /// Holds a recipe's metadata, which no index has.
-  std::unique_ptr<Metadata> recipe_metadata;
-  /// False while a costly step remains: reading the wheel, or running an sdist's backend.
+  /// Holds metadata that no index has in this form, such as a recipe's.
+  std::unique_ptr<Metadata> own_metadata;
+  /// Only its sdist's backend can tell its requirements.
+  bool is_unprepared = false;
+  /// The costly step is done: reading the wheel, or running an sdist's backend.
   bool is_inspected = false;
   /// By extra, with the empty name for those that always apply.
   std::map<std::string, std::vector<Dependency>> dependencies;
@@ -136,6 +154,9 @@ struct Candidate {
   std::size_t release = 0;
   /// Null until its file is chosen, which for most candidates is never.
   std::unique_ptr<Build> build;
+
+  /// Of torch, once an extension needs to know.
+  const TorchExports* exports = nullptr;
 
   bool is_rejected() const { return build && build->rejection; }
   bool has_metadata() const { return build && build->metadata != nullptr; }
@@ -154,7 +175,11 @@ struct Package {
 
   /// The knowledge files or a recipe name it, so it must be a GPU build unless `allows_cpu`.
   bool is_known_gpu_package = false;
+  /// The manifest has it under `frameworks`.
+  bool is_listed = false;
   bool allows_cpu = false;
+  /// Some release's version has a label such as +cu128.
+  bool has_cuda_labels = false;
   bool is_cuda_library = false;
   bool per_cuda_minor = false;
   std::optional<RecipeOffer> recipe;
@@ -176,6 +201,10 @@ struct Package {
   bool is_in_play = false;
   /// Some candidate has GPU facts, so its ranking may change as more is learnt.
   bool has_facts = false;
+  /// One of its sdists only downloads a wheel, so none of them is run.
+  bool has_stubs = false;
+  /// Some condition asks for symbols.
+  bool wants_exports = false;
   std::map<std::string, Condition> conditions;
   std::set<std::string> wanted_extras;
   /// By candidate. Those with the same number are admitted by the same conditions.
@@ -186,6 +215,9 @@ struct Package {
   const std::string& project_of(const Candidate& candidate) const;
   bool passes(const Candidate& candidate, const BuildFilter& filter) const;
 };
+
+/// Those of the filter's symbols that a torch is known to lack.
+std::vector<std::string> missing_symbols(const Candidate& torch, const BuildFilter& filter);
 
 /// One candidate of one package.
 struct Choice {

@@ -5,12 +5,13 @@
 #include <tuple>
 
 #include "platforms/cuda_libraries.h"
+#include "resolver/candidates/file_choice.h"
 
 namespace gpustack {
 namespace {
 
 constexpr std::size_t releases_a_minor_may_hold_back = 4;
-constexpr std::int64_t stale_wheel_seconds = std::int64_t{2} * 365 * 24 * 3600;
+constexpr std::int64_t stale_wheel_seconds = 2 * seconds_a_year;
 
 enum class Standing { locked, wanted_nightly, locked_release, usual, last_resort };
 enum class Delivery { wheel, recipe, stale_wheel };
@@ -72,7 +73,8 @@ Delivery delivery_of(const Candidate& candidate, std::int64_t recipe_date) {
 }
 
 bool follows_cuda(const Package& package) {
-  return package.is_known_gpu_package || package.has_facts || package.is_cuda_library;
+  return package.is_known_gpu_package || package.has_facts || package.has_cuda_labels ||
+         package.is_cuda_library;
 }
 
 /// How the CUDA of each build suits the target, for candidates met newest first.
@@ -101,7 +103,10 @@ class CudaMatcher {
     }
     const MajorMinor likely = cuda.value_or(ceiling.cuda.value_or(target_.cuda));
     const int major = candidate.cuda_major().value_or(likely.major);
-    tier.majors_behind = ceiling.is_cpu ? cpu_build_distance : std::max(0, target_.cuda.major - major);
+    const bool is_labelled_cpu =
+        !package_.is_known_gpu_package && parse_build_label(candidate.version.local()).is_cpu_build;
+    tier.majors_behind =
+        ceiling.is_cpu || is_labelled_cpu ? cpu_build_distance : std::max(0, target_.cuda.major - major);
     if (package_.per_cuda_minor) {
       tier.minor = is_too_far_back(candidate) ? MinorMatch::other : match_minor(likely);
     }
@@ -187,7 +192,8 @@ void rank_candidates(Package& package, const Request& request, const Target& tar
   package.ranking.resize(candidates.size());
   std::iota(package.ranking.begin(), package.ranking.end(), 0);
   std::vector<Version> releases;
-  if (package.is_known_gpu_package || package.listings.size() > 1 || wants_lowest) {
+  if (package.is_known_gpu_package || package.has_cuda_labels || package.listings.size() > 1 ||
+      wants_lowest) {
     for (const Candidate& candidate : candidates) releases.push_back(candidate.version.without_local());
   }
   const auto is_better = [&](std::size_t left, std::size_t right) {

@@ -10,6 +10,7 @@
 #include "base/url.h"
 #include "platforms/cuda_libraries.h"
 #include "platforms/fit.h"
+#include "resolver/candidates/torch_ties.h"
 
 namespace gpustack {
 namespace {
@@ -42,7 +43,12 @@ void record_dependencies(const Pick& pick, const PickTable& picks, LockedPackage
     Requirement requirement = dependency->need.requirement;
     if (dependency->need.source == Need::Source::added) {
       if (reached.empty()) reach_declared(pick.choice.package, picks, reached);
-      if (!reached.insert(required).second) continue;
+      bool is_new = reached.insert(required).second;
+      for (const std::string& extra : requirement.extras) {
+        for (const Dependency& brought : picks.at(required)->choice.build().dependencies.at(extra))
+          is_new |= reached.insert(brought.condition->package).second;
+      }
+      if (!is_new) continue;
       locked.added.push_back(requirement.to_string());
     } else if (dependency->need.source == Need::Source::widened) {
       const Version& version = picks.at(required)->choice.candidate().version;
@@ -98,8 +104,12 @@ void record_gpu(const Choice& choice, MajorMinor stack_cuda, const Target& targe
     // `assume-fit` left it unread.
     locked.gpu = WheelFacts{.is_gpu_build = true};
   }
-  locked.is_pinned =
-      package.direct == nullptr && (package.is_known_gpu_package || package.is_cuda_library || locked.gpu);
+  locked.is_for_other_gpus = build.lacks_code.has_value();
+  const bool is_chosen_for_gpu = locked.gpu || !locked.added.empty() || build.is_pure_stand_in ||
+                                 package.has_cuda_labels || package.has_facts ||
+                                 is_torch_extension(choice.candidate(), build);
+  locked.is_pinned = package.direct == nullptr &&
+                     (package.is_known_gpu_package || package.is_cuda_library || is_chosen_for_gpu);
 }
 
 }  // namespace

@@ -7,10 +7,12 @@ namespace gpustack {
 namespace {
 
 constexpr std::size_t most_reasons_a_package = 4;
+constexpr std::size_t most_symbols = 3;
 constexpr std::size_t most_steps = 12;
 
 std::string describe_need(const Need& need) {
   std::string text = need.requirement.to_string();
+  if (need.filter.symbols != nullptr) return text + " with the symbols that it imports";
   if (need.filter.cuda_major && need.requirement.extras.empty()) {
     text += fmt::format(" built for CUDA {}", *need.filter.cuda_major);
     if (need.filter.cuda_minor) text += fmt::format(".{}", *need.filter.cuda_minor);
@@ -111,9 +113,37 @@ class Explainer {
     const std::string& required = stop.edges.front().dependency.need.requirement.name;
     result_.involves_gpu_rules |=
         stop.is_dead_end && gpu_twin(required, universe_.target().cuda.major).has_value();
-    if (!any_admitted) result_.lines.push_back(describe_absence(stop));
+    const std::optional<std::string> lack =
+        any_admitted && !stop.is_dead_end ? std::nullopt : describe_missing_symbol(stop);
+    if (lack) result_.lines.push_back(*lack);
+    if (!any_admitted && !lack) result_.lines.push_back(describe_absence(stop));
     for (std::string& line : describe_rejections(package, stop.rejected))
       result_.lines.push_back(std::move(line));
+  }
+
+  /// Of the best torch that only its symbols rule out.
+  static std::optional<std::string> describe_missing_symbol(const Explanation::Stop& stop) {
+    for (const std::size_t index : stop.package->ranking) {
+      const Choice torch{stop.package, index};
+      if (torch.candidate().is_rejected() ||
+          !std::ranges::all_of(stop.edges, [&](const Conflict::Edge& edge) {
+            return edge.dependency.condition->admits_version[index];
+          }))
+        continue;
+      for (const Conflict::Edge& edge : stop.edges) {
+        auto names =
+            transformed(missing_symbols(torch.candidate(), edge.dependency.need.filter), symbol_in_words);
+        if (names.empty()) continue;
+        if (torch.candidate().exports->digests.empty())
+          return describe(torch) + " was not read for its symbols";
+        if (const std::size_t count = names.size(); count > most_symbols) {
+          names.resize(most_symbols - 1);
+          names.push_back(fmt::format("{} more", count - names.size()));
+        }
+        return fmt::format("{} lacks {}", describe(torch), list_in_words(names));
+      }
+    }
+    return std::nullopt;
   }
 
   std::string describe_absence(const Explanation::Stop& stop) const {

@@ -5,7 +5,9 @@
 
 #include "base/quoting.h"
 #include "base/text.h"
+#include "platforms/advice.h"
 #include "platforms/fit.h"
+#include "resolver/candidates/torch_ties.h"
 
 namespace gpustack {
 namespace {
@@ -52,9 +54,40 @@ std::optional<Choice> first_that_fits(Package& package, const std::vector<std::s
     if (++tried > most_builds_tried) break;
     universe.load_metadata(choice);
     if (!choice.candidate().is_rejected() && choice.build().file.is_wheel()) universe.inspect(choice);
-    if (!choice.candidate().is_rejected()) return choice;
+    if (!choice.candidate().is_rejected() && !choice.build().lacks_code) return choice;
   }
   return std::nullopt;
+}
+
+bool is_tie_to_torch(const Conflict::Edge& edge) {
+  return edge.from && edge.dependency.condition->package->name == torch_name() &&
+         edge.from->candidate().form != Candidate::Form::recipe &&
+         is_torch_extension(edge.from->candidate(), edge.from->build()) &&
+         (edge.dependency.need.source == Need::Source::added
+              ? edge.dependency.need.filter.cuda_major == std::nullopt
+              : edge.dependency.need.requirement.specifiers.pinned().has_value());
+}
+
+/// What pins torch mostly pins its extensions too, and they have to move with it.
+void free_extensions(const Explanation::Stop& stop, const Conflict::Edge& edge, const Universe& universe,
+                     std::vector<std::string>& overrides, std::vector<std::string>& changes) {
+  const std::vector<Requirement>& beside =
+      edge.from ? edge.from->build().metadata->requirements : universe.request().requirements;
+  for (const Requirement& requirement : beside) {
+    const Framework* framework = find_framework(requirement.name);
+    if (framework == nullptr || !framework->links_torch || !requirement.marker.extras().empty() ||
+        requirement.specifiers.to_string() == requirement.specifiers.lower_bounds().to_string())
+      continue;
+    // The nearest torch suits one that is tied to this stop.
+    if (std::ranges::any_of(
+            stop.edges, [&](const auto& tie) { return tie.from && tie.from->project() == requirement.name; }))
+      continue;
+    if (edge.from) {
+      overrides.push_back(requirement.name);
+    } else {
+      changes.push_back("require " + double_quoted(requirement.name));
+    }
+  }
 }
 
 void suggest_nearest(const Explanation::Stop& stop, Universe& universe, std::vector<std::string>& hints) {
@@ -74,7 +107,8 @@ void suggest_nearest(const Explanation::Stop& stop, Universe& universe, std::vec
   for (const Conflict::Edge& edge : stop.edges) {
     if (edge.dependency.condition->admits_version[nearest->index]) continue;
     // gpustack's own additions state what a binary needs, which no override changes.
-    if (edge.dependency.need.source == Need::Source::added) return;
+    if (edge.dependency.need.source == Need::Source::added || is_tie_to_torch(edge)) return;
+    if (stop.package->name == torch_name()) free_extensions(stop, edge, universe, overrides, changes);
     Requirement wanted = edge.dependency.need.requirement;
     wanted.specifiers = Specifiers::parse((nearest->index < boundary ? ">=" : "==") + version);
     if (edge.from) {
@@ -131,6 +165,35 @@ void suggest_spelling(const std::string& name, std::vector<std::string>& hints) 
     hints.push_back(fmt::format("did you mean `{}`?", *nearest));
 }
 
+void suggest_for_lack_of_files(const Explanation::Stop& stop, Universe& universe,
+                               std::vector<std::string>& hints) {
+  const Package& package = *stop.package;
+  if (package.is_known_gpu_package || stop.rejected.empty()) return;
+  const std::vector<std::string> advice = advice_hints(package.name);
+  append(hints, advice);
+  if (package.has_stubs) {
+    hints.push_back(
+        fmt::format("to take its wheels, add its maker's index under [indexes]: vendor = {{ url = \"URL\", "
+                    "packages = {} }}",
+                    toml_strings({package.name})));
+  } else if (advice.empty() && any_rejected(stop, Rejection::Kind::other_platform) &&
+             !any_rejected(stop, Rejection::Kind::no_file) && !package.has_facts) {
+    hints.push_back(
+        fmt::format("if its source builds on {}, give {} a git source under [tool.uv.sources], or a recipe",
+                    universe.target().platform.cpu, package.name));
+  }
+  const auto has_pure_wheel = [&](std::size_t index) {
+    const Candidate& candidate = package.candidates[index];
+    return candidate.build->rejection->is_gpu_rule() && candidate.listing != nullptr &&
+           !candidate.listing->page
+                ->files(candidate.release, [](std::string_view name) { return name.ends_with("-any.whl"); })
+                .empty();
+  };
+  if (!package.allows_cpu && package.has_facts && std::ranges::any_of(stop.rejected, has_pure_wheel))
+    hints.push_back("to take its pure Python wheel, add to gpu-stack.toml: allow-cpu = " +
+                    toml_strings({package.name}));
+}
+
 void suggest_for(const Explanation::Stop& stop, Universe& universe, std::vector<std::string>& hints) {
   const Package& package = *stop.package;
   if (package.candidates.empty() && !package.is_known_gpu_package && !stop.edges.front().from)
@@ -157,9 +220,18 @@ void suggest_for(const Explanation::Stop& stop, Universe& universe, std::vector<
                     driver));
     break;
   }
+  for (const Conflict::Edge& edge : stop.edges) {
+    if (!stop.is_dead_end || !is_tie_to_torch(edge) || edge.dependency.need.source != Need::Source::added)
+      continue;
+    hints.push_back(
+        fmt::format("{0} is compiled for one torch; take another release of it, or if you know that it "
+                    "loads, add to gpu-stack.toml: assume-fit = {1}",
+                    edge.from->project(), toml_strings({edge.from->project()})));
+  }
+  if (stop.is_dead_end) suggest_for_lack_of_files(stop, universe, hints);
   const bool is_dependency = stop.edges.front().from.has_value();
   if (stop.is_dead_end && is_dependency && !package.is_known_gpu_package &&
-      any_rejected(stop, Rejection::Kind::misfit)) {
+      any_rejected(stop, Rejection::Kind::no_code)) {
     hints.push_back(fmt::format("if {} is used on other GPUs only, add to gpu-stack.toml: assume-fit = {}",
                                 package.name, toml_strings({package.name})));
   }
@@ -203,8 +275,30 @@ std::optional<std::string> suggest_driver(const Package& package, const std::vec
   return std::nullopt;
 }
 
+std::vector<std::string> advice_hints(const std::string& package) {
+  const Advice& advice = advice_on(package);
+  if (!advice.instead.empty()) return {advice.instead};
+  if (advice.successor.empty()) return {};
+  return {
+      fmt::format("{0} has the same imports: require it instead, and if another package requires {1}, add to "
+                  "gpu-stack.toml: overrides = {2}",
+                  advice.successor, package, toml_strings({package + " ; sys_platform == 'never'"}))};
+}
+
+std::string how_to_accept_old(const Choice& choice) {
+  return "to accept the old release, require " +
+         double_quoted(choice.project() + "==" + choice.candidate().version.without_local().to_string());
+}
+
 std::vector<std::string> find_hints(const Explanation& explanation, Universe& universe) {
   std::vector<std::string> hints;
+  for (const Explanation::Stop& stop : explanation.stops) {
+    const auto extra = universe.request().gpu_extras.find(stop.package->name);
+    if (extra == universe.request().gpu_extras.end()) continue;
+    hints.push_back(fmt::format(
+        "{} gets the GPU from its extra `{}`; to do without, add to gpu-stack.toml: allow-cpu = {}",
+        extra->first, extra->second, toml_strings({extra->first})));
+  }
   for (const bool dead_ends : {true, false}) {
     for (const Explanation::Stop& stop : explanation.stops) {
       try {

@@ -16,4 +16,8 @@ std::vector<std::string> find_hints(const Explanation& explanation, Universe& un
 std::optional<std::string> suggest_driver(const Package& package, const std::vector<std::size_t>& rejected,
                                           const Universe& universe);
 
+/// What advice.toml offers for a package that has no file worth having.
+std::vector<std::string> advice_hints(const std::string& package);
+std::string how_to_accept_old(const Choice& choice);
+
 }  // namespace gpustack

@@ -9,14 +9,11 @@
 #include "platforms/fit.h"
 #include "resolver/candidates/ranking.h"
 #include "resolver/report/hints.h"
+#include "resolver/report/stack.h"
 #include "resolver/report/why_not_newest.h"
 
 namespace gpustack {
 namespace {
-
-constexpr std::int64_t seconds_a_year = std::int64_t{365} * 24 * 3600;
-
-bool is_named_by_user(const Pick& pick) { return pick.required_by.front().first == nullptr; }
 
 /// Also where a vendor's GPU build took the place of the CPU build that uv.lock had.
 bool keeps_locked_release(const Choice& choice) {
@@ -64,6 +61,7 @@ class NoteWriter {
       if (pick.choice.build().facts) on_facts(pick.choice, *pick.choice.build().facts);
     }
     on_cuda_sdists();
+    for (const Pick& pick : picks_) on_linker(pick);
     for (const Target& target : universe_.request().targets) on_compilers(target);
     return std::move(notes_);
   }
@@ -89,9 +87,7 @@ class NoteWriter {
                               why->cause == WhyNotNewest::Cause::passed_over;
     if (is_named_by_user(pick) && !is_by_choice && released != 0 &&
         date_of(why->newer) - released > seconds_a_year) {
-      const std::string pin =
-          choice.project() + "==" + choice.candidate().version.without_local().to_string();
-      hints.push_back("to accept the old release, require " + double_quoted(pin));
+      hints.push_back(how_to_accept_old(choice));
       return Refusal{
           fmt::format("on {}, the GPU rules hold {} more than a year behind {}{}",
                       describe_targets(universe_), describe(choice), newer, indented(why->reasons)),
@@ -125,9 +121,9 @@ class NoteWriter {
     };
     const auto library = cuda_library_package(choice.package->name, choice.candidate().version);
     if (std::ranges::any_of(pick.required_by, is_widened) && !library->corrected_release) {
-      notes_.push_back({Note::Level::note, describe(choice) +
-                                               " replaces the pinned release of the same library, whose "
-                                               "wrong inner tag makes uv reinstall it on every run"});
+      notes_.push_back({Note::Level::detail, describe(choice) +
+                                                 " replaces the pinned release of the same library, whose "
+                                                 "wrong inner tag makes uv reinstall it on every run"});
     }
   }
 
@@ -185,15 +181,50 @@ class NoteWriter {
     std::vector<std::string> gaps;
     for (const Target& target : universe_.request().targets) {
       append(gaps, partial_fit_notes(facts, target));
+      if (const auto doubt = doubt_of_glibc(facts, target)) {
+        notes_.push_back({Note::Level::note,
+                          fmt::format("{}'s {}", describe(choice), *doubt),
+                          {"say what `ldd --version` shows there in gpu-stack.toml: glibc = \"X.Y\""}});
+      }
     }
+    // Such parts are for other GPUs, and their package does not load them on this one.
     if (!gaps.empty())
       notes_.push_back(
-          {Note::Level::note, fmt::format("part of {} will not run:{}", describe(choice), indented(gaps))});
+          {Note::Level::detail, fmt::format("part of {} will not run:{}", describe(choice), indented(gaps))});
+
     const std::vector<std::string> missing = system_libraries(facts, universe_.target());
     if (!missing.empty()) {
       notes_.push_back(
           {Note::Level::note, fmt::format("{} loads {}, which no wheel provides and the system must",
                                           describe(choice), list_in_words(missing))});
+    }
+  }
+
+  /// Unlike NVIDIA's other libraries, nvJitLink must be at least as new as the code that it links.
+  void on_linker(const Pick& linker) {
+    const std::string& name = linker.choice.package->name;
+    const auto library = linker.choice.package->is_cuda_library
+                             ? cuda_library_package(name, linker.choice.candidate().version)
+                             : std::nullopt;
+    if (!library || !library->is_linker || !library->toolkit) return;
+    for (const auto& edge : linker.required_by) {
+      const Pick* user = edge.first != nullptr ? find_pick(picks_, edge.first->name) : nullptr;
+      if (user == nullptr || edge.first->is_cuda_library || edge.first->name == torch_name()) continue;
+      // A compiler such as numba-cuda links the code of those that require it.
+      std::vector<const Pick*> owners = {user};
+      for (const auto& above : user->required_by) {
+        if (above.first != nullptr) owners.push_back(find_pick(picks_, above.first->name));
+      }
+      for (const Pick* owner : owners) {
+        const auto cuda = owner->choice.candidate().cuda();
+        if (!cuda || cuda->major != library->toolkit->major || *cuda <= *library->toolkit) continue;
+        return notes_.push_back(
+            {Note::Level::warning,
+             fmt::format("{} is built with CUDA {}, and the older {} may fail to link its code",
+                         describe(owner->choice), cuda->to_string(), describe(linker.choice)),
+             {"to take a newer one, add to gpu-stack.toml: overrides = " +
+              toml_strings({fmt::format("{}>={}", name, cuda->to_string())})}});
+      }
     }
   }
 

@@ -54,6 +54,11 @@ std::optional<int> likely_cuda_major(const Candidate& candidate) {
   return std::nullopt;
 }
 
+bool has_own_kernels(const Build& build) {
+  return build.facts && !build.lacks_code &&
+         (build.facts->general != GpuCode{} || !build.facts->alternatives.empty());
+}
+
 /// One pass from the user's requirements. It takes the proposed candidate where that still fits, and else the
 /// best one that does. It loads the metadata of each.
 class Walk {
@@ -81,6 +86,8 @@ class Walk {
   struct Visit {
     Pick pick{.extras = {""}};
     bool is_decided = false;
+    /// It has kernels for this GPU, or all that requires it is backed in turn.
+    bool is_backed = false;
 
     bool has_choice() const { return pick.choice.package != nullptr; }
   };
@@ -131,6 +138,7 @@ class Walk {
     order_.push_back(&package);
     if (index) {
       visit.pick.choice = {&package, *index};
+      visit.is_backed = has_own_kernels(visit.pick.choice.build()) || has_backers(visit);
 
       // A copy, because a package may want more extras of itself.
       for (const std::string& extra : std::set(visit.pick.extras)) expand(visit.pick.choice, extra);
@@ -157,8 +165,11 @@ class Walk {
     // needed.
     if (proposed) {
       const Choice choice{&package, *proposed};
-      if (is_open_to(visit, package, choice.index) && examine(choice) && universe_.inspect(choice))
-        return choice.index;
+      if (is_open_to(visit, package, choice.index) && examine(choice) && universe_.inspect(choice)) {
+        // Off the proposal, what requires it may not have been read yet.
+        if (!choice.build().lacks_code || !is_as_proposed_ || has_backers(visit)) return choice.index;
+        universe_.reject_for_lack_of_code(choice);
+      }
     }
     is_as_proposed_ = false;
     for (std::size_t place = 0; place < package.ranking.size();) {
@@ -169,6 +180,13 @@ class Walk {
       place = is_open && !choice.candidate().is_rejected() ? 0 : place + 1;
     }
     return std::nullopt;
+  }
+
+  /// Kernels for other GPUs do no harm below a package that has its own for this one.
+  bool has_backers(const Visit& visit) const {
+    return std::ranges::all_of(visit.pick.required_by, [&](const auto& edge) {
+      return edge.first != nullptr && visits_.at(edge.first).is_backed;
+    });
   }
 
   static bool is_named(const Visit& visit) { return visit.pick.required_by.front().first == nullptr; }

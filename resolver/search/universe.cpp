@@ -3,9 +3,18 @@
 #include <utility>
 
 #include "resolver/candidates/ranking.h"
+#include "resolver/candidates/torch_ties.h"
 
 namespace gpustack {
 namespace {
+
+/// Each costs hundreds of megabytes, and an extension that none of these suits is unlikely to suit any.
+constexpr std::size_t most_export_reads = 4;
+
+/// Only a published release is like the others of its series.
+bool is_usual_release(const Candidate& torch) {
+  return torch.listing != nullptr && !torch.version.is_prerelease();
+}
 
 /// Evaluates a condition, and splits each class of candidates that it cuts through.
 void apply_condition(Package& package, Condition& condition) {
@@ -61,14 +70,16 @@ Dependency Universe::depend(Need need) {
   Package& required = package(need.requirement.name);
   std::string key = need.requirement.specifiers.to_string();
   if (!need.filter.empty()) {
-    key += fmt::format(" {} {} {}", need.filter.project, need.filter.cuda_major.value_or(-1),
-                       need.filter.cuda_minor.value_or(-1));
+    key += fmt::format(" {} {} {} {}", need.filter.importer, need.filter.project,
+                       need.filter.cuda_major.value_or(-1), need.filter.cuda_minor.value_or(-1));
   }
   const auto [entry, is_new] = required.conditions.try_emplace(key);
   if (is_new) {
     entry->second = {&required, need.requirement.specifiers, need.filter};
     if (required.is_in_play) apply_condition(required, entry->second);
   }
+  if (need.filter.symbols != nullptr && !std::exchange(required.wants_exports, true) && required.is_in_play)
+    attach_shipped_exports(required);
   required.wanted_extras.insert(need.requirement.extras.begin(), need.requirement.extras.end());
   return {std::move(need), &entry->second};
 }
@@ -88,6 +99,8 @@ void Universe::bring_into_play(Package& package) {
   package.is_in_play = true;
   package.classes.assign(package.candidates.size(), 0);
   for (auto& entry : package.conditions) apply_condition(package, entry.second);
+  if (package.wants_exports) attach_shipped_exports(package);
+  has_gpu_package_ |= package.is_known_gpu_package && !package.allows_cpu;
   in_play_.push_back(&package);
   ++knowledge_;
 }
@@ -112,6 +125,9 @@ void Universe::load_metadata(const Choice& choice, bool may_fail) {
     if (answer.failure != nullptr) throw *answer.failure;
     if (answer.value == nullptr) continue;
     examiner_.adopt_metadata(*choice.package, choice.candidate(), *answer.value, choice.build());
+    // Else a conflict over its torch would hide that it is no use with any.
+    if (requires_torch(*choice.build().metadata))
+      examiner_.reject_if_stub(*choice.package, choice.candidate(), choice.build());
     ++knowledge_;
     return;
   }
@@ -120,15 +136,51 @@ void Universe::load_metadata(const Choice& choice, bool may_fail) {
 void Universe::start_inspecting(const Choice& choice) const {
   if (!choice.candidate().has_metadata() || choice.candidate().is_rejected() || choice.build().is_inspected)
     return;
-  examiner_.start_inspecting(choice.candidate(), choice.build());
+  examiner_.start_inspecting(*choice.package, choice.build());
 }
 
 bool Universe::inspect(const Choice& choice) {
-  if (choice.build().is_inspected) return true;
-  examiner_.inspect(*choice.package, choice.candidate(), choice.build());
-  choice.build().dependencies.clear();
+  if (examiner_.must_inspect(*choice.package, choice.candidate(), choice.build(), has_gpu_package_)) {
+    examiner_.inspect(*choice.package, choice.candidate(), choice.build(), has_gpu_package_);
+    choice.build().dependencies.clear();
+    ++knowledge_;
+    if (!take_in_facts(choice)) return false;
+  }
+  return read_exports(choice);
+}
+
+void Universe::reject_for_lack_of_code(const Choice& choice) {
+  choice.build().rejection = std::exchange(choice.build().lacks_code, std::nullopt);
   ++knowledge_;
-  return take_in_facts(choice);
+}
+
+void Universe::attach_shipped_exports(Package& torch) const {
+  for (Candidate& candidate : torch.candidates) {
+    if (is_usual_release(candidate))
+      candidate.exports = catalog().shipped_exports(series_of(candidate.version));
+  }
+}
+
+bool Universe::read_exports(const Choice& torch) {
+  static const TorchExports unread;
+  Candidate& chosen = torch.candidate();
+  if (!torch.package->wants_exports || chosen.exports != nullptr || !torch.build().file.is_platform_wheel())
+    return true;
+  const TorchExports& exports =
+      ++export_reads_ > most_export_reads ? unread : catalog().read_exports(torch.build().file);
+  // Libraries without a section table tell nothing.
+  if (&exports != &unread && exports.digests.empty()) {
+    --export_reads_;
+    return true;
+  }
+  chosen.exports = &exports;
+  for (Candidate& other : torch.package->candidates) {
+    if (is_usual_release(chosen) && is_usual_release(other) &&
+        series_of(other.version) == series_of(chosen.version))
+      other.exports = &exports;
+  }
+  ++knowledge_;
+  return false;
 }
 
 const std::vector<Dependency>& Universe::dependencies(const Choice& choice, const std::string& extra) {
@@ -157,6 +209,7 @@ bool Universe::take_in_facts(const Choice& choice) {
   Package& package = *choice.package;
   const Build& build = choice.build();
   package.has_facts = package.has_facts || (build.facts && build.facts->is_gpu_build);
+  has_gpu_package_ |= package.has_facts;
   if (build.rejection) return false;
   if (!package.has_facts && !package.is_known_gpu_package) return true;
   const std::vector<std::size_t> before = package.ranking;

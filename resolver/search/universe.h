@@ -43,12 +43,17 @@ class Universe {
   void start_inspecting(const Choice& choice) const;
   /// Reads the wheel, or runs the sdist's backend, if that is needed. The result is as for choose_file().
   bool inspect(const Choice& choice);
+  /// For a build that lacks code for the GPU, where nothing makes up for that.
+  void reject_for_lack_of_code(const Choice& choice);
   /// The build must have its metadata.
   const std::vector<Dependency>& dependencies(const Choice& choice, const std::string& extra);
 
  private:
   void wait();
   bool take_in_facts(const Choice& choice);
+  void attach_shipped_exports(Package& torch) const;
+  /// False when there was something to read.
+  bool read_exports(const Choice& torch);
 
   Examiner examiner_;
   Prefetcher prefetcher_;
@@ -59,6 +64,9 @@ class Universe {
   std::span<const Request> upcoming_;
   std::vector<std::unique_ptr<Universe>> scouts_;
   std::size_t knowledge_ = 0;
+  /// Some package in play is a GPU package.
+  bool has_gpu_package_ = false;
+  std::size_t export_reads_ = 0;
   PageFailure page_failure_;
 };
 

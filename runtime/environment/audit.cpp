@@ -52,8 +52,8 @@ void take_cpu_of(const InstalledPackage& package, Target& target, CheckRow& row)
   target.platform.cpu = package.facts.cpu;
 }
 
-void judge_fit(const InstalledPackage& package, const InstalledGpuPackages& gpu_packages, Target target,
-               CheckRow& row) {
+void judge_fit(const InstalledPackage& package, const InstalledGpuPackages& gpu_packages,
+               const Expectations& expectations, Target target, CheckRow& row) {
   // What counts here is what the driver can run. Of several builds, a package loads that of its base's CUDA.
   target.cuda = target.driver_cuda;
   if (!package.facts.alternatives.empty()) {
@@ -74,7 +74,11 @@ void judge_fit(const InstalledPackage& package, const InstalledGpuPackages& gpu_
   const std::string subject = package.distribution.to_string();
   const std::string relock =
       "describe this machine in gpu-stack.toml (`gpustack init`), and run `gpustack sync`";
-  if (misfit->kind == Misfit::Kind::cuda_too_new && package.facts.cuda) {
+  if (misfit->kind == Misfit::Kind::no_code &&
+      expectations.for_other_gpus.contains(package.distribution.name)) {
+    row.detail = package.distribution.version.to_string() + ", for other GPUs";
+    row.notes.push_back("it " + misfit->reason);
+  } else if (misfit->kind == Misfit::Kind::cuda_too_new && package.facts.cuda) {
     const int major = package.facts.cuda->major;
     row.fail({fmt::format("{} is built for CUDA {}, and the driver is too old for that: it offers CUDA {}",
                           subject, major, target.driver_cuda.to_string()),
@@ -130,7 +134,7 @@ CheckRow audit_package(const InstalledPackage& package, const InstalledGpuPackag
     row.detail = build_in_words(package, traced, targets);
     for (Target target : targets) {
       if (!expectations.judges_cpu) take_cpu_of(package, target, row);
-      judge_fit(package, gpu_packages, target, row);
+      judge_fit(package, gpu_packages, expectations, target, row);
     }
     judge_base(package, gpu_packages, row);
     judge_libraries(traced, package, gpu_packages, environment, loader, row);

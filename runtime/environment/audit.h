@@ -18,6 +18,8 @@ struct Expectations {
   bool judges_cpu = true;
   PackageList allow_cpu;
   PackageList assume_fit;
+  /// Those that the lock took though they have no code for this GPU.
+  std::set<std::string> for_other_gpus;
 };
 
 /// The second layer: a row for each GPU package, and one for NVIDIA's libraries.

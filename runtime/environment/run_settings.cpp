@@ -5,7 +5,9 @@
 #include "base/text.h"
 #include "runtime/environment/installed_gpu_packages.h"
 #include "runtime/machine/machine.h"
+#include "system/cache.h"
 #include "system/files.h"
+#include "system/sha256.h"
 
 namespace gpustack {
 namespace {
@@ -81,6 +83,33 @@ void replace_assembler(const PythonEnvironment& environment, Process& process) {
   }
 }
 
+/// Packages that compile at first use look for nvcc in these three places. Where the machine has none, that
+/// of NVIDIA's wheels serves.
+void offer_compiler(const PythonEnvironment& environment, Process& process) {
+  if (environment_variable("CUDA_HOME") || find_program("nvcc") || fs::exists("/usr/local/cuda/bin/nvcc"))
+    return;
+  for (const fs::path& assembler : other_assemblers(environment)) {
+    const fs::path root = assembler.parent_path().parent_path();
+    if (!fs::exists(root / "bin/nvcc")) continue;
+    process.variables["CUDA_HOME"] = root;
+    const auto path = process.variables.find("PATH");
+    process.variables["PATH"] =
+        fmt::format("{}:{}",
+                    path != process.variables.end() ? path->second.value_or("")
+                                                    : environment_variable("PATH").value_or(""),
+                    (root / "bin").string());
+    // The wheels lack the names without a version, which the linker looks for.
+    const fs::path links = cache_folder() / "linker-names-1" / sha256(root.string());
+    std::error_code ignored;
+    fs::create_directories(links, ignored);
+    for (const auto& entry : fs::directory_iterator(root / "lib", ignored)) {
+      const std::string name = entry.path().filename();
+      fs::create_symlink(entry.path(), links / (name.substr(0, name.find(".so.")) + ".so"), ignored);
+    }
+    return put_first("LIBRARY_PATH", {links}, process);
+  }
+}
+
 }  // namespace
 
 void activate(const PythonEnvironment& environment, Process& process) {
@@ -94,6 +123,7 @@ void activate(const PythonEnvironment& environment, Process& process) {
 void add_stack_settings(const PythonEnvironment& environment, Process& process) {
   put_first("LD_LIBRARY_PATH", library_folders(environment), process);
   replace_assembler(environment, process);
+  offer_compiler(environment, process);
 }
 
 }  // namespace gpustack

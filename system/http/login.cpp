@@ -38,7 +38,7 @@ std::optional<Login> LoginSettings::given_for(std::string_view url) const {
   const NamedAddress* above = address_above(url);
   if (above == nullptr) return nearest_on_origin(url);
   // As in uv, a login in the address goes with all that is below it, whatever else is said.
-  const std::optional<Login> written = login_in(above->url);
+  std::optional<Login> written = login_in(above->url);
   const bool lacks_password =
       written && written->password.empty() && above->login && above->login->user == written->user;
   if (written && !lacks_password && (url_prefix(url) + '/').starts_with(url_prefix(above->url) + '/'))

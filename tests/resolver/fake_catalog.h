@@ -66,6 +66,12 @@ class FakeCatalog final : public Catalog {
     return facts_.at(wheel.name);
   }
 
+  FileSurvey survey(const PublishedFile& /*file*/) override { return {}; }
+  const TorchExports* shipped_exports(MajorMinor /*series*/) override { return nullptr; }
+  const TorchExports& read_exports(const PublishedFile& torch) override {
+    throw std::logic_error("no extension imports anything, yet symbols were read: " + torch.name);
+  }
+
   /// The pages and files that were asked for.
   std::set<std::string> asked() const {
     std::set<std::string> names;

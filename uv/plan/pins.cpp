@@ -83,7 +83,7 @@ class PinPlanner {
         add_source_tree(stack, package);
       } else if (plan_.survey.pinned_by_url.contains(&package)) {
         // A URL pin needs no index, but credentials go by the index's name.
-        add_index(stack, package);
+        if (!package.vendor.empty()) add_index(stack, package);
         clear_the_way(stack, package.name, {});
         plan_.constrain({.name = package.name, .url = package.url + "#sha256=" + package.sha256},
                         stack.marker());

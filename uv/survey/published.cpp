@@ -198,9 +198,24 @@ ReleaseForUv describe_release(const std::vector<MetadataUse>& uses, Catalog& cat
   return release;
 }
 
+/// Left to itself, uv would install the release's wheel for the target's platform.
+bool is_pure_stand_in(const UvStack& stack, const LockedPackage& package, Catalog& catalog) {
+  if (!package.is_pinned || !package.file_name.ends_with("-any.whl") || !package.is_index_wheel() ||
+      !stack.request.allow_cpu.covers(package.name))
+    return false;
+  const WheelTags tags(stack.locked.target.platform);
+  const std::vector<PublishedFile> files =
+      files_of_release(ordinary_page(stack, package.name, catalog), package.version);
+  return std::ranges::any_of(files, [&](const PublishedFile& file) {
+    const auto wheel = file.is_platform_wheel() ? WheelName::parse(file.name) : std::nullopt;
+    return wheel && tags.priority(*wheel);
+  });
+}
+
 }  // namespace
 
 bool needs_url_pin(const UvStack& stack, const LockedPackage& package, Catalog& catalog) {
+  if (is_pure_stand_in(stack, package, catalog)) return true;
   if (package.vendor.empty() || !package.gpu || !package.is_index_wheel() || !package.version.local().empty())
     return false;
   // uv takes no URL from a constraint that holds for one extra.

@@ -67,6 +67,8 @@ std::vector<Target> targets_to_judge(const PythonEnvironment& environment, const
     if (std::ranges::any_of(targets, is_alike)) continue;
     Target target = make_target(hardware_of(machine, gpu), environment.python_version);
     target.platform.glibc = machine.glibc.value_or(target.platform.glibc);
+    target.glibc_is_known = true;
+    target.driver = machine.driver;
     target.driver_cuda = machine.driver_cuda.value_or(target.driver_cuda);
     targets.push_back(std::move(target));
   }
@@ -150,6 +152,10 @@ CheckReport check_environment(const PythonEnvironment& environment, const CheckO
   if (options.manifest != nullptr) {
     expectations.allow_cpu = options.manifest->allow_cpu;
     expectations.assume_fit = options.manifest->assume_fit;
+  }
+
+  for (std::size_t at = 0; locked != nullptr && at < locked->packages.size(); ++at) {
+    if (locked->packages[at].is_for_other_gpus) expectations.for_other_gpus.insert(locked->packages[at].name);
   }
 
   if (scope.machine) report.rows = machine_rows(report.machine, newest_cuda_major(locked));

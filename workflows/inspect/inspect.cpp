@@ -6,6 +6,7 @@
 #include "base/url.h"
 #include "indexes/index_catalog.h"
 #include "platforms/cuda_libraries.h"
+#include "platforms/fit.h"
 #include "project/python_choice.h"
 #include "system/host.h"
 #include "system/http/file_url.h"
@@ -110,11 +111,26 @@ void note_inner_tag(ByteSource& bytes, Inspection& inspection) {
   inspection.notes.push_back(note);
 }
 
+/// A verdict rests on the facts that `lock` would have.
+void read_for_inspection(Inspection& inspection, std::uint64_t size,
+                         const std::function<WheelFacts(ReadDepth)>& read) {
+  const std::string package = WheelName::parse(inspection.file_name).value_or(WheelName()).name;
+  const bool judges = inspection.target && inspection.depth == ReadDepth::quick;
+  const auto shipped = judges ? find_shipped_facts(package, inspection.sha256) : std::nullopt;
+  if (judges) inspection.depth = shipped ? ReadDepth::full : first_read_depth(package, size);
+  inspection.facts = shipped ? *shipped : read(inspection.depth);
+  if (judges && !find_misfit(inspection.facts, *inspection.target) &&
+      wants_full_read(package, inspection.facts))
+    inspection.facts = read(inspection.depth = ReadDepth::full);
+}
+
 void read_wheel_bytes(ByteSource& bytes, bool is_local, Inspection& inspection, Reporter& reporter) {
   reporter.status(fmt::format("Reading {}", inspection.file_name));
   if (is_local && bytes.size() <= small_wheel_size) inspection.depth = ReadDepth::full;
   note_inner_tag(bytes, inspection);
-  inspection.facts = read_wheel_facts(bytes, inspection.file_name, inspection.depth);
+  read_for_inspection(inspection, bytes.size(),
+                      [&](ReadDepth depth) { return read_wheel_facts(bytes, inspection.file_name, depth); });
+  if (inspection.torch_exports) inspection.torch_exports = read_torch_exports(bytes, inspection.file_name);
   inspection.bytes_fetched = bytes.bytes_fetched();
   reporter.status("");
 }
@@ -140,7 +156,9 @@ void read_from_index_or_url(const InspectOptions& options, const std::vector<Pla
   const auto shipped =
       find_shipped_facts(WheelName::parse(wheel.file_name).value_or(WheelName()).name, wheel.sha256);
   if (shipped) inspection.depth = ReadDepth::full;
-  inspection.facts = shipped ? *shipped : fetch_wheel_facts(http, wheel, inspection.depth, reporter);
+  read_for_inspection(inspection, wheel.size, [&](ReadDepth depth) {
+    return shipped ? *shipped : fetch_wheel_facts(http, wheel, depth, reporter);
+  });
 }
 
 }  // namespace
@@ -149,6 +167,7 @@ Inspection inspect_wheel(const InspectOptions& options, Reporter& reporter) {
   const auto cuda = parse_inspect_option(options.cuda, "--cuda", "13.0", parse_cuda);
   const std::vector<Platform> platforms = platforms_to_try(options);
   Inspection inspection{.depth = options.full ? ReadDepth::full : ReadDepth::quick};
+  if (options.torch_symbols) inspection.torch_exports.emplace();
   if (!options.hardware.empty()) {
     inspection.target =
         make_target(supported_hardware(options.hardware), platforms.front().python, cuda, options.driver);
@@ -170,7 +189,8 @@ Inspection inspect_wheel(const InspectOptions& options, Reporter& reporter) {
                                 inspection.target ? inspection.target->cuda : cuda.value_or(default_cuda()));
   if (inspection.target) {
     inspection.target->platform = platform_for_wheel(inspection.file_name, platforms);
-    judge_for_target(inspection, !options.glibc.empty());
+    inspection.target->glibc_is_known = !options.glibc.empty();
+    judge_for_target(inspection);
   }
   return inspection;
 }

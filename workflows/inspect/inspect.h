@@ -6,6 +6,7 @@
 
 #include "base/reporter.h"
 #include "platforms/target.h"
+#include "platforms/torch_symbols.h"
 #include "platforms/wheel_facts.h"
 #include "project/settings/uv_settings.h"
 
@@ -23,6 +24,7 @@ struct InspectOptions {
   /// Which of a release's wheels to take when there is no `hardware`.
   std::string cpu;
   bool full = false;
+  bool torch_symbols = false;
 
   fs::path directory;
   NetworkFlags network;
@@ -47,6 +49,8 @@ struct Inspection {
   std::uint64_t bytes_fetched = 0;
   WheelFacts facts;
   std::vector<GpuSupport> gpus;
+  /// Only when asked for.
+  std::optional<TorchExports> torch_exports;
 
   std::optional<Target> target;
   /// Why the answer is no: a sentence that starts with the wheel or the release. Empty when it fits.

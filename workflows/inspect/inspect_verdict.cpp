@@ -62,17 +62,10 @@ std::vector<GpuSupport> gpu_support(const WheelFacts& facts, MajorMinor cuda) {
   return rows;
 }
 
-void judge_for_target(Inspection& inspection, bool glibc_is_explicit) {
+void judge_for_target(Inspection& inspection) {
   if (!inspection.target) return;
   const Target& target = *inspection.target;
-  WheelFacts facts = inspection.facts;
-  // A plug-in card sits in any system, so its default glibc is only a floor.
-  if (!glibc_is_explicit && target.platform.cpu == "x86_64" && facts.glibc > target.platform.glibc) {
-    inspection.notes.push_back(fmt::format("its binaries need glibc {}, and gpustack assumes only {} for {}",
-                                           facts.glibc.value_or(MajorMinor{}).to_string(),
-                                           target.platform.glibc.to_string(), target.hardware.name));
-    facts.glibc.reset();
-  }
+  const WheelFacts& facts = inspection.facts;
   std::vector<std::string> reasons;
   if (std::string reason = find_tag_misfit(inspection.file_name, target.platform); !reason.empty()) {
     reasons.push_back(std::move(reason));
@@ -90,6 +83,7 @@ void judge_for_target(Inspection& inspection, bool glibc_is_explicit) {
                                     join(reasons, "; and it "));
     return;
   }
+  if (const auto doubt = doubt_of_glibc(facts, target)) inspection.notes.push_back("its " + *doubt);
   append(inspection.notes, partial_fit_notes(facts, target));
 }
 

@@ -11,6 +11,6 @@ namespace gpustack {
 std::vector<GpuSupport> gpu_support(const WheelFacts& facts, MajorMinor cuda);
 
 /// Fills in the misfit and the notes for `inspection.target`.
-void judge_for_target(Inspection& inspection, bool glibc_is_explicit);
+void judge_for_target(Inspection& inspection);
 
 }  // namespace gpustack

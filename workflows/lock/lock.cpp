@@ -184,8 +184,21 @@ Lock assemble_lock(const Project& project, const std::vector<Solution>& solution
 
 }  // namespace
 
-std::variant<Lock, Refusal> lock_project(const Project& project, const LockOptions& options,
-                                         Reporter& reporter) {
+void Locked::report_findings(Reporter& reporter) const {
+  for (const auto& [targets, found] : findings) {
+    std::vector<std::string> names = found.on_gpu;
+    if (found.more_on_gpu > 0)
+      names.push_back(count_of(found.more_on_gpu, names.empty() ? "package" : "other package"));
+    if (!names.empty()) reporter.step(fmt::format("On the GPU of {}: {}", targets, list_in_words(names)));
+    for (Note note : found.notes) {
+      if (findings.size() > 1) note.text = fmt::format("{}: {}", targets, note.text);
+      note.tell(reporter);
+    }
+  }
+}
+
+std::variant<Locked, Refusal> lock_project(const Project& project, const LockOptions& options,
+                                           Reporter& reporter) {
   prefer_huge_pages();
   vet_settings(project, reporter);
   const Upgrades upgrades = upgrades_of(options, project.settings);
@@ -215,7 +228,11 @@ std::variant<Lock, Refusal> lock_project(const Project& project, const LockOptio
     fill_in_hashes(project, catalog, solutions.back());
     if (!project.lock) note_adopted_cuda(requests[group], solutions.back());
   }
-  Lock lock = assemble_lock(project, solutions, sections);
+  Locked result{assemble_lock(project, solutions, sections)};
+  Lock& lock = result.lock;
+  for (std::size_t group = 0; group < requests.size(); ++group)
+    result.findings.emplace_back(list_in_words(transformed(requests[group].targets, &Target::name)),
+                                 solutions[group].findings);
   reporter.status("");
 
   for (const LockedTarget& locked : lock.targets) {
@@ -230,13 +247,13 @@ std::variant<Lock, Refusal> lock_project(const Project& project, const LockOptio
   refuse_ignored_sources(project, lock);
   HandOverOptions handing = options.hand_over;
   handing.moving = moving_git_sources(project, lock, upgrades);
-  if (is_handed_over(project, lock, handing, reporter)) return lock;
+  if (is_handed_over(project, lock, handing, reporter)) return result;
   report_gpu_sections(project, lock, reporter);
 
   const std::vector<UvStack> stacks = uv_stacks(project, lock, requests, solutions);
   if (auto refusal = hand_over(lock, stacks, survey_indexes(stacks, catalog), handing, reporter))
     return *refusal;
-  return lock;
+  return result;
 }
 
 std::optional<std::string> find_gpu_staleness(const Project& project) {

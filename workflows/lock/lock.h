@@ -20,10 +20,19 @@ struct LockOptions {
   HandOverOptions hand_over;
 };
 
+struct Locked {
+  Lock lock;
+  /// For each stack, with the names of its targets.
+  std::vector<std::pair<std::string, Findings>> findings;
+
+  /// The closing block: what will run on the GPU, and what will not.
+  void report_findings(Reporter& reporter) const;
+};
+
 /// Solves every target, writes gpu-stack.lock and the entries in pyproject.toml, and has uv follow.
 /// The caller holds a FileLock on the project's root, taken before the project was loaded.
-std::variant<Lock, Refusal> lock_project(const Project& project, const LockOptions& options,
-                                         Reporter& reporter);
+std::variant<Locked, Refusal> lock_project(const Project& project, const LockOptions& options,
+                                           Reporter& reporter);
 
 /// Why the project must be locked again, or nothing when all its files agree and uv takes uv.lock to be up to
 /// date.

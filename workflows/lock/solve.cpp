@@ -16,6 +16,12 @@ namespace {
 
 /// Takes in the solution for extras or groups that conflict with the first selection.
 void merge_selection(Solution other, Solution& solution) {
+  Findings& findings = solution.findings;
+  append(findings.on_gpu, other.findings.on_gpu);
+  sort_unique(findings.on_gpu);
+  for (Note& note : other.findings.notes) {
+    if (find_by(findings.notes, &Note::text, note.text) == nullptr) findings.notes.push_back(std::move(note));
+  }
   for (std::size_t index = 0; index < other.packages.size(); ++index) {
     LockedPackage& package = other.packages[index];
     const auto place = std::ranges::lower_bound(solution.packages, package.name, {}, &LockedPackage::name);

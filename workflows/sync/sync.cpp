@@ -33,6 +33,7 @@ std::optional<Refusal> lock_if_stale(Project& project, const SyncOptions& option
   reporter.note("locking, because " + *staleness, {});
   const auto outcome = lock_project(project, {.hand_over = {.python = options.build.python}}, reporter);
   if (const auto* refusal = std::get_if<Refusal>(&outcome)) return *refusal;
+  std::get<Locked>(outcome).report_findings(reporter);
   project = load_project(project.root, options.network);
   return std::nullopt;
 }

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gpustack {
+
+/// Whether a symbol, as the linker spells it, belongs to one of torch's namespaces or to its C interface.
+bool is_torch_symbol(std::string_view symbol);
+
+/// "at::Tensor::options", without the parameters.
+std::string symbol_in_words(const std::string& symbol);
+
+/// What one torch exports, as a 32-bit digest for each of its tens of thousands of symbols.
+struct TorchExports {
+  /// Sorted.
+  std::vector<std::uint32_t> digests;
+
+  static std::uint32_t digest_of(std::string_view symbol);
+  bool has(std::string_view symbol) const;
+};
+
+}  // namespace gpustack

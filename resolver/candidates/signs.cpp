@@ -1,0 +1,101 @@
+#include "resolver/candidates/signs.h"
+
+#include "base/text.h"
+#include "platforms/advice.h"
+#include "platforms/cuda_libraries.h"
+
+namespace gpustack {
+namespace {
+
+/// Metadata and a licence come to about this.
+constexpr std::uint64_t largest_placeholder = 4000;
+
+/// GPU code makes a wheel several times as large as the same release for a machine that has none.
+bool dwarfs(std::uint64_t large, std::uint64_t small, bool is_beside_gpu) {
+  if (small == 0) return false;
+  return is_beside_gpu ? large > 2 * small && large > small + 10'000'000
+                       : large > 3 * small && large > small + 40'000'000;
+}
+
+/// The largest wheels of a release for two other machines.
+struct Siblings {
+  std::optional<PublishedFile> x86;
+  std::uint64_t mac_size = 0;
+};
+
+Siblings find_siblings(const Candidate& candidate) {
+  Siblings siblings;
+  if (candidate.listing == nullptr) return siblings;
+  const auto is_x86 = [](std::string_view name) {
+    return name.ends_with("_x86_64.whl") && name.find("linux") != std::string_view::npos &&
+           name.find("musl") == std::string_view::npos;
+  };
+  const auto is_wanted = [&](std::string_view name) {
+    return is_x86(name) || name.find("-macosx") != std::string_view::npos;
+  };
+  for (PublishedFile& file : candidate.listing->page->files(candidate.release, is_wanted)) {
+    if (!is_x86(file.name)) {
+      siblings.mac_size = std::max(siblings.mac_size, file.size);
+    } else if (!siblings.x86 || file.size > siblings.x86->size) {
+      siblings.x86 = std::move(file);
+    }
+  }
+  return siblings;
+}
+
+/// Extras count, as that is where many GPU packages name their libraries and tools.
+bool names_cuda_library(const Metadata& metadata) {
+  return std::ranges::any_of(metadata.requirements, [](const Requirement& requirement) {
+    return is_cuda_library_package(requirement.name);
+  });
+}
+
+bool may_be_empty(const Candidate& candidate, const Build& build) {
+  if (build.file.size == 0 || build.file.size > largest_placeholder) return false;
+  // One that requires something may be just another name for that.
+  if (build.metadata->requirements.empty() && candidate.version < *Version::parse("0.1.dev0")) return true;
+  if (candidate.listing == nullptr) return false;
+  const std::vector<PublishedFile> newest = candidate.listing->page->files(0);
+  return std::ranges::any_of(newest,
+                             [](const PublishedFile& file) { return file.size > 25 * largest_placeholder; });
+}
+
+}  // namespace
+
+bool requires_torch(const Metadata& metadata) {
+  return std::ranges::any_of(metadata.requirements, [](const Requirement& requirement) {
+    return requirement.name == torch_name() && requirement.marker.extras().empty();
+  });
+}
+
+Reads worth_reading(const Request& request, const Package& package, const Candidate& candidate,
+                    const Build& build, bool is_beside_gpu) {
+  const Metadata& metadata = *build.metadata;
+  const PublishedFile& file = build.file;
+  const bool needs_gpu_packages = requires_torch(metadata) || names_cuda_library(metadata);
+  const bool is_suspect = needs_gpu_packages || package.is_listed || package.has_facts ||
+                          package.has_cuda_labels || metadata.is_classified_as_gpu ||
+                          mentions_gpu(package.name) || request.suspects.contains(package.name) ||
+                          !advice_on(package.name).gpu_form.empty() ||
+                          (is_beside_gpu && package.name.find(torch_name()) != std::string::npos);
+  Siblings siblings = find_siblings(candidate);
+  const bool has_x86_wheel = siblings.x86 && request.targets.front().platform.cpu != "x86_64";
+  const bool is_larger_on_x86 = has_x86_wheel && dwarfs(siblings.x86->size, file.size, is_beside_gpu);
+
+  Reads reads{.emptiness = may_be_empty(candidate, build)};
+  // Kernels add a fifth at the least, so a wheel of about the same size has none either.
+  const bool may_differ =
+      has_x86_wheel && (!file.is_platform_wheel() || siblings.x86->size >= file.size + file.size / 5);
+  if (is_larger_on_x86 || (is_suspect && may_differ)) reads.x86_wheel = std::move(siblings.x86);
+  reads.binaries = file.is_platform_wheel() &&
+                   (is_suspect || is_larger_on_x86 || dwarfs(file.size, siblings.mac_size, false));
+  // torch's extension builder runs ninja.
+  const bool may_compile = find_by(metadata.requirements, &Requirement::name, "ninja") != nullptr
+                               ? needs_gpu_packages
+                               : requires_torch(metadata) && find_by(request.requirements, &Requirement::name,
+                                                                     package.name) != nullptr;
+  reads.sources = file.is_wheel() ? may_compile : is_suspect || is_beside_gpu;
+  return reads;
+}
+
+}  // namespace gpustack

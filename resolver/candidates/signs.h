@@ -1,0 +1,27 @@
+#pragma once
+
+#include "resolver/candidates/package.h"
+
+namespace gpustack {
+
+/// What is worth reading of a package that no table describes.
+struct Reads {
+  /// The binaries of the chosen wheel.
+  bool binaries = false;
+  /// Its list of members, for CUDA sources or for emptiness.
+  bool sources = false;
+  bool emptiness = false;
+  /// The release's wheel for x86_64, unless the chosen file turns out to be a GPU build.
+  std::optional<PublishedFile> x86_wheel;
+
+  bool any() const { return binaries || sources || emptiness || x86_wheel; }
+};
+
+/// It goes by the page and the metadata alone. Beside a GPU package, weaker signs are enough.
+Reads worth_reading(const Request& request, const Package& package, const Candidate& candidate,
+                    const Build& build, bool is_beside_gpu);
+
+/// Extras do not count, as many CPU packages can be used with torch.
+bool requires_torch(const Metadata& metadata);
+
+}  // namespace gpustack

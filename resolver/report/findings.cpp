@@ -1,0 +1,233 @@
+#include "resolver/report/findings.h"
+
+#include "base/quoting.h"
+#include "base/text.h"
+#include "platforms/advice.h"
+#include "platforms/cuda_libraries.h"
+#include "resolver/candidates/ranking.h"
+#include "resolver/report/hints.h"
+#include "resolver/report/stack.h"
+
+namespace gpustack {
+namespace {
+
+constexpr std::size_t most_others_named = 2;
+
+enum class Weight { note, warning, refusal };
+
+struct Finding {
+  std::string text;
+  std::vector<std::string> hints;
+  Weight weight = Weight::note;
+  Weight weight_if_listed = Weight::warning;
+};
+
+class Finder {
+ public:
+  Finder(const Pick& pick, const std::vector<Pick>& picks, Universe& universe)
+      : pick_(pick),
+        package_(*pick.choice.package),
+        build_(pick.choice.build()),
+        picks_(picks),
+        universe_(universe) {}
+
+  /// The first that applies, as each explains those after it.
+  std::optional<Finding> find() {
+    if (package_.allows_cpu || package_.is_cuda_library ||
+        universe_.request().assume_fit.covers(package_.name))
+      return std::nullopt;
+    for (const auto rule :
+         {&Finder::on_name, &Finder::on_placeholder, &Finder::on_fall_back, &Finder::on_other_gpus,
+          &Finder::on_sources, &Finder::on_extra, &Finder::on_cpu_build, &Finder::on_no_gpu_at_all}) {
+      if (auto finding = (this->*rule)()) return finding;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  std::string subject() const {
+    if (is_named_by_user(pick_)) return describe(pick_.choice);
+    return fmt::format("{}, which {} requires,", describe(pick_.choice),
+                       pick_.required_by.front().first->name);
+  }
+
+  std::optional<Finding> on_name() {
+    const std::string& really = advice_on(package_.name).really;
+    const Listing* listing = pick_.choice.candidate().listing;
+    // Another index may well have the real one.
+    if (really.empty() || listing == nullptr || listing->variant != default_variant) return std::nullopt;
+    return Finding{fmt::format("{} is {}", subject(), really), {}, Weight::warning, Weight::refusal};
+  }
+
+  /// The newest release that all would accept, if it has no file for this CPU.
+  std::optional<Choice> newest_for_others() {
+    if (universe_.request().wants_lowest(package_.name)) return std::nullopt;
+    for (std::size_t index = 0; index < pick_.choice.index; ++index) {
+      const Choice choice{pick_.choice.package, index};
+      if (choice.candidate().version.is_prerelease() ||
+          !std::ranges::all_of(pick_.required_by,
+                               [&](const auto& edge) { return edge.second->condition->admits(index); }))
+        continue;
+      universe_.choose_file(choice);
+      const auto& rejection = choice.build().rejection;
+      if (rejection && rejection->kind == Rejection::Kind::unusable) continue;
+      return rejection && rejection->kind == Rejection::Kind::other_platform ? std::optional(choice)
+                                                                             : std::nullopt;
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Finding> on_placeholder() {
+    if (!build_.survey.is_empty) return std::nullopt;
+    Finding finding{subject() + " is an empty placeholder", advice_hints(package_.name), Weight::warning,
+                    Weight::refusal};
+    if (const auto newer = newest_for_others())
+      finding.text += fmt::format(", and {} {}", newer->candidate().version.to_string(),
+                                  newer->build().rejection->reason);
+    return finding;
+  }
+
+  std::optional<Finding> on_fall_back() {
+    const auto newer = newest_for_others();
+    const std::int64_t released = newer ? release_date(package_, pick_.choice.candidate().version) : 0;
+    if (released == 0 || release_date(package_, newer->candidate().version) - released <= seconds_a_year)
+      return std::nullopt;
+    Finding finding{fmt::format("{} is more than a year older than {}, which {}", subject(),
+                                newer->candidate().version.to_string(), newer->build().rejection->reason),
+                    advice_hints(package_.name), Weight::warning,
+                    is_preferred(package_, pick_.choice.candidate()) ? Weight::warning : Weight::refusal};
+    finding.hints.push_back(how_to_accept_old(pick_.choice));
+    return finding;
+  }
+
+  std::optional<Finding> on_other_gpus() {
+    if (!build_.lacks_code) return std::nullopt;
+    return Finding{fmt::format("{} {}", subject(), build_.lacks_code->reason)};
+  }
+
+  std::optional<Finding> on_sources() {
+    if (!build_.survey.has_cuda_sources) return std::nullopt;
+    const bool is_wheel = build_.file.is_wheel();
+    const std::string text =
+        fmt::format("{} {}", subject(),
+                    is_wheel ? "compiles its kernels at first use"
+                             : "has CUDA sources, which it compiles when uv builds it or at first use");
+    if (gets_compiler(package_, universe_.target()))
+      return Finding{
+          text + "; nvcc is locked with it, and `gpustack run` finds that", {}, Weight::note, Weight::note};
+    Finding finding{fmt::format("{}, and needs the nvcc of CUDA {} and a C++ compiler", text,
+                                universe_.target().cuda.major),
+                    {},
+                    Weight::note,
+                    Weight::note};
+    if (!is_wheel) {
+      finding.hints.emplace_back(
+          "uv builds with whatever torch and toolkit it finds; a recipe builds with the locked ones");
+    } else if (has_toolkit_wheels(universe_.target().cuda) && is_named_by_user(pick_)) {
+      finding.hints.push_back(fmt::format("to lock nvcc with it, list {} under `frameworks`", package_.name));
+    }
+    return finding;
+  }
+
+  std::optional<Finding> on_extra() {
+    const auto extra = find_gpu_extra(pick_, picks_, universe_.target());
+    if (!extra) return std::nullopt;
+    // Far down in a stack, an extra matters only if it is the package's own GPU half.
+    const auto is_own_half = [&](const Requirement& requirement) {
+      return requirement.name.starts_with(package_.name + "-") &&
+             contains(requirement.marker.extras(), *extra);
+    };
+    if (!is_named_by_user(pick_) && std::ranges::none_of(build_.metadata->requirements, is_own_half))
+      return std::nullopt;
+    return Finding{
+        fmt::format("{} is locked without its extra `{}`, which brings the GPU", subject(), *extra),
+        {fmt::format("to get it, list {} under `frameworks`", package_.name)}};
+  }
+
+  std::optional<Finding> on_cpu_build() {
+    if (package_.is_known_gpu_package || is_gpu_package(pick_)) return std::nullopt;
+    const std::string text = subject() + " is a CPU build";
+    if (const std::string& form = advice_on(package_.name).gpu_form;
+        !form.empty() && package_.direct == nullptr)
+      return Finding{text, {form}, Weight::note, Weight::refusal};
+    if (build_.has_gpu_build_elsewhere) return Finding{text + "; only its x86_64 wheel holds GPU code"};
+    if (package_.has_facts && pick_.choice.candidate().is_cpu_build())
+      return Finding{text + ", unlike other releases of it"};
+    if (package_.name.ends_with("-cpu") && is_named_by_user(pick_)) return Finding{text};
+    return std::nullopt;
+  }
+
+  std::optional<Finding> on_no_gpu_at_all() {
+    if (!package_.is_listed || reaches_gpu(pick_, picks_) || works_with_a_gpu_package(pick_, picks_))
+      return std::nullopt;
+    std::vector<const Pick*> all = required_by(pick_, picks_, [](const Pick&) { return true; });
+    all.push_back(&pick_);
+    const bool has_binaries = std::ranges::any_of(all, [](const Pick* one) {
+      return one->choice.build().facts && !one->choice.build().facts->cpu.empty();
+    });
+    if (!has_binaries) return std::nullopt;
+    return Finding{fmt::format("neither {} nor what it requires holds GPU code", subject())};
+  }
+
+  const Pick& pick_;
+  const Package& package_;
+  const Build& build_;
+  const std::vector<Pick>& picks_;
+  Universe& universe_;
+};
+
+/// A pure package whose kernels were to come from there has none.
+bool requires_placeholder(const Pick& pick, const std::vector<Pick>& picks) {
+  return !pick.choice.build().file.is_platform_wheel() &&
+         std::ranges::any_of(required_by(pick, picks, [](const Pick&) { return false; }),
+                             [](const Pick* below) { return below->choice.build().survey.is_empty; });
+}
+
+bool runs_on_gpu(const Pick& pick) {
+  const Build& build = pick.choice.build();
+  if (pick.choice.package->is_cuda_library || pick.choice.candidate().is_cpu_build() || build.lacks_code)
+    return false;
+  return build.facts || pick.choice.package->is_known_gpu_package;
+}
+
+}  // namespace
+
+std::variant<Findings, Refusal> gather_findings(const std::vector<Pick>& picks, Universe& universe) {
+  Findings findings;
+  std::vector<std::string> others;
+  std::vector<std::string> lines;
+  Refusal refusal;
+  for (const Pick& pick : picks) {
+    const Package& package = *pick.choice.package;
+    std::optional<Finding> finding = Finder(pick, picks, universe).find();
+    if (!finding) {
+      const bool passes_on = package.is_listed && !package.allows_cpu && reaches_gpu(pick, picks);
+      const bool is_familiar = is_named_by_user(pick) || package.is_known_gpu_package;
+      if ((runs_on_gpu(pick) || passes_on) && !requires_placeholder(pick, picks))
+        (is_familiar ? findings.on_gpu : others).push_back(pick.choice.project());
+      continue;
+    }
+    const Weight weight = package.is_listed ? finding->weight_if_listed : finding->weight;
+    if (weight == Weight::refusal) {
+      lines.push_back(finding->text);
+      append(refusal.hints, finding->hints);
+      refusal.hints.push_back("to accept it, add to gpu-stack.toml: allow-cpu = " +
+                              toml_strings({package.name}));
+    } else {
+      findings.notes.push_back(
+          {weight == Weight::note ? Note::Level::note : Note::Level::warning, finding->text, finding->hints});
+    }
+  }
+  if (others.size() > most_others_named) {
+    findings.more_on_gpu = others.size();
+  } else {
+    append(findings.on_gpu, others);
+  }
+  sort_unique(findings.on_gpu);
+  if (lines.empty()) return findings;
+  refusal.message =
+      fmt::format("not all of `frameworks` would run on {}{}", describe_targets(universe), indented(lines));
+  return refusal;
+}
+
+}  // namespace gpustack

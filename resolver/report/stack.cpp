@@ -1,0 +1,105 @@
+#include "resolver/report/stack.h"
+
+#include "base/text.h"
+
+namespace gpustack {
+namespace {
+
+/// 0 for an extra such as "gpu", which names no CUDA. Nothing for one that is not about the GPU.
+std::optional<int> cuda_of_extra(const std::string& extra) {
+  if (extra == "cuda" || extra == "gpu") return 0;
+  return cuda_major_of_word(replace_all(extra, "cuda-", "cuda"));
+}
+
+bool has_binaries(const Pick& pick) { return pick.choice.build().file.is_platform_wheel(); }
+
+}  // namespace
+
+bool is_named_by_user(const Pick& pick) { return pick.required_by.front().first == nullptr; }
+
+const Pick* find_pick(const std::vector<Pick>& picks, const std::string& name) {
+  const std::string family = family_of(name);
+  const auto found =
+      std::ranges::find_if(picks, [&](const Pick& pick) { return pick.choice.package->name == family; });
+  return found != picks.end() ? &*found : nullptr;
+}
+
+std::vector<const Pick*> required_by(const Pick& top, const std::vector<Pick>& picks,
+                                     const std::function<bool(const Pick&)>& passes_on) {
+  std::vector<const Pick*> reached = {&top};
+  for (std::size_t next = 0; next < reached.size(); ++next) {
+    if (next > 0 && !passes_on(*reached[next])) continue;
+    const Package* from = reached[next]->choice.package;
+    for (const Pick& pick : picks) {
+      if (std::ranges::any_of(pick.required_by, [&](const auto& edge) { return edge.first == from; }) &&
+          !contains(reached, &pick))
+        reached.push_back(&pick);
+    }
+  }
+  reached.erase(reached.begin());
+  return reached;
+}
+
+bool is_gpu_package(const Pick& pick) {
+  const Build& build = pick.choice.build();
+  return pick.choice.package->is_known_gpu_package || pick.choice.package->is_cuda_library ||
+         (build.facts && build.facts->is_gpu_build) || build.survey.has_cuda_sources;
+}
+
+bool reaches_gpu(const Pick& pick, const std::vector<Pick>& picks) {
+  return is_gpu_package(pick) ||
+         std::ranges::any_of(required_by(pick, picks, [](const Pick&) { return true; }),
+                             [](const Pick* below) { return is_gpu_package(*below); });
+}
+
+std::optional<std::string> find_gpu_extra(const Pick& pick, const std::vector<Pick>& picks,
+                                          const Target& target) {
+  const Package& package = *pick.choice.package;
+  const Listing* listing = pick.choice.candidate().listing;
+  const Metadata& metadata = *pick.choice.build().metadata;
+  if (package.is_known_gpu_package || package.is_cuda_library || package.allows_cpu || listing == nullptr ||
+      !listing->cuda_extra.empty() ||
+      std::ranges::any_of(pick.extras, [](const auto& extra) { return cuda_of_extra(extra).has_value(); }))
+    return std::nullopt;
+  const MarkerEnvironment environment = target.platform.marker_environment();
+  const auto brings_more = [&](const std::string& extra) {
+    return std::ranges::any_of(metadata.requirements, [&](const Requirement& requirement) {
+      return requirement.marker.evaluate(environment, extra) && !requirement.marker.evaluate(environment) &&
+             (find_pick(picks, requirement.name) == nullptr || !requirement.extras.empty());
+    });
+  };
+  for (const int major : {target.cuda.major, 0, target.cuda.major - 1}) {
+    for (const std::string& extra : metadata.extras) {
+      if (cuda_of_extra(extra) != major) continue;
+      const bool counts = brings_more(extra) && (major == target.cuda.major || !reaches_gpu(pick, picks));
+      return counts ? std::optional(extra) : std::nullopt;
+    }
+  }
+  return std::nullopt;
+}
+
+bool take_second_look(const std::vector<Pick>& picks, const Target& target, Request& request) {
+  bool has_more = false;
+  for (const Pick& pick : picks) {
+    const Package& package = *pick.choice.package;
+    if (!package.is_listed || package.allows_cpu || request.assume_fit.covers(package.name)) continue;
+    if (const auto extra = find_gpu_extra(pick, picks, target)) {
+      has_more |= request.gpu_extras.emplace(package.name, *extra).second;
+    } else if (!has_binaries(pick) && !reaches_gpu(pick, picks) && !works_with_a_gpu_package(pick, picks)) {
+      for (const Pick* below : required_by(pick, picks, std::not_fn(has_binaries))) {
+        if (has_binaries(*below) && !below->choice.build().facts)
+          has_more |= request.suspects.insert(below->choice.package->name).second;
+      }
+    }
+  }
+  return has_more;
+}
+
+bool works_with_a_gpu_package(const Pick& pick, const std::vector<Pick>& picks) {
+  return std::ranges::any_of(pick.choice.build().metadata->requirements, [&](const Requirement& requirement) {
+    const Pick* other = find_pick(picks, requirement.name);
+    return other != nullptr && is_gpu_package(*other);
+  });
+}
+
+}  // namespace gpustack

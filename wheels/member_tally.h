@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "platforms/wheel_facts.h"
+
+namespace gpustack {
+
+/// Is told of each member of a wheel or an sdist, and sums them up.
+class MemberTally {
+ public:
+  void add(std::string_view path, std::uint64_t size);
+  FileSurvey survey() const;
+
+ private:
+  bool has_cuda_sources_ = false;
+  std::uint64_t content_size_ = 0;
+};
+
+}  // namespace gpustack
