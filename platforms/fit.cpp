@@ -90,9 +90,8 @@ ReadDepth first_read_depth(const std::string& package, std::uint64_t size) {
                                                                               : ReadDepth::quick;
 }
 
-bool wants_full_read(const std::string& package, const WheelFacts& facts) {
-  // torch requires every library that it loads, and is by far the largest.
-  return !facts.needed_libraries && (facts.is_gpu_build || facts.links_torch) && package != torch_name();
+bool wants_full_read(const WheelFacts& facts) {
+  return !facts.needed_libraries && (facts.is_gpu_build || facts.links_torch);
 }
 
 std::optional<Misfit> find_misfit(const WheelFacts& facts, const Target& target) {

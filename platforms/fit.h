@@ -31,7 +31,7 @@ const LibraryCode* chosen_alternative(const WheelFacts& facts, MajorMinor cuda);
 /// A large wheel gets a quick read first, which may spare the rest. A size of zero is not known.
 ReadDepth first_read_depth(const std::string& package, std::uint64_t size);
 /// For a wheel that fits so far. Only a full read gives its libraries, its glibc and its symbols of torch.
-bool wants_full_read(const std::string& package, const WheelFacts& facts);
+bool wants_full_read(const WheelFacts& facts);
 
 /// Nothing when it fits, and when the facts are too few to say otherwise.
 std::optional<Misfit> find_misfit(const WheelFacts& facts, const Target& target);

@@ -132,8 +132,9 @@ void GpuJudge::read_binaries(const Package& package, const Candidate& candidate,
     facts = facts_from_metadata(candidate, *build.metadata, target_).value_or(facts);
   if (known && !facts.needed_libraries) facts.needed_libraries = known->needed_libraries;
   judge_facts(package, build);
-  if (build.rejection || facts.evidence != Evidence::inspected || !wants_full_read(package.name, facts))
-    return;
+  // torch is by far the largest, and pins every library that it loads.
+  const bool tells_all = package.name == torch_name() && names_cuda_library(*build.metadata);
+  if (build.rejection || tells_all || !wants_full_read(facts)) return;
   facts = catalog_.read_facts(build.file, ReadDepth::full);
   judge_facts(package, build);
 }

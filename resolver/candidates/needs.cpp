@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "platforms/advice.h"
 #include "platforms/cuda_libraries.h"
+#include "platforms/package_rules.h"
+#include "resolver/candidates/signs.h"
 #include "resolver/candidates/torch_ties.h"
 
 namespace gpustack {
@@ -153,15 +155,21 @@ void NeedFinder::add_gpu_needs(const Package& package, const Candidate& candidat
   }
   if (candidate.is_cpu_build()) return;
 
-  if (listing != nullptr && listing->framework != nullptr && !build.declared.has_broken_extras) {
+  // The table's list of what it opens by name is for releases whose own extras do not tell.
+  std::vector<std::string> left_to_extras;
+  if (listing != nullptr && listing->framework != nullptr && !listing->framework->extras.empty() &&
+      !build.declared.has_broken_extras) {
     for (const std::string& extra : listing->framework->extras)
       add_declared(declared, extra, Need::Source::added, needs);
+    if (names_cuda_library(*build.metadata) && candidate.cuda())
+      left_to_extras = package_rules(listing->project, candidate.version).opens[candidate.cuda()->major];
   }
   if (!build.facts) return;
   const WheelFacts& facts = *build.facts;
   for (const std::string& soname : facts.needed_libraries.value_or(std::vector<std::string>())) {
     const auto provider = provider_for(soname, facts, target_);
-    if (provider && !request_.excluded.contains(provider->name)) add(*provider, Need::Source::added, needs);
+    if (provider && !contains(left_to_extras, soname) && !request_.excluded.contains(provider->name))
+      add(*provider, Need::Source::added, needs);
   }
 }
 

@@ -43,24 +43,25 @@ Siblings find_siblings(const Candidate& candidate) {
   return siblings;
 }
 
-/// Extras count, as that is where many GPU packages name their libraries and tools.
+bool may_be_empty(const Candidate& candidate, const Build& build) {
+  if (build.file.size == 0 || build.file.size > largest_placeholder) return false;
+  const bool is_numberless = candidate.version < *Version::parse("0.1.dev0");
+  const bool is_outgrown =
+      candidate.listing != nullptr && candidate.release > 0 &&
+      std::ranges::any_of(candidate.listing->page->files(0), [](const PublishedFile& file) {
+        return file.is_wheel() && file.size > 25 * largest_placeholder;
+      });
+  // One that requires something is mostly just another name for that.
+  return build.metadata->requirements.empty() ? is_numberless || is_outgrown : is_numberless && is_outgrown;
+}
+
+}  // namespace
+
 bool names_cuda_library(const Metadata& metadata) {
   return std::ranges::any_of(metadata.requirements, [](const Requirement& requirement) {
     return is_cuda_library_package(requirement.name);
   });
 }
-
-bool may_be_empty(const Candidate& candidate, const Build& build) {
-  if (build.file.size == 0 || build.file.size > largest_placeholder) return false;
-  // One that requires something may be just another name for that.
-  if (build.metadata->requirements.empty() && candidate.version < *Version::parse("0.1.dev0")) return true;
-  if (candidate.listing == nullptr) return false;
-  const std::vector<PublishedFile> newest = candidate.listing->page->files(0);
-  return std::ranges::any_of(newest,
-                             [](const PublishedFile& file) { return file.size > 25 * largest_placeholder; });
-}
-
-}  // namespace
 
 bool requires_torch(const Metadata& metadata) {
   return std::ranges::any_of(metadata.requirements, [](const Requirement& requirement) {

@@ -21,6 +21,8 @@ struct Reads {
 Reads worth_reading(const Request& request, const Package& package, const Candidate& candidate,
                     const Build& build, bool is_beside_gpu);
 
+/// Extras count, as that is where many GPU packages name their libraries.
+bool names_cuda_library(const Metadata& metadata);
 /// Extras do not count, as many CPU packages can be used with torch.
 bool requires_torch(const Metadata& metadata);
 

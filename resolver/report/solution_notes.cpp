@@ -187,10 +187,13 @@ class NoteWriter {
                           {"say what `ldd --version` shows there in gpu-stack.toml: glibc = \"X.Y\""}});
       }
     }
-    // Such parts are for other GPUs, and their package does not load them on this one.
-    if (!gaps.empty())
-      notes_.push_back(
-          {Note::Level::detail, fmt::format("part of {} will not run:{}", describe(choice), indented(gaps))});
+    if (!gaps.empty()) {
+      notes_.push_back({gaps.size() == 1 ? Note::Level::note : Note::Level::detail,
+                        fmt::format("part of {} will not run:{}", describe(choice), indented(gaps))});
+    }
+    if (gaps.size() > 1)
+      notes_.push_back({Note::Level::note, fmt::format("parts of {} are for other GPUs; --verbose lists them",
+                                                       describe(choice))});
 
     const std::vector<std::string> missing = system_libraries(facts, universe_.target());
     if (!missing.empty()) {

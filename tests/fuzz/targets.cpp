@@ -12,6 +12,7 @@
 #include "base/toml/editor.h"
 #include "base/url.h"
 #include "indexes/pages/simple_page.h"
+#include "platforms/torch_symbols.h"
 #include "project/format_1/record.h"
 #include "project/project.h"
 #include "project/pyproject/owned_entries.h"
@@ -118,6 +119,8 @@ void fuzz_elf(std::string_view input) {
   read_elf_header(bytes);
   read_elf(bytes);
   find_elf_section(bytes, ".dynstr");
+  for (const std::string& symbol : read_elf_symbols(bytes, is_torch_symbol).imported)
+    promise(is_torch_symbol(symbol));
 }
 
 void fuzz_fatbin(std::string_view input) {
@@ -186,6 +189,8 @@ void fuzz_date(std::string_view input) {
 void fuzz_label(std::string_view input) {
   cuda_of_version_label(input);
   mentions_cuda_major(input);
+  mentions_gpu(input);
+  parse_build_label(input);
   cuda_of_driver(input);
   parse_cuda(input);
   parse_python(input);

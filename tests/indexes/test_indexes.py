@@ -87,7 +87,8 @@ def test_metadata_takes_few_ranges(project, index, members, first, requests, ran
     big = index.wheel("app", "1.0", ["leaf"], members=files, tag="py3-none-manylinux_2_28_aarch64")
     index.wheel("leaf", "1.0")
     index.sidecars, index.server.ranges = False, ranges
-    project.manifest("app")
+    project.manifest()
+    project.pyproject("app")
     lock(project)
     assert project.versions() == BOTH
     asked = [request for request in index.server.requests if request.path.endswith(big.name)]
@@ -179,7 +180,8 @@ def test_only_a_large_sdist_is_left_unread_after_its_metadata(project, index, si
     file = index.sdist("app", "1.0", ["leaf"], members={"data": random.Random(0).randbytes(size)})
     file.content = file.content[:-1000]
     index.wheel("leaf", "1.0")
-    project.manifest("app")
+    project.manifest()
+    project.pyproject("app")
     errors = lock(project, status=status).stderr
     assert "cut short" in errors if status else project.versions() == BOTH
 

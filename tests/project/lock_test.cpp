@@ -67,6 +67,7 @@ class RandomLocks {
             texts(),
             coin(),
             coin(),
+            coin(),
             text(),
             text()};
   }

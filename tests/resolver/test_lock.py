@@ -217,6 +217,7 @@ def test_misspelt_names_do_not_pass_in_silence(project, pytorch):
         "hint: did you mean `torch`?",
         "warning: assume-fit names `other`, which no target has",
         "warning: --upgrade-package names `absent`, which no target has",
+        "On the GPU of gb10: torch",
     ]
 
 

@@ -8,14 +8,15 @@ SUFFIX_FLAGS = {"a": 0x100000, "f": 0x200000}
 PTX_VERSIONS = {"11.8": (7, 8), "12.8": (8, 7), "12.9": (8, 8), "13.0": (9, 0), "13.2": (9, 2)}
 
 
-def container(code: str, cuda: str = "13.0", payload: bytes = b"") -> bytes:
+def container(code: str, cuda: str = "13.0", payload: bytes = b"", zstandard: bool = False) -> bytes:
     """`code` is such as "80 90a ptx120". `payload` pads the first entry, to a multiple of 8 bytes."""
     entries = b""
     for word in code.split():
         is_ptx = word.startswith("ptx")
         major, minor = PTX_VERSIONS[cuda] if is_ptx else (1, 8 if cuda >= "13" else 7)
         number = int(word.removeprefix("ptx").rstrip("af"))
-        fields = (1 if is_ptx else 2, 64, len(payload), minor, major, number, SUFFIX_FLAGS.get(word[-1], 0))
+        flags = SUFFIX_FLAGS.get(word[-1], 0) | 0x8000 * zstandard
+        fields = (1 if is_ptx else 2, 64, len(payload), minor, major, number, flags)
         entries += struct.pack("<H2xIQ8xHHI8xQ16x", *fields) + payload
         payload = b""
     return struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(entries)) + entries
@@ -33,13 +34,19 @@ def library(
     strings: Sequence[str] = (),
     glibc: str = "2.17",
     padding: bytes = b"",
+    imports: Sequence[str] = (),
+    exports: Sequence[str] = (),
 ) -> bytes:
     """`strings` are constants, as the names given to dlopen are. `padding` comes before the GPU code."""
-    names = b"\0".join(name.encode() for name in ["", f"GLIBC_{glibc}", *needed, ""])
+    names = b"\0".join(name.encode() for name in ["", f"GLIBC_{glibc}", *needed, *imports, *exports, ""])
     versions = struct.pack("<HHIIIIHHII", 1, 1, 0, 16, 0, 0, 0, 2, 1, 0)
     code = b"".join(container(one) if isinstance(one, str) else one for one in containers)
     constants = b"\0".join(text.encode() for text in ["", *strings, ""]) + padding
-    section_names = b"\0.shstrtab\0.nv_fatbin\0"
+    symbols = b"".join(
+        struct.pack("<IBxH16x", names.index(f"\0{name}\0".encode()) + 1, 0x12, name in exports)
+        for name in [*imports, *exports]
+    )
+    section_names = b"\0.shstrtab\0.nv_fatbin\0.dynsym\0.dynstr\0" + symbols
 
     names_at = 64 + 2 * 56
     versions_at = names_at + len(names)
@@ -51,6 +58,9 @@ def library(
     end = dynamic_at + len(dynamic)
 
     sections = [(0, 0, 0, 0), (1, 3, end, len(section_names))] + [(11, 1, code_at, len(code))] * bool(code)
+    if symbols:
+        sections += [(22, 11, end + len(section_names) - len(symbols), len(symbols))]
+        sections += [(30, 3, names_at, len(names))]
     fields = (3, MACHINES[cpu], 1, 64, end + len(section_names), 64, 56, 2, 64, len(sections), 1)
     header = b"\x7fELF\2\1\1" + struct.pack("<9xHHI8xQQ4x6H", *fields)
     for kind, offset, size in [(1, 0, end), (2, dynamic_at, len(dynamic))]:

@@ -1,5 +1,6 @@
 """The releases of a scenario, as files on an index. tests/scenarios/README.md lists the keys."""
 
+import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
@@ -34,6 +35,11 @@ class Release:
     cuda: str = "13.0"
     needs: Sequence[str] = ()
     machine: str | None = None
+    glibc: str = "2.17"
+    zstandard: bool = False
+    imports: Sequence[str] = ()
+    exports: Sequence[str] = ()
+    files: Mapping[str, str | int] = field(default_factory=dict)
     libraries: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
     def publish(self, index: Index, name: str, version: str, usual_tags: str) -> None:
@@ -44,16 +50,19 @@ class Release:
             "folder": self.folder,
             "upload_time": f"{self.uploaded}T00:00:00Z" if self.uploaded else None,
         }
+        files = {
+            path: random.Random(0).randbytes(text) if isinstance(text, int) else text.encode()
+            for path, text in self.files.items()
+        }
         if self.sdist:
-            index.sdist(
-                name, version, requires, static={"static": True, "dynamic": False}[self.sdist], **listing
-            )
+            static = {"static": True, "dynamic": False}[self.sdist]
+            index.sdist(name, version, requires, static=static, members=files, **listing)
             usual_tags = ""
         elif self.gpu is not None or self.libraries:
             usual_tags = "arm x86"
         for word in (self.tags or usual_tags).split():
             tag = TAGS.get(word, word)
-            members = self._members(normalize(name), tag)
+            members = ((self._members(normalize(name), tag) or {}) | files) or None
             index.wheel(name, version, requires, tag=tag, members=members, metadata=self.metadata, **listing)
 
     def _members(self, name: str, tag: str) -> dict[str, bytes] | None:
@@ -67,8 +76,9 @@ class Release:
         return (members | packages) or None
 
     def _library(self, cpu: str) -> bytes:
-        code = [container(self.gpu, self.cuda, toolkit_banner(self.cuda))] if self.gpu else []
-        return library(*code, cpu=cpu, needed=self.needs)
+        code = [container(self.gpu, self.cuda, toolkit_banner(self.cuda), self.zstandard)] if self.gpu else []
+        symbols = {"imports": self.imports, "exports": self.exports}
+        return library(*code, cpu=cpu, needed=self.needs, glibc=self.glibc, **symbols)
 
 
 def publish(index: Index, releases: Mapping[str, Any], usual_tags: str = "any") -> None:

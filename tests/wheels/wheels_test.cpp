@@ -62,7 +62,7 @@ TEST(ShippedFacts, EveryHashFindsItsOwnFullRecord) {
   std::string package;
   std::string hash;
   for (const EmbeddedFile& file : wheels_files()) {
-    if (!file.name.starts_with("shipped/")) continue;
+    if (!file.name.starts_with("shipped/") || !file.name.ends_with(".toml")) continue;
     package = fs::path(file.name).stem().string();
     const TomlValue document = parse_toml(file.content, file.name);
     for (const TomlValue& wheel : document.children) {

@@ -7,6 +7,7 @@
 #include "indexes/index_catalog.h"
 #include "platforms/cuda_libraries.h"
 #include "platforms/fit.h"
+#include "platforms/frameworks.h"
 #include "project/python_choice.h"
 #include "system/host.h"
 #include "system/http/file_url.h"
@@ -88,7 +89,7 @@ std::variant<WheelAddress, Refusal> locate_wheel(const std::string& text,
   IndexCatalog catalog(http, reporter);
   auto found = find_published_wheel(catalog, access, requirement, platforms);
   if (const auto* file = std::get_if<PublishedFile>(&found))
-    return WheelAddress{file->url, file->name, file->sha256};
+    return WheelAddress{file->url, file->name, file->sha256, "", file->size};
   return std::get<Refusal>(found);
 }
 
@@ -119,8 +120,8 @@ void read_for_inspection(Inspection& inspection, std::uint64_t size,
   const auto shipped = judges ? find_shipped_facts(package, inspection.sha256) : std::nullopt;
   if (judges) inspection.depth = shipped ? ReadDepth::full : first_read_depth(package, size);
   inspection.facts = shipped ? *shipped : read(inspection.depth);
-  if (judges && !find_misfit(inspection.facts, *inspection.target) &&
-      wants_full_read(package, inspection.facts))
+  if (judges && !find_misfit(inspection.facts, *inspection.target) && wants_full_read(inspection.facts) &&
+      package != torch_name())
     inspection.facts = read(inspection.depth = ReadDepth::full);
 }
 
