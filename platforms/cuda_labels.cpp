@@ -101,6 +101,10 @@ std::optional<int> cuda_major_in_name(std::string_view name) {
   return label && !label->has_minor ? std::optional(label->cuda.major) : std::nullopt;
 }
 
+std::string_view without_cuda_major(std::string_view name) {
+  return cuda_major_in_name(name) ? name.substr(0, name.rfind('-')) : name;
+}
+
 bool mentions_cuda_major(std::string_view name) {
   const std::vector<std::string_view> words = split(name, '-');
   return std::ranges::any_of(words, [](std::string_view word) {

@@ -46,6 +46,8 @@ bool mentions_gpu(std::string_view name);
 
 /// 13 for "cudf-cu13". By a wide convention, a name that ends so is that CUDA's build of the package.
 std::optional<int> cuda_major_in_name(std::string_view name);
+/// "cudf" for "cudf-cu13". Any other name stays as it is.
+std::string_view without_cuda_major(std::string_view name);
 /// Also true where more follows, as in "tensorrt-cu13-libs".
 bool mentions_cuda_major(std::string_view name);
 

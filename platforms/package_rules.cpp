@@ -45,7 +45,7 @@ PackageRules package_rules(const std::string& package, const std::optional<Versi
                      .packaging = patterns_at(table, "packaging"),
                      .cuda_sources = patterns_at(table, "cuda-sources"),
                      .not_built = patterns_at(table, "not-built"),
-                     .stub_backends = table.strings_at("stub-backends"),
+
                      .unowned = table.strings_at("unowned"),
                      .is_cuda_library_package = is_cuda_library_package(package)};
   if (const auto library = cuda_library_package(package, version.value_or(Version())))
@@ -68,6 +68,10 @@ PackageRules package_rules(const std::string& package, const std::optional<Versi
 const std::vector<std::string>& torch_symbol_prefixes() {
   static const std::vector<std::string> prefixes = rules_table().strings_at("torch-symbols");
   return prefixes;
+}
+
+bool is_stub_backend(const std::string& backend) {
+  return !backend.empty() && contains(rules_table().strings_at("stub-backends"), backend);
 }
 
 bool is_torch_library(const std::string& file_name) {

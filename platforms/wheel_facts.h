@@ -52,8 +52,6 @@ struct FileSurvey {
   bool has_cuda_sources = false;
   /// It has next to nothing but its metadata.
   bool is_empty = false;
-  /// An sdist whose backend only downloads a wheel from its maker.
-  bool is_stub = false;
 };
 
 /// What a wheel holds.

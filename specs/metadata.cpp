@@ -20,11 +20,12 @@ enum class MetadataField {
   requires_python,
   format,
   dynamic,
-  classifier
+  classifier,
+  build_backend
 };
-constexpr std::array<std::string_view, 8> metadata_field_names = {
-    "Requires-Dist",   "Provides-Extra",   "Name",    "Version",
-    "Requires-Python", "Metadata-Version", "Dynamic", "Classifier"};
+constexpr std::array<std::string_view, 9> metadata_field_names = {
+    "Requires-Dist",    "Provides-Extra", "Name",       "Version",      "Requires-Python",
+    "Metadata-Version", "Dynamic",        "Classifier", "Build-Backend"};
 
 std::optional<MetadataField> metadata_field(std::string_view name) {
   for (std::size_t index = 0; index < metadata_field_names.size(); ++index) {
@@ -115,6 +116,7 @@ Metadata Metadata::parse(std::string_view text, RequirementReader& reader) {
     const bool may_repeat = field == MetadataField::requires_dist || field == MetadataField::provides_extra ||
                             field == MetadataField::dynamic;
     if (std::exchange(seen[index], true) && !may_repeat) return;
+    if (field == MetadataField::build_backend) metadata.build_backend = value;
     if (field == MetadataField::classifier) metadata.is_classified_as_gpu = true;
     if (field == MetadataField::format) metadata.is_static = promises_static_fields(value);
     if (field == MetadataField::dynamic && decides_resolution(value)) is_dynamic = true;

@@ -20,6 +20,8 @@ struct Metadata {
   bool is_static = false;
   /// It has the classifier `Environment :: GPU`, or one below that.
   bool is_classified_as_gpu = false;
+  /// No standard has this field. It is added for an sdist whose pyproject.toml was read.
+  std::string build_backend;
   /// Why the release cannot be used, such as a requirement beyond repair. Empty when all is well.
   std::string defect;
 

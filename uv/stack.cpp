@@ -78,7 +78,9 @@ std::vector<Requirement> requirements_on_target(const UvStack& stack, const Lock
   for (const std::string& line : package.added) {
     const Requirement added = Requirement::parse(line);
     std::erase_if(requirements, [&](const Requirement& old) {
-      return old.name == added.name && old.marker.evaluate(environment);
+      const bool is_for_other_cuda = without_cuda_major(old.name) == without_cuda_major(added.name) &&
+                                     stack.locked.provider(old.name) == nullptr;
+      return (old.name == added.name || is_for_other_cuda) && old.marker.evaluate(environment);
     });
     requirements.push_back(added);
   }

@@ -6,7 +6,6 @@
 #include <functional>
 #include "base/embedded.h"
 #include "base/text.h"
-#include "platforms/package_rules.h"
 #include "system/archive.h"
 #include "system/cache.h"
 #include "system/files.h"
@@ -46,31 +45,22 @@ bool uses_shipped_facts() {
 
 FileSurvey survey_sdist(ByteSource& bytes, const std::string& file_name) {
   constexpr std::uint64_t step = 8U << 20U;
-  constexpr std::uint64_t pyproject_limit = 1U << 20U;
+
   const TemporaryFolder folder;
   const auto [file, path] = open_partial_file(folder.path() / "sdist");
   for (std::uint64_t at = 0; at < bytes.size(); at += step) {
     if (!file.write(bytes.read_up_to(at, step))) throw file_error("write", path);
   }
   MemberTally tally;
-  std::string pyproject;
+
   try {
     const Descriptor written = Descriptor::open_to_read(path);
     ArchiveReader archive(written);
-    while (const auto member = archive.next_file()) {
-      tally.add(member->path, member->size);
-      if (member->path.substr(member->path.find('/') + 1) == "pyproject.toml" &&
-          member->size < pyproject_limit)
-        pyproject = archive.content();
-    }
+    while (const auto member = archive.next_file()) tally.add(member->path, member->size);
   } catch (const Error& error) {
     throw Error(fmt::format("cannot read {}: {}", file_name, error.what()));
   }
-  FileSurvey survey = tally.survey();
-  survey.is_stub = std::ranges::any_of(
-      package_rules("", std::nullopt).stub_backends,
-      [&](const std::string& backend) { return pyproject.find(backend) != std::string::npos; });
-  return survey;
+  return tally.survey();
 }
 
 }  // namespace
@@ -108,9 +98,9 @@ FileSurvey fetch_survey(HttpClient& http, const WheelAddress& file, Reporter& re
   const std::string record = cached_read(http, file, "survey", reporter, [&](ByteSource& bytes) {
     const FileSurvey survey = (file.file_name.ends_with(".whl") ? survey_wheel(bytes, file.file_name)
                                                                 : survey_sdist(bytes, file.file_name));
-    return fmt::format("{:d}{:d}{:d}", survey.has_cuda_sources, survey.is_empty, survey.is_stub);
+    return fmt::format("{:d}{:d}", survey.has_cuda_sources, survey.is_empty);
   });
-  return {record.at(0) == '1', record.at(1) == '1', record.at(2) == '1'};
+  return {record.at(0) == '1', record.at(1) == '1'};
 }
 
 // The file is a line that names the series, and then pairs of 32-bit words: a digest, and a bit for each

@@ -55,6 +55,16 @@ std::optional<std::string> metadata_in_pyproject(const std::string& text, std::s
   return lines;
 }
 
+/// Empty when it names none, or is beyond us.
+std::string backend_of(const SourceFiles& files) {
+  const Outcome<std::string> backend = outcome_of<std::string>([&] {
+    const TomlValue root = parse_toml(files.pyproject.value_or(""), "pyproject.toml");
+    const TomlValue* name = root.find_path({"build-system", "build-backend"});
+    return name != nullptr ? replace_all(name->as_string(), "\n", " ") : "";
+  });
+  return std::holds_alternative<std::string>(backend) ? std::get<std::string>(backend) : "";
+}
+
 class SdistDownload {
  public:
   explicit SdistDownload(PublishedFile sdist) : sdist_(std::move(sdist)) {}
@@ -76,9 +86,10 @@ class SdistDownload {
     if (!stopped_) naming_the_file([&] { read_whole(); });
     const auto release = release_of_file(sdist_.name);
     const std::string version = release ? release->second.to_string() : "";
-    return static_metadata(files_, version)
-        .value_or(fmt::format("Metadata-Version: 1.0\nName: {}\nVersion: {}\n", release ? release->first : "",
-                              version));
+    const std::string text = static_metadata(files_, version)
+                                 .value_or(fmt::format("Metadata-Version: 1.0\nName: {}\nVersion: {}\n",
+                                                       release ? release->first : "", version));
+    return fmt::format("{}Build-Backend: {}\n", essential_metadata(text), backend_of(files_));
   }
 
  private:

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "platforms/cuda_libraries.h"
+#include "platforms/package_rules.h"
 #include "resolver/candidates/ranking.h"
 
 namespace gpustack {
@@ -32,19 +33,7 @@ bool has_only_sdist(const Package& package, const Candidate& candidate, const Bu
 }
 
 Rejection rejection_of_stub() {
-  return {Rejection::Kind::no_file, "is a placeholder that downloads a wheel from its maker"};
-}
-
-/// A backend names the CUDA of whatever torch it was given, as in "transformer-engine-cu13". A build for the
-/// target would name the target's.
-Metadata for_cuda_major(Metadata metadata, int major) {
-  for (Requirement& requirement : metadata.requirements) {
-    const bool is_own_part =
-        requirement.marker.extras().empty() && cuda_major_in_name(requirement.name) > major &&
-        metadata.name.starts_with(requirement.name.substr(0, requirement.name.rfind('-')));
-    if (is_own_part) requirement.name.replace(requirement.name.size() - 2, 2, std::to_string(major));
-  }
-  return metadata;
+  return {Rejection::Kind::stub, "is a placeholder that downloads a wheel from its maker"};
 }
 
 }  // namespace
@@ -129,24 +118,27 @@ void Examiner::adopt_metadata(const Package& package, const Candidate& candidate
   static const Metadata unprepared;
   build.metadata = &metadata;
   if (candidate.form == Candidate::Form::recipe) {
-    build.own_metadata = std::make_unique<Metadata>(metadata);
-    build.own_metadata->name = package.name;
-    build.own_metadata->version = candidate.version;
-    if (const auto& own = recipe_requirements(package, candidate)) build.own_metadata->requirements = *own;
-    build.metadata = build.own_metadata.get();
+    build.recipe_metadata = std::make_unique<Metadata>(metadata);
+    build.recipe_metadata->name = package.name;
+    build.recipe_metadata->version = candidate.version;
+    if (const auto& own = recipe_requirements(package, candidate)) build.recipe_metadata->requirements = *own;
+    build.metadata = build.recipe_metadata.get();
   }
   const bool is_declared = &metadata == declared_metadata(package.project_of(candidate), candidate.version);
   build.is_unprepared = has_only_sdist(package, candidate, build) && !metadata.is_static && !is_declared;
-  if (build.is_unprepared) {
+  // A stub whose name tells its CUDA, and that need not be run, is locked with a warning.
+  if (is_stub_backend(metadata.build_backend) && !request_.assume_fit.covers(package.name) &&
+      (build.is_unprepared || !mentions_cuda_major(package.name))) {
+    build.rejection = rejection_of_stub();
+  } else if (build.is_unprepared) {
     build.metadata = &unprepared;
   } else if (!is_declared) {
     build.rejection = check_metadata(package, candidate, build);
   }
 }
 
-void Examiner::start_inspecting(Package& package, const Build& build) const {
-  if (build.is_unprepared && !is_stub(package, build))
-    catalog_.start_preparing(build.file, target_.platform.python);
+void Examiner::start_inspecting(const Build& build) const {
+  if (build.is_unprepared) catalog_.start_preparing(build.file, target_.platform.python);
 }
 
 bool Examiner::must_inspect(const Package& package, const Candidate& candidate, const Build& build,
@@ -155,34 +147,15 @@ bool Examiner::must_inspect(const Package& package, const Candidate& candidate, 
          (build.is_unprepared || judge_.must_read(package, candidate, build, is_beside_gpu));
 }
 
-void Examiner::inspect(Package& package, const Candidate& candidate, Build& build, bool is_beside_gpu) {
-  reject_if_stub(package, candidate, build);
-  if (!build.rejection && build.is_unprepared) prepare(package, candidate, build);
+void Examiner::inspect(const Package& package, const Candidate& candidate, Build& build, bool is_beside_gpu) {
+  if (build.is_unprepared) prepare(package, candidate, build);
   if (!build.rejection) judge_.read_and_judge(package, candidate, build, is_beside_gpu);
   fall_back_to_pure_wheel(package, candidate, build);
   build.is_inspected = true;
 }
 
-void Examiner::reject_if_stub(Package& package, const Candidate& candidate, Build& build) const {
-  if (!build.file.is_wheel() && candidate.form == Candidate::Form::published && is_stub(package, build))
-    build.rejection = rejection_of_stub();
-}
-
-bool Examiner::is_stub(Package& package, const Build& build) const {
-  // A stub is its metadata and a licence.
-  constexpr std::uint64_t largest_stub = 1'000'000;
-  // One whose name tells its CUDA, and that need not be run, is locked with a warning.
-  if (request_.assume_fit.covers(package.name) || build.file.size > largest_stub ||
-      (!build.is_unprepared && mentions_cuda_major(package.name)))
-    return false;
-  package.has_stubs = package.has_stubs || catalog_.survey(build.file).is_stub;
-  return package.has_stubs;
-}
-
 void Examiner::prepare(const Package& package, const Candidate& candidate, Build& build) const {
-  build.own_metadata = std::make_unique<Metadata>(
-      for_cuda_major(catalog_.prepared_metadata(build.file, target_.platform.python), target_.cuda.major));
-  build.metadata = build.own_metadata.get();
+  build.metadata = &catalog_.prepared_metadata(build.file, target_.platform.python);
   build.is_unprepared = false;
   build.rejection = check_metadata(package, candidate, build);
 }

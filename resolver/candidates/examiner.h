@@ -34,18 +34,16 @@ class Examiner {
   Answer<Metadata> ask_metadata(const Package& package, const Candidate& candidate, const Build& build) const;
   void adopt_metadata(const Package& package, const Candidate& candidate, const Metadata& metadata,
                       Build& build) const;
-  /// It fetches a small sdist, to see whether that only downloads a wheel.
-  void reject_if_stub(Package& package, const Candidate& candidate, Build& build) const;
+
   /// Starts an sdist's backend, so that several can run at once.
-  void start_inspecting(Package& package, const Build& build) const;
+  void start_inspecting(const Build& build) const;
   /// Whether inspect() has anything to do, by what is known now.
   bool must_inspect(const Package& package, const Candidate& candidate, const Build& build,
                     bool is_beside_gpu) const;
   /// The costly last step: runs the sdist's backend, and reads what may tell about the GPU.
-  void inspect(Package& package, const Candidate& candidate, Build& build, bool is_beside_gpu);
+  void inspect(const Package& package, const Candidate& candidate, Build& build, bool is_beside_gpu);
 
  private:
-  bool is_stub(Package& package, const Build& build) const;
   void prepare(const Package& package, const Candidate& candidate, Build& build) const;
   void fall_back_to_pure_wheel(const Package& package, const Candidate& candidate, Build& build);
   const Metadata* declared_metadata(const std::string& project, const Version& version) const;

@@ -31,6 +31,17 @@ BuildFilter filter_for(const Requirement& requirement) {
   return {};
 }
 
+/// An sdist names the CUDA of whatever torch its metadata was made with, as transformer-engine-torch does in
+/// "transformer-engine-cu13". A build for the target would name the target's.
+void retarget_own_parts(const std::string& package, int cuda_major, std::vector<Need>& needs) {
+  for (Need& need : needs) {
+    std::string& name = need.requirement.name;
+    if (cuda_major_in_name(name) <= cuda_major || !package.starts_with(without_cuda_major(name))) continue;
+    name = fmt::format("{}-cu{}", without_cuda_major(name), cuda_major);
+    need.source = Need::Source::added;
+  }
+}
+
 /// All the rules for a release in one. Those for its very version replace those for every version.
 ScopedRule rule_for_release(const std::vector<ScopedRule>& rules, const Metadata& metadata) {
   ScopedRule exact;
@@ -62,6 +73,8 @@ std::vector<Need> NeedFinder::of_build(const Package& package, const Candidate& 
   std::vector<Need> needs;
   add_published(*build.metadata, extra, needs);
   if (!extra.empty()) return needs;
+  if (!build.file.name.empty() && !build.file.is_wheel())
+    retarget_own_parts(package.name, target_.cuda.major, needs);
   add_gpu_needs(package, candidate, build, needs);
   append(needs, torch_ties(request_, target_, package, candidate, build));
   return needs;

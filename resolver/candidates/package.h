@@ -48,6 +48,8 @@ struct Rejection {
     no_file,
     /// It has wheels for other systems or CPUs only.
     other_platform,
+    /// An sdist that only downloads a wheel.
+    stub,
     unusable,
     // The rest are the GPU rules.
     not_nightly,
@@ -133,8 +135,8 @@ struct Build {
   DeclaredRelease declared;
   /// Null until it is loaded.
   const Metadata* metadata = nullptr;
-  /// Holds metadata that no index has in this form, such as a recipe's.
-  std::unique_ptr<Metadata> own_metadata;
+  /// Holds a recipe's metadata, which no index has.
+  std::unique_ptr<Metadata> recipe_metadata;
   /// Only its sdist's backend can tell its requirements.
   bool is_unprepared = false;
   /// The costly step is done: reading the wheel, or running an sdist's backend.

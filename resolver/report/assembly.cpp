@@ -4,7 +4,6 @@
 #include "resolver/report/assembly.h"
 
 #include <unordered_map>
-#include <unordered_set>
 
 #include "base/text.h"
 #include "base/url.h"
@@ -26,28 +25,30 @@ std::vector<const Dependency*> dependencies_in_force(const Pick& pick) {
   return all;
 }
 
+/// Packages, each with one of its extras or the empty name.
+using Reached = std::set<std::pair<const Package*, std::string>>;
+
 /// Adds all that uv would install with a package if gpustack told it nothing.
-void reach_declared(const Package* package, const PickTable& picks,
-                    std::unordered_set<const Package*>& reached) {
-  if (!reached.insert(package).second) return;
-  for (const Dependency* dependency : dependencies_in_force(*picks.at(package))) {
-    if (dependency->need.source != Need::Source::added)
-      reach_declared(dependency->condition->package, picks, reached);
+void reach_declared(const Package* package, const std::string& extra, const PickTable& picks,
+                    Reached& reached) {
+  if (!reached.emplace(package, extra).second) return;
+  for (const Dependency& dependency : picks.at(package)->choice.build().dependencies.at(extra)) {
+    if (dependency.need.source == Need::Source::added) continue;
+    reach_declared(dependency.condition->package, "", picks, reached);
+    for (const std::string& wanted : dependency.need.requirement.extras)
+      reach_declared(dependency.condition->package, wanted, picks, reached);
   }
 }
 
 void record_dependencies(const Pick& pick, const PickTable& picks, LockedPackage& locked) {
-  std::unordered_set<const Package*> reached;
+  Reached reached;
   for (const Dependency* dependency : dependencies_in_force(pick)) {
     const Package* required = dependency->condition->package;
     Requirement requirement = dependency->need.requirement;
     if (dependency->need.source == Need::Source::added) {
-      if (reached.empty()) reach_declared(pick.choice.package, picks, reached);
-      bool is_new = reached.insert(required).second;
-      for (const std::string& extra : requirement.extras) {
-        for (const Dependency& brought : picks.at(required)->choice.build().dependencies.at(extra))
-          is_new |= reached.insert(brought.condition->package).second;
-      }
+      for (const std::string& extra : pick.extras) reach_declared(pick.choice.package, extra, picks, reached);
+      bool is_new = reached.emplace(required, "").second;
+      for (const std::string& extra : requirement.extras) is_new |= reached.emplace(required, extra).second;
       if (!is_new) continue;
       locked.added.push_back(requirement.to_string());
     } else if (dependency->need.source == Need::Source::widened) {

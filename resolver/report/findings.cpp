@@ -196,6 +196,7 @@ std::variant<Findings, Refusal> gather_findings(const std::vector<Pick>& picks, 
   Findings findings;
   std::vector<std::string> others;
   std::vector<std::string> lines;
+  std::vector<std::string> accepted;
   Refusal refusal;
   for (const Pick& pick : picks) {
     const Package& package = *pick.choice.package;
@@ -211,8 +212,7 @@ std::variant<Findings, Refusal> gather_findings(const std::vector<Pick>& picks, 
     if (weight == Weight::refusal) {
       lines.push_back(finding->text);
       append(refusal.hints, finding->hints);
-      refusal.hints.push_back("to accept it, add to gpu-stack.toml: allow-cpu = " +
-                              toml_strings({package.name}));
+      accepted.push_back(package.name);
     } else {
       findings.notes.push_back(
           {weight == Weight::note ? Note::Level::note : Note::Level::warning, finding->text, finding->hints});
@@ -227,6 +227,8 @@ std::variant<Findings, Refusal> gather_findings(const std::vector<Pick>& picks, 
   if (lines.empty()) return findings;
   refusal.message =
       fmt::format("not all of `frameworks` would run on {}{}", describe_targets(universe), indented(lines));
+  refusal.hints.push_back("to lock all the same, add to gpu-stack.toml: allow-cpu = " +
+                          toml_strings(accepted));
   return refusal;
 }
 

@@ -125,9 +125,8 @@ void Universe::load_metadata(const Choice& choice, bool may_fail) {
     if (answer.failure != nullptr) throw *answer.failure;
     if (answer.value == nullptr) continue;
     examiner_.adopt_metadata(*choice.package, choice.candidate(), *answer.value, choice.build());
-    // Else a conflict over its torch would hide that it is no use with any.
-    if (requires_torch(*choice.build().metadata))
-      examiner_.reject_if_stub(*choice.package, choice.candidate(), choice.build());
+    choice.package->has_stubs |=
+        choice.candidate().is_rejected() && choice.build().rejection->kind == Rejection::Kind::stub;
     ++knowledge_;
     return;
   }
@@ -136,7 +135,7 @@ void Universe::load_metadata(const Choice& choice, bool may_fail) {
 void Universe::start_inspecting(const Choice& choice) const {
   if (!choice.candidate().has_metadata() || choice.candidate().is_rejected() || choice.build().is_inspected)
     return;
-  examiner_.start_inspecting(*choice.package, choice.build());
+  examiner_.start_inspecting(choice.build());
 }
 
 bool Universe::inspect(const Choice& choice) {
