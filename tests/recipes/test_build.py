@@ -92,6 +92,26 @@ def test_sync_builds_an_sdist_and_plain_uv_then_installs_it(project, index):
     assert project.snapshot() == committed
 
 
+def test_a_recipe_without_requires_takes_those_of_a_dynamic_sdist(project, index):
+    index.wheel("helper", "1.0")
+    index.sdist("tiny-cuda", "1.0", ["helper"], static=False)
+    project.write("gpu-stack-recipes/tiny-cuda.toml", QUICK)
+    project.manifest("tiny-cuda")
+    project.run("lock")
+    assert project.packages()["tiny-cuda"]["source"] == "recipe"
+    assert project.versions() == {"tiny-cuda": "1.0", "helper": "1.0"}
+    project.assert_settled()
+
+
+@needs_nvcc
+def test_a_build_may_label_its_version(project):
+    set_up(project, FROM_FOLDER + ARCHITECTURES + compile_step() + pack_step("1.0+cu130"), lock=False)
+    project.run("sync", "--no-check")
+    assert project.installed() == {"tiny-cuda": "1.0+cu130"}
+    assert "nstalled" not in project.uv("sync").stderr
+    project.run("check", "--only", "environment")
+
+
 @needs_nvcc
 def test_a_changed_source_is_rebuilt_and_reinstalled(project):
     set_up(project, FROM_FOLDER + STEPS, lock=False)
@@ -354,6 +374,17 @@ def test_an_extension_is_built_against_the_locked_torch(project, index):
         assert any(line.startswith("helper==2.11.0 ") for line in lines)
         keys.add(plan["key"])
     assert len(keys) == 2
+
+
+def test_a_build_for_an_old_driver_does_without_zstandard(project, index):
+    index.sdist("llama-cpp-python", "0.3.38")
+    for name in ["nvidia-cuda-runtime-cu12", "nvidia-cublas-cu12"]:
+        index.wheel(name, "12.8.1")
+    for driver in ("535", "570"):
+        project.manifest("llama-cpp", hardware="gh200", cuda="12.8", driver=driver)
+        project.run("lock", "--no-uv")
+        plan = project.run("build", "--dry-run", "--target", "gh200").stdout
+        assert ("--compress-mode=speed" in plan) == (driver == "535")
 
 
 def test_a_dry_run_plans_for_any_target_and_touches_nothing(project, index):

@@ -1,10 +1,13 @@
 """The second layer, the library hook and `run`, on small libraries that the real loader can load."""
 
 import functools
+from pathlib import Path
 
 import pytest
 
+from support.host import HOST
 from support.installed import Venv, rows, shared_library
+from support.releases import publish
 
 # No machine that runs these tests has a CUDA 11 of its own, which the loader would find.
 CUBLAS, CUBLAS_LT, CUDNN = "libcublas.so.11", "libcublasLt.so.11", "libcudnn.so.8"
@@ -50,6 +53,17 @@ def test_judges_code_for_this_gpu_or_another(project, install_kernels, fake_driv
     assert "no code for gb10" in audit(project, env=fake_driver("gb10"), status=1)["kernels"]["detail"]
     project.manifest(assume_fit=["kernels"])
     audit(project, env=fake_driver("gb10"), status=0)
+
+
+def test_kernels_that_the_lock_took_for_other_gpus_are_a_note(project, index, install_kernels):
+    publish(index, {"server 1": {"gpu": "120", "requires": ["kernels"]}})
+    publish(index, {"kernels 1.0": {"gpu": "80 90", "requires": ["nvidia-cublas-cu11"]}})
+    index.wheel("nvidia-cublas-cu11", "11.11.3.6")
+    project.manifest("server", hardware="rtx5090" if HOST.name == "x86_64" else "gb10")
+    project.run("lock", "--no-uv")
+    install_kernels()
+    row = audit(project, status=None)["kernels"]
+    assert row["status"] == "passed" and "for other GPUs" in row["detail"]
 
 
 def test_a_package_with_no_probe_is_listed_as_not_tested(project, install_kernels, fake_driver):
@@ -150,6 +164,14 @@ def test_run_passes_on_arguments_and_status(project, venv):
     result = project.run("run", "python", "-c", code, "--verbose", "a b", status=7)
     assert result.stdout == f"{project.path}/.venv ['--verbose', 'a b']\n"
     assert "not on PATH" in project.run("run", "no-such-program", status=2).stderr
+
+
+@pytest.mark.skipif(Path("/usr/local/cuda/bin/nvcc").exists(), reason="needs a machine with no CUDA toolkit")
+def test_run_offers_the_wheels_nvcc_where_there_is_no_other(project, venv):
+    root = venv.site / "nvidia/cu13"
+    project.write(root / "bin/nvcc", "#!/bin/sh\necho $CUDA_HOME; ls $LIBRARY_PATH\n").chmod(0o755)
+    project.write(root / "lib/libcudart.so.13", "")
+    assert project.run("run", "nvcc", env={"PATH": "/bin"}).stdout == f"{root}\nlibcudart.so\n"
 
 
 def test_run_replaces_an_assembler_that_does_not_know_the_gpu(project, venv, fake_driver):
