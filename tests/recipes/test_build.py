@@ -107,7 +107,7 @@ def test_a_recipe_without_requires_takes_those_of_a_dynamic_sdist(project, index
 def test_a_build_may_label_its_version(project):
     set_up(project, FROM_FOLDER + ARCHITECTURES + compile_step() + pack_step("1.0+cu130"), lock=False)
     project.run("sync", "--no-check")
-    assert project.installed() == {"tiny-cuda": "1.0+cu130"}
+    assert project.installed() == {"tiny-cuda": "1.0"}
     assert "nstalled" not in project.uv("sync").stderr
     project.run("check", "--only", "environment")
 

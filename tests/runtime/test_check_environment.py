@@ -63,7 +63,7 @@ def test_kernels_that_the_lock_took_for_other_gpus_are_a_note(project, index, in
     project.run("lock", "--no-uv")
     install_kernels()
     row = audit(project, status=None)["kernels"]
-    assert row["status"] == "passed" and "for other GPUs" in row["detail"]
+    assert row["detail"] == "1.0, for other GPUs" and not row["cures"]
 
 
 def test_a_package_with_no_probe_is_listed_as_not_tested(project, install_kernels, fake_driver):
