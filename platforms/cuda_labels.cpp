@@ -14,9 +14,8 @@ struct LabelNumber {
 };
 
 std::optional<LabelNumber> label_number_after(std::string_view word, std::string_view label) {
-  const std::size_t at = label.find(word);
-  if (at == std::string_view::npos) return std::nullopt;
-  label.remove_prefix(at + word.size());
+  if (!label.starts_with(word)) return std::nullopt;
+  label.remove_prefix(word.size());
   const auto take_digits = [&] {
     if (label.starts_with('.')) label.remove_prefix(1);
     const std::string_view digits = label.substr(0, label.find_first_not_of("0123456789"));
@@ -24,25 +23,38 @@ std::optional<LabelNumber> label_number_after(std::string_view word, std::string
     return digits;
   };
   const LabelNumber number{take_digits(), take_digits()};
-  return number.first.empty() || number.first.size() > 3 ? std::nullopt : std::optional(number);
+  return number.first.empty() || number.first.size() > 4 ? std::nullopt : std::optional(number);
+}
+
+/// After the first of the words that has a number and is no part of another word. A commit may come before
+/// it.
+std::optional<LabelNumber> find_label_number(std::initializer_list<std::string_view> words,
+                                             std::string_view label) {
+  for (std::size_t at = 0; at < label.size(); ++at) {
+    if (at > 0 && label[at - 1] > 'f' && label[at - 1] <= 'z') continue;
+    for (const std::string_view word : words) {
+      if (const auto number = label_number_after(word, label.substr(at))) return number;
+    }
+  }
+  return std::nullopt;
 }
 
 std::optional<CudaLabel> cuda_in_label(std::string_view label) {
-  const auto number = label_number_after(label.find("cuda") != std::string_view::npos ? "cuda" : "cu", label);
-  if (!number) return std::nullopt;
+  const auto number = find_label_number({"cuda", "cu"}, label);
+  if (!number || !number->first.starts_with('1')) return std::nullopt;
   const std::string_view minor =
       number->first.size() == 2 && number->second.size() == 1 ? number->second : "";
   return parse_cuda_label(fmt::format("cu{}{}", number->first, minor));
 }
 
 std::optional<MajorMinor> torch_in_label(std::string_view label) {
-  const auto number =
-      label_number_after(label.find("torch") != std::string_view::npos ? "torch" : "pt", label);
+  const auto number = find_label_number({"torch", "pytorch", "pt"}, label);
   if (!number) return std::nullopt;
-  // Without a dot, as in "torch210", the major is the first digit.
-  return MajorMinor::parse(number->second.empty()
-                               ? fmt::format("{}.{}", number->first.front(), number->first.substr(1))
-                               : fmt::format("{}.{}", number->first, number->second));
+  const auto [first, second] = *number;
+  if (!second.empty()) return MajorMinor::parse(fmt::format("{}.{}", first, second));
+  // Without dots, "29" is 2.9, "210" is 2.10, "270" is 2.7.0 and "2100" is 2.10.0.
+  const std::size_t digits = first.size() == 4 || (first.size() == 3 && first[1] == '1') ? 2 : 1;
+  return MajorMinor::parse(fmt::format("{}.{}", first.front(), first.substr(1, digits)));
 }
 
 }  // namespace
@@ -80,18 +92,17 @@ std::optional<MajorMinor> cuda_of_version_label(std::string_view label) {
   return named->has_minor ? named->cuda : usual_cuda(named->cuda.major);
 }
 
-std::optional<int> cuda_major_of_word(std::string_view word) {
+std::optional<CudaLabel> cuda_of_word(std::string_view word) {
   if (!word.starts_with("cu")) return std::nullopt;
   word.remove_prefix(word.starts_with("cuda") ? 4 : 2);
   if (word.ends_with('x')) word.remove_suffix(1);
-  const auto label = parse_cuda_label(fmt::format("cu{}", word));
-  return label ? std::optional(label->cuda.major) : std::nullopt;
+  return parse_cuda_label(fmt::format("cu{}", word));
 }
 
 bool mentions_gpu(std::string_view name) {
   const std::vector<std::string_view> words = split(name, '-');
   return std::ranges::any_of(words, [](std::string_view word) {
-    return word.ends_with("cuda") || word == "gpu" || word == "nvidia" || cuda_major_of_word(word);
+    return word.ends_with("cuda") || word == "gpu" || word == "nvidia" || cuda_of_word(word);
   });
 }
 

@@ -39,8 +39,8 @@ BuildLabel parse_build_label(std::string_view label);
 /// A bare major stands for its most used minor.
 std::optional<MajorMinor> cuda_of_version_label(std::string_view label);
 
-/// The major in a word such as "cu13", "cuda13x" or "cuda130", as names and extras have them.
-std::optional<int> cuda_major_of_word(std::string_view word);
+/// Of a word such as "cu13", "cuda13x" or "cuda130", as names and extras have them.
+std::optional<CudaLabel> cuda_of_word(std::string_view word);
 /// Whether one of its words is such, or is "cuda", "gpu" or "nvidia".
 bool mentions_gpu(std::string_view name);
 

@@ -49,6 +49,8 @@ struct Preference {
   std::string file_name;
   std::string index;
   bool is_recipe = false;
+  /// The GPU rules chose it, perhaps for what they read of releases that this solve will not meet.
+  bool is_pinned = false;
 };
 
 /// A setting of uv's such as `no-build`, with the list of the same name.

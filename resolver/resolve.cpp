@@ -21,6 +21,8 @@ bool has_vendor_builds(const Package& package) {
   return framework != nullptr && !framework->vendor.empty() && package.direct == nullptr;
 }
 
+using Found = std::variant<std::vector<Pick>, Conflict>;
+
 struct Attempt {
   std::variant<Solution, Refusal> outcome;
   /// A vendor's index might have given a better answer than a refusal, a recipe or a CPU build.
@@ -28,7 +30,7 @@ struct Attempt {
 };
 
 /// A package that was taken for another often fails to build, which says nothing of the mistake.
-std::variant<std::vector<Pick>, Conflict> search_minding_names(Universe& universe) {
+Found search_minding_names(Universe& universe) {
   try {
     return search(universe);
   } catch (const Error& fault) {
@@ -45,14 +47,25 @@ std::variant<std::vector<Pick>, Conflict> search_minding_names(Universe& univers
   }
 }
 
-Attempt attempt(Universe& universe) {
-  const auto found = search_minding_names(universe);
-  if (const auto* picks = std::get_if<std::vector<Pick>>(&found)) {
-    if (Request fuller = universe.request(); take_second_look(*picks, universe.target(), fuller)) {
-      Universe again(fuller, universe.catalog());
-      return attempt(again);
-    }
+/// Searches, and again for as long as a second look asks for more. `finish` gets the last universe and
+/// outcome.
+template <class Finish>
+std::invoke_result_t<Finish, Universe&, const Found&> search_in_full(Universe& universe, Finish finish) {
+  const Found found = search_minding_names(universe);
+  const auto* picks = std::get_if<std::vector<Pick>>(&found);
+  const std::optional<Request> fuller =
+      picks != nullptr ? take_second_look(*picks, universe.target(), universe.request()) : std::nullopt;
+  if (!fuller) return finish(universe, found);
+  Universe again(*fuller, universe.catalog());
+  try {
+    return search_in_full(again, finish);
+  } catch (const Error&) {
+    universe.take_page_failure_of(again);
+    throw;
   }
+}
+
+Attempt conclude(Universe& universe, const Found& found) {
   if (const Conflict* conflict = std::get_if<Conflict>(&found)) {
     const Explanation explanation = explain(*conflict, universe);
     const bool wants_vendor = std::ranges::any_of(conflict->edges, [](const Conflict::Edge& edge) {
@@ -146,7 +159,7 @@ void explain_ceiling(const Pick& pick, Universe& universe, Alternatives& alterna
 std::variant<Solution, Refusal> resolve(const Request& request, Catalog& catalog,
                                         std::span<const Request> upcoming) {
   return with_fallback(request, catalog, upcoming, [](Universe& universe, const Error* vendor_fault) {
-    Attempt result = attempt(universe);
+    Attempt result = search_in_full(universe, conclude);
     if (vendor_fault == nullptr) return std::move(result.outcome);
     const std::string cure(how_to_drop_vendor);
     if (result.wants_vendor) {
@@ -170,9 +183,8 @@ Alternatives find_alternatives(const Request& request, Catalog& catalog, const s
   // The lock's own pin would hide why the solve came to it.
   Request unpinned = request;
   const auto locked = unpinned.preferences.extract(name);
-  return with_fallback(unpinned, catalog, {}, [&](Universe& universe, const Error* /*vendor_fault*/) {
+  const auto describe_pick = [&](Universe& universe, const Found& found) {
     Alternatives alternatives;
-    const auto found = search(universe);
     const auto* picks = std::get_if<std::vector<Pick>>(&found);
     if (picks == nullptr) return alternatives;
     for (const Pick& pick : *picks) {
@@ -198,6 +210,9 @@ Alternatives find_alternatives(const Request& request, Catalog& catalog, const s
       }
     }
     return alternatives;
+  };
+  return with_fallback(unpinned, catalog, {}, [&](Universe& universe, const Error* /*vendor_fault*/) {
+    return search_in_full(universe, describe_pick);
   });
 }
 

@@ -80,7 +80,9 @@ std::vector<Requirement> requirements_on_target(const UvStack& stack, const Lock
     std::erase_if(requirements, [&](const Requirement& old) {
       const bool is_for_other_cuda = without_cuda_major(old.name) == without_cuda_major(added.name) &&
                                      stack.locked.provider(old.name) == nullptr;
-      return (old.name == added.name || is_for_other_cuda) && old.marker.evaluate(environment);
+      // An addition of extras leaves the package what it asked for itself.
+      return ((old.name == added.name && added.extras.empty()) || is_for_other_cuda) &&
+             old.marker.evaluate(environment);
     });
     requirements.push_back(added);
   }

@@ -32,6 +32,11 @@ bool has_only_sdist(const Package& package, const Candidate& candidate, const Bu
   return candidate.form == Candidate::Form::published && !build.file.is_wheel() && !build.sibling_wheel;
 }
 
+/// Its metadata is a wheel's, which does not tell the sdist's backend. A stub is little more than a licence.
+bool may_hide_stub(const Build& build) {
+  return build.sibling_wheel && build.file.size != 0 && build.file.size < 32'000;
+}
+
 Rejection rejection_of_stub() {
   return {Rejection::Kind::stub, "is a placeholder that downloads a wheel from its maker"};
 }
@@ -126,9 +131,7 @@ void Examiner::adopt_metadata(const Package& package, const Candidate& candidate
   }
   const bool is_declared = &metadata == declared_metadata(package.project_of(candidate), candidate.version);
   build.is_unprepared = has_only_sdist(package, candidate, build) && !metadata.is_static && !is_declared;
-  // A stub whose name tells its CUDA, and that need not be run, is locked with a warning.
-  if (is_stub_backend(metadata.build_backend) && !request_.assume_fit.covers(package.name) &&
-      (build.is_unprepared || !mentions_cuda_major(package.name))) {
+  if (is_stub(package, metadata, build.is_unprepared)) {
     build.rejection = rejection_of_stub();
   } else if (build.is_unprepared) {
     build.metadata = &unprepared;
@@ -137,18 +140,27 @@ void Examiner::adopt_metadata(const Package& package, const Candidate& candidate
   }
 }
 
+/// One whose name tells its CUDA, and that need not be run, is locked with a warning instead.
+bool Examiner::is_stub(const Package& package, const Metadata& of_sdist, bool must_be_run) const {
+  return is_stub_backend(of_sdist.build_backend) && !request_.assume_fit.covers(package.name) &&
+         (must_be_run || !mentions_cuda_major(package.name));
+}
+
 void Examiner::start_inspecting(const Build& build) const {
   if (build.is_unprepared) catalog_.start_preparing(build.file, target_.platform.python);
 }
 
 bool Examiner::must_inspect(const Package& package, const Candidate& candidate, const Build& build,
                             bool is_beside_gpu) const {
-  return !build.is_inspected &&
-         (build.is_unprepared || judge_.must_read(package, candidate, build, is_beside_gpu));
+  return !build.is_inspected && (build.is_unprepared || may_hide_stub(build) ||
+                                 judge_.must_read(package, candidate, build, is_beside_gpu));
 }
 
 void Examiner::inspect(const Package& package, const Candidate& candidate, Build& build, bool is_beside_gpu) {
   if (build.is_unprepared) prepare(package, candidate, build);
+  if (may_hide_stub(build) &&
+      is_stub(package, await_answer(catalog_, [&] { return catalog_.metadata(build.file); }), false))
+    build.rejection = rejection_of_stub();
   if (!build.rejection) judge_.read_and_judge(package, candidate, build, is_beside_gpu);
   fall_back_to_pure_wheel(package, candidate, build);
   build.is_inspected = true;
@@ -169,6 +181,7 @@ void Examiner::fall_back_to_pure_wheel(const Package& package, const Candidate& 
   build.is_pure_stand_in = true;
   build.rejection = build.lacks_code = std::nullopt;
   build.facts.reset();
+  build.metadata = nullptr;
 }
 
 const Metadata* Examiner::declared_metadata(const std::string& project, const Version& version) const {

@@ -68,7 +68,9 @@ void FileChooser::choose(const Package& package, const Candidate& candidate, Bui
       continue;
     }
     const bool locked = package.preference != nullptr && package.preference->file_name == file.name;
-    const std::tuple score(locked && file.is_wheel(), priority, build_number, file.name.ends_with(".tar.gz"));
+    // A pure wheel that stands in for a platform's is found again by way of that one.
+    const bool is_kept = locked && (package.allows_cpu ? file.is_platform_wheel() : file.is_wheel());
+    const std::tuple score(is_kept, priority, build_number, file.name.ends_with(".tar.gz"));
     if (best == nullptr || score > best_score) {
       best = &file;
       best_score = score;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <utility>
+#include "base/lists.h"
 #include "platforms/cuda_libraries.h"
 #include "platforms/fit.h"
 
@@ -120,8 +121,14 @@ void GpuJudge::read_and_judge(const Package& package, const Candidate& candidate
     build.survey = {.has_cuda_sources = reads.sources && survey.has_cuda_sources,
                     .is_empty = reads.emptiness && survey.is_empty};
   }
-  if (reads.x86_wheel && !package.allows_cpu && !build.survey.has_cuda_sources)
-    build.has_gpu_build_elsewhere = catalog_.read_facts(*reads.x86_wheel, ReadDepth::glance).is_gpu_build;
+  if (!reads.x86_wheel || package.allows_cpu || build.survey.has_cuda_sources) return;
+  try {
+    if (catalog_.read_facts(*reads.x86_wheel, ReadDepth::glance).is_gpu_build)
+      build.on_x86 = Build::OnX86::gpu_build;
+  } catch (const Error&) {
+    // It changes no choice, and the lock has no need of that file.
+    build.on_x86 = Build::OnX86::unreadable;
+  }
 }
 
 void GpuJudge::read_binaries(const Package& package, const Candidate& candidate, Build& build) const {
@@ -143,7 +150,7 @@ void GpuJudge::judge_facts(const Package& package, Build& build) const {
   build.rejection = check_facts(package, *build.facts);
   build.lacks_code.reset();
   if (build.rejection && build.rejection->kind == Rejection::Kind::no_code && !package.is_known_gpu_package &&
-      !package.is_listed)
+      find_by(request_.requirements, &Requirement::name, package.name) == nullptr)
     build.lacks_code = std::exchange(build.rejection, std::nullopt);
 }
 

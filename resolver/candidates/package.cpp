@@ -40,6 +40,7 @@ std::vector<std::string> missing_symbols(const Candidate& torch, const BuildFilt
 
 bool Package::passes(const Candidate& candidate, const BuildFilter& filter) const {
   if (!filter.project.empty() && filter.project != project_of(candidate)) return false;
+  if (filter.has_code && candidate.build && candidate.build->lacks_code) return false;
   if (!missing_symbols(candidate, filter).empty()) return false;
   if (!filter.cuda_major) return true;
   if (candidate.is_cpu_build()) return false;

@@ -77,8 +77,10 @@ struct BuildFilter {
   /// Of torch: what an extension imports, and which release that is.
   const std::vector<std::string>* symbols = nullptr;
   std::string importer;
+  /// Kernels for other GPUs only will not do.
+  bool has_code = false;
 
-  bool empty() const { return project.empty() && !cuda_major && symbols == nullptr; }
+  bool empty() const { return project.empty() && !cuda_major && symbols == nullptr && !has_code; }
   bool operator==(const BuildFilter&) const = default;
 };
 
@@ -122,14 +124,17 @@ struct Build {
   /// For an sdist, a wheel of the same release for some other machine. As in uv, its metadata serves.
   std::optional<PublishedFile> sibling_wheel;
   std::optional<Rejection> rejection;
-  /// It has kernels for other GPUs only. Whether that rejects it depends on what requires it.
+  /// It has kernels for other GPUs only. Whether that rules it out depends on what requires it.
   std::optional<Rejection> lacks_code;
+  /// The requirements of which it cannot take such a build, as it has no kernels to make up for that.
+  std::set<const Package*> needs_code_of;
   std::optional<WheelFacts> facts;
   /// All false unless there was a reason to look.
   FileSurvey survey;
 
-  /// Its release's x86_64 wheel is a GPU build, and this file is not.
-  bool has_gpu_build_elsewhere = false;
+  /// What its release's x86_64 wheel turned out to be, where this file is no GPU build.
+  enum class OnX86 { no_gpu_build, gpu_build, unreadable };
+  OnX86 on_x86 = OnX86::no_gpu_build;
   /// `file` is a pure wheel, taken because the one for the target's platform does not fit.
   bool is_pure_stand_in = false;
   DeclaredRelease declared;
@@ -213,6 +218,7 @@ struct Package {
   std::vector<std::uint32_t> classes;
   std::uint32_t class_count = 1;
 
+  bool was_pinned() const { return preference != nullptr && preference->is_pinned; }
   /// The distribution that a candidate installs.
   const std::string& project_of(const Candidate& candidate) const;
   bool passes(const Candidate& candidate, const BuildFilter& filter) const;

@@ -31,6 +31,15 @@ bool is_torch_overridden(const Request& request, const Metadata& metadata) {
          });
 }
 
+/// The user has it from elsewhere, as from a container.
+bool is_torch_left_out(const Request& request, const Target& target) {
+  if (request.excluded.contains(torch_name())) return true;
+  return find_by(request.overrides, &Requirement::name, torch_name()) != nullptr &&
+         std::ranges::none_of(request.overrides, [&](const Requirement& wish) {
+           return wish.name == torch_name() && wish.marker.evaluate(target.platform.marker_environment());
+         });
+}
+
 Need need_of_torch(std::optional<MajorMinor> series, BuildFilter filter = {}) {
   return {{.name = torch_name(),
            .specifiers = Specifiers::parse(series ? fmt::format("=={}.*", series->to_string()) : "")},
@@ -54,8 +63,8 @@ bool is_torch_extension(const Candidate& candidate, const Build& build) {
 
 std::vector<Need> torch_ties(const Request& request, const Target& target, const Package& package,
                              const Candidate& candidate, const Build& build) {
-  if (package.name == torch_name() || request.excluded.contains(torch_name()) ||
-      !is_torch_extension(candidate, build))
+  if (package.name == torch_name() || !is_torch_extension(candidate, build) ||
+      is_torch_left_out(request, target))
     return {};
   std::vector<Need> ties;
   const BuildLabel label = parse_build_label(candidate.version.local());

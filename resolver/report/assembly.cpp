@@ -108,6 +108,7 @@ void record_gpu(const Choice& choice, MajorMinor stack_cuda, const Target& targe
   locked.is_for_other_gpus = build.lacks_code.has_value();
   const bool is_chosen_for_gpu = locked.gpu || !locked.added.empty() || build.is_pure_stand_in ||
                                  package.has_cuda_labels || package.has_facts ||
+                                 (package.was_pinned() && build.facts) ||
                                  is_torch_extension(choice.candidate(), build);
   locked.is_pinned = package.direct == nullptr &&
                      (package.is_known_gpu_package || package.is_cuda_library || is_chosen_for_gpu);

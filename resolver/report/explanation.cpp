@@ -58,7 +58,7 @@ class Explainer {
     if (stop == result_.stops.end()) stop = result_.stops.insert(stop, {package});
     stop->edges.push_back(edge);
     const Need& need = edge.dependency.need;
-    result_.involves_gpu_rules |= need.source == Need::Source::added;
+    result_.involves_gpu_rules |= need.source == Need::Source::added || need.filter.has_code;
   }
 
   /// Tells what the best candidate at a stop requires, and goes there.
@@ -114,33 +114,35 @@ class Explainer {
     result_.involves_gpu_rules |=
         stop.is_dead_end && gpu_twin(required, universe_.target().cuda.major).has_value();
     const std::optional<std::string> lack =
-        any_admitted && !stop.is_dead_end ? std::nullopt : describe_missing_symbol(stop);
+        any_admitted && !stop.is_dead_end ? std::nullopt : describe_lack(stop);
     if (lack) result_.lines.push_back(*lack);
     if (!any_admitted && !lack) result_.lines.push_back(describe_absence(stop));
     for (std::string& line : describe_rejections(package, stop.rejected))
       result_.lines.push_back(std::move(line));
   }
 
-  /// Of the best torch that only its symbols rule out.
-  static std::optional<std::string> describe_missing_symbol(const Explanation::Stop& stop) {
+  /// Of the best candidate that only its symbols or its kernels rule out.
+  static std::optional<std::string> describe_lack(const Explanation::Stop& stop) {
     for (const std::size_t index : stop.package->ranking) {
-      const Choice torch{stop.package, index};
-      if (torch.candidate().is_rejected() ||
+      const Choice choice{stop.package, index};
+      if (choice.candidate().is_rejected() ||
           !std::ranges::all_of(stop.edges, [&](const Conflict::Edge& edge) {
             return edge.dependency.condition->admits_version[index];
           }))
         continue;
       for (const Conflict::Edge& edge : stop.edges) {
+        if (edge.dependency.need.filter.has_code && choice.candidate().build && choice.build().lacks_code)
+          return fmt::format("{} {}", describe(choice), choice.build().lacks_code->reason);
         auto names =
-            transformed(missing_symbols(torch.candidate(), edge.dependency.need.filter), symbol_in_words);
+            transformed(missing_symbols(choice.candidate(), edge.dependency.need.filter), symbol_in_words);
         if (names.empty()) continue;
-        if (torch.candidate().exports->digests.empty())
-          return describe(torch) + " was not read for its symbols";
+        if (choice.candidate().exports->digests.empty())
+          return describe(choice) + " was not read for its symbols";
         if (const std::size_t count = names.size(); count > most_symbols) {
           names.resize(most_symbols - 1);
           names.push_back(fmt::format("{} more", count - names.size()));
         }
-        return fmt::format("{} lacks {}", describe(torch), list_in_words(names));
+        return fmt::format("{} lacks {}", describe(choice), list_in_words(names));
       }
     }
     return std::nullopt;

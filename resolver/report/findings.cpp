@@ -55,7 +55,8 @@ class Finder {
     const std::string& really = advice_on(package_.name).really;
     const Listing* listing = pick_.choice.candidate().listing;
     // Another index may well have the real one.
-    if (really.empty() || listing == nullptr || listing->variant != default_variant) return std::nullopt;
+    if (really.empty() || listing == nullptr || listing->variant != default_variant || is_gpu_package(pick_))
+      return std::nullopt;
     return Finding{fmt::format("{} is {}", subject(), really), {}, Weight::warning, Weight::refusal};
   }
 
@@ -150,7 +151,10 @@ class Finder {
     if (const std::string& form = advice_on(package_.name).gpu_form;
         !form.empty() && package_.direct == nullptr)
       return Finding{text, {form}, Weight::note, Weight::refusal};
-    if (build_.has_gpu_build_elsewhere) return Finding{text + "; only its x86_64 wheel holds GPU code"};
+    if (build_.on_x86 == Build::OnX86::gpu_build)
+      return Finding{text + "; only its x86_64 wheel holds GPU code"};
+    if (build_.on_x86 == Build::OnX86::unreadable)
+      return Finding{text + "; its x86_64 wheel, which may hold GPU code, could not be read"};
     if (package_.has_facts && pick_.choice.candidate().is_cpu_build())
       return Finding{text + ", unlike other releases of it"};
     if (package_.name.ends_with("-cpu") && is_named_by_user(pick_)) return Finding{text};

@@ -229,9 +229,9 @@ void suggest_for(const Explanation::Stop& stop, Universe& universe, std::vector<
                     edge.from->project(), toml_strings({edge.from->project()})));
   }
   if (stop.is_dead_end) suggest_for_lack_of_files(stop, universe, hints);
-  const bool is_dependency = stop.edges.front().from.has_value();
-  if (stop.is_dead_end && is_dependency && !package.is_known_gpu_package &&
-      any_rejected(stop, Rejection::Kind::no_code)) {
+  if (stop.is_dead_end && std::ranges::any_of(stop.edges, [](const auto& edge) {
+        return edge.dependency.need.filter.has_code;
+      })) {
     hints.push_back(fmt::format("if {} is used on other GPUs only, add to gpu-stack.toml: assume-fit = {}",
                                 package.name, toml_strings({package.name})));
   }

@@ -5,10 +5,21 @@
 namespace gpustack {
 namespace {
 
-/// 0 for an extra such as "gpu", which names no CUDA. Nothing for one that is not about the GPU.
-std::optional<int> cuda_of_extra(const std::string& extra) {
-  if (extra == "cuda" || extra == "gpu") return 0;
-  return cuda_major_of_word(replace_all(extra, "cuda-", "cuda"));
+/// 0.0 for an extra such as "gpu", which names no CUDA. Nothing for one that is not about the GPU.
+std::optional<MajorMinor> cuda_of_extra(const std::string& extra) {
+  if (extra == "cuda" || extra == "gpu") return MajorMinor{};
+  const auto label = cuda_of_word(replace_all(extra, "cuda-", "cuda"));
+  return label ? std::optional(label->cuda) : std::nullopt;
+}
+
+/// Less is better: the target's major, then no CUDA, then the major before. Within one, the nearest minor.
+std::optional<std::tuple<int, bool, int>> distance_of_extra(const std::string& extra, MajorMinor target) {
+  const auto cuda = cuda_of_extra(extra);
+  if (cuda == MajorMinor{}) return std::tuple(1, false, 0);
+  if (cuda && cuda->major == target.major)
+    return std::tuple(0, *cuda > target, std::abs(target.minor - cuda->minor));
+  if (cuda && cuda->major == target.major - 1) return std::tuple(2, false, -cuda->minor);
+  return std::nullopt;
 }
 
 bool has_binaries(const Pick& pick) { return pick.choice.build().file.is_platform_wheel(); }
@@ -68,31 +79,37 @@ std::optional<std::string> find_gpu_extra(const Pick& pick, const std::vector<Pi
              (find_pick(picks, requirement.name) == nullptr || !requirement.extras.empty());
     });
   };
-  for (const int major : {target.cuda.major, 0, target.cuda.major - 1}) {
-    for (const std::string& extra : metadata.extras) {
-      if (cuda_of_extra(extra) != major) continue;
-      const bool counts = brings_more(extra) && (major == target.cuda.major || !reaches_gpu(pick, picks));
-      return counts ? std::optional(extra) : std::nullopt;
-    }
+  std::map<std::tuple<int, bool, int>, std::string> by_distance;
+  for (const std::string& extra : metadata.extras) {
+    if (const auto distance = distance_of_extra(extra, target.cuda)) by_distance.emplace(*distance, extra);
   }
-  return std::nullopt;
+  if (by_distance.empty()) return std::nullopt;
+  const auto& [distance, best] = *by_distance.begin();
+  const bool counts = brings_more(best) && (std::get<0>(distance) == 0 || !reaches_gpu(pick, picks));
+  return counts ? std::optional(best) : std::nullopt;
 }
 
-bool take_second_look(const std::vector<Pick>& picks, const Target& target, Request& request) {
-  bool has_more = false;
+std::optional<Request> take_second_look(const std::vector<Pick>& picks, const Target& target,
+                                        const Request& request) {
+  auto extras = request.gpu_extras;
+  auto suspects = request.suspects;
   for (const Pick& pick : picks) {
     const Package& package = *pick.choice.package;
     if (!package.is_listed || package.allows_cpu || request.assume_fit.covers(package.name)) continue;
     if (const auto extra = find_gpu_extra(pick, picks, target)) {
-      has_more |= request.gpu_extras.emplace(package.name, *extra).second;
+      extras.emplace(package.name, *extra);
     } else if (!has_binaries(pick) && !reaches_gpu(pick, picks) && !works_with_a_gpu_package(pick, picks)) {
       for (const Pick* below : required_by(pick, picks, std::not_fn(has_binaries))) {
         if (has_binaries(*below) && !below->choice.build().facts)
-          has_more |= request.suspects.insert(below->choice.package->name).second;
+          suspects.insert(below->choice.package->name);
       }
     }
   }
-  return has_more;
+  if (extras == request.gpu_extras && suspects == request.suspects) return std::nullopt;
+  Request fuller = request;
+  fuller.gpu_extras = std::move(extras);
+  fuller.suspects = std::move(suspects);
+  return fuller;
 }
 
 bool works_with_a_gpu_package(const Pick& pick, const std::vector<Pick>& picks) {

@@ -28,8 +28,9 @@ bool works_with_a_gpu_package(const Pick& pick, const std::vector<Pick>& picks);
 std::optional<std::string> find_gpu_extra(const Pick& pick, const std::vector<Pick>& picks,
                                           const Target& target);
 
-/// Adds what a solution shows the listed packages to need: an extra, or a reading of their requirements.
-/// False when there is nothing to add.
-bool take_second_look(const std::vector<Pick>& picks, const Target& target, Request& request);
+/// The request with what a solution shows the listed packages to need: an extra, or a reading of their
+/// requirements. Nothing when there is no more to add.
+std::optional<Request> take_second_look(const std::vector<Pick>& picks, const Target& target,
+                                        const Request& request);
 
 }  // namespace gpustack

@@ -54,11 +54,6 @@ std::optional<int> likely_cuda_major(const Candidate& candidate) {
   return std::nullopt;
 }
 
-bool has_own_kernels(const Build& build) {
-  return build.facts && !build.lacks_code &&
-         (build.facts->general != GpuCode{} || !build.facts->alternatives.empty());
-}
-
 /// One pass from the user's requirements. It takes the proposed candidate where that still fits, and else the
 /// best one that does. It loads the metadata of each.
 class Walk {
@@ -86,8 +81,6 @@ class Walk {
   struct Visit {
     Pick pick{.extras = {""}};
     bool is_decided = false;
-    /// It has kernels for this GPU, or all that requires it is backed in turn.
-    bool is_backed = false;
 
     bool has_choice() const { return pick.choice.package != nullptr; }
   };
@@ -138,8 +131,6 @@ class Walk {
     order_.push_back(&package);
     if (index) {
       visit.pick.choice = {&package, *index};
-      visit.is_backed = has_own_kernels(visit.pick.choice.build()) || has_backers(visit);
-
       // A copy, because a package may want more extras of itself.
       for (const std::string& extra : std::set(visit.pick.extras)) expand(visit.pick.choice, extra);
     }
@@ -165,11 +156,8 @@ class Walk {
     // needed.
     if (proposed) {
       const Choice choice{&package, *proposed};
-      if (is_open_to(visit, package, choice.index) && examine(choice) && universe_.inspect(choice)) {
-        // Off the proposal, what requires it may not have been read yet.
-        if (!choice.build().lacks_code || !is_as_proposed_ || has_backers(visit)) return choice.index;
-        universe_.reject_for_lack_of_code(choice);
-      }
+      if (is_open_to(visit, package, choice.index) && examine(choice) && universe_.inspect(choice))
+        return choice.index;
     }
     is_as_proposed_ = false;
     for (std::size_t place = 0; place < package.ranking.size();) {
@@ -180,13 +168,6 @@ class Walk {
       place = is_open && !choice.candidate().is_rejected() ? 0 : place + 1;
     }
     return std::nullopt;
-  }
-
-  /// Kernels for other GPUs do no harm below a package that has its own for this one.
-  bool has_backers(const Visit& visit) const {
-    return std::ranges::all_of(visit.pick.required_by, [&](const auto& edge) {
-      return edge.first != nullptr && visits_.at(edge.first).is_backed;
-    });
   }
 
   static bool is_named(const Visit& visit) { return visit.pick.required_by.front().first == nullptr; }
@@ -283,6 +264,33 @@ void load_metadata_together(Universe& universe, const std::vector<Choice>& choic
   }
 }
 
+/// Kernels for other GPUs do no harm below a package that has its own for this one. This rules them out for
+/// what the user reaches by no such package, and is true if the picks had any there.
+bool rule_out_other_gpus(const std::vector<Pick>& picks, Universe& universe) {
+  const auto lacks_code = [](const Pick& pick) { return pick.choice.build().lacks_code.has_value(); };
+  if (std::ranges::none_of(picks, lacks_code)) return false;
+  const auto has_kernels = [](const Pick& pick) {
+    const auto& facts = pick.choice.build().facts;
+    return facts && (facts->general != GpuCode{} || !facts->alternatives.empty());
+  };
+  std::vector<const Pick*> exposed = {nullptr};
+  for (std::size_t next = 0; next < exposed.size(); ++next) {
+    const Pick* from = exposed[next];
+    const auto is_from_it = [&](const auto& edge) {
+      return edge.first == (from != nullptr ? from->choice.package : nullptr);
+    };
+    for (const Pick& pick : picks) {
+      if (std::ranges::none_of(pick.required_by, is_from_it)) continue;
+      if (lacks_code(pick) && from != nullptr) {
+        universe.insist_on_code(from->choice, *pick.choice.package);
+        return true;
+      }
+      if (!has_kernels(pick) && !contains(exposed, &pick)) exposed.push_back(&pick);
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 std::variant<std::vector<Pick>, Conflict> search(Universe& universe) {
@@ -298,7 +306,9 @@ std::variant<std::vector<Pick>, Conflict> search(Universe& universe) {
       continue;
     }
     if (walk.is_as_proposed() && walk.order() == solved_order && universe.knowledge() == solved_knowledge) {
-      return walk.take_picks();
+      std::vector<Pick> picks = walk.take_picks();
+      if (rule_out_other_gpus(picks, universe)) continue;
+      return picks;
     }
     solved_order = walk.order();
     solved_knowledge = universe.knowledge();

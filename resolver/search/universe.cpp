@@ -70,7 +70,7 @@ Dependency Universe::depend(Need need) {
   Package& required = package(need.requirement.name);
   std::string key = need.requirement.specifiers.to_string();
   if (!need.filter.empty()) {
-    key += fmt::format(" {} {} {} {}", need.filter.importer, need.filter.project,
+    key += fmt::format(" {} {} {} {} {}", need.filter.has_code, need.filter.importer, need.filter.project,
                        need.filter.cuda_major.value_or(-1), need.filter.cuda_minor.value_or(-1));
   }
   const auto [entry, is_new] = required.conditions.try_emplace(key);
@@ -141,6 +141,8 @@ void Universe::start_inspecting(const Choice& choice) const {
 bool Universe::inspect(const Choice& choice) {
   if (examiner_.must_inspect(*choice.package, choice.candidate(), choice.build(), has_gpu_package_)) {
     examiner_.inspect(*choice.package, choice.candidate(), choice.build(), has_gpu_package_);
+    // The file may now be another.
+    load_metadata(choice);
     choice.build().dependencies.clear();
     ++knowledge_;
     if (!take_in_facts(choice)) return false;
@@ -148,8 +150,9 @@ bool Universe::inspect(const Choice& choice) {
   return read_exports(choice);
 }
 
-void Universe::reject_for_lack_of_code(const Choice& choice) {
-  choice.build().rejection = std::exchange(choice.build().lacks_code, std::nullopt);
+void Universe::insist_on_code(const Choice& requirer, const Package& required) {
+  requirer.build().needs_code_of.insert(&required);
+  requirer.build().dependencies.clear();
   ++knowledge_;
 }
 
@@ -187,6 +190,8 @@ const std::vector<Dependency>& Universe::dependencies(const Choice& choice, cons
   if (is_new) {
     for (Need& need :
          examiner_.needs().of_build(*choice.package, choice.candidate(), choice.build(), extra)) {
+      const std::set<const Package*>& insisted = choice.build().needs_code_of;
+      need.filter.has_code = !insisted.empty() && insisted.contains(&package(need.requirement.name));
       entry->second.push_back(depend(std::move(need)));
     }
     ++knowledge_;

@@ -31,6 +31,7 @@ class Universe {
   std::size_t knowledge() const { return knowledge_; }
   /// Set when the Error that ended the solve was a page's.
   const PageFailure& page_failure() const { return page_failure_; }
+  void take_page_failure_of(const Universe& other) { page_failure_ = other.page_failure_; }
 
   /// Tells the prefetcher what the solve is about to need.
   void expect(const Dependency& dependency);
@@ -43,8 +44,8 @@ class Universe {
   void start_inspecting(const Choice& choice) const;
   /// Reads the wheel, or runs the sdist's backend, if that is needed. The result is as for choose_file().
   bool inspect(const Choice& choice);
-  /// For a build that lacks code for the GPU, where nothing makes up for that.
-  void reject_for_lack_of_code(const Choice& choice);
+  /// From now on, this build takes no candidate of that package whose kernels are all for other GPUs.
+  void insist_on_code(const Choice& requirer, const Package& required);
   /// The build must have its metadata.
   const std::vector<Dependency>& dependencies(const Choice& choice, const std::string& extra);
 

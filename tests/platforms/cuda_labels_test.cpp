@@ -32,7 +32,10 @@ TEST(CudaLabels, ReadEverySpellingOfABuild) {
                                           {"g3a92c6f3b.cu130", "13.0 -"},
                                           {"cuda12.cudnn89", "12 -"},
                                           {"ubuntu22.04", "- -"},
-                                          {"opt3", "- -"},
+                                          {"opt24", "- -"},
+                                          {"icu74", "- -"},
+                                          {"torch270cu128", "12.8 2.7"},
+                                          {"torch2100cu130", "13.0 2.10"},
                                           {"custom.1", "- -"}})
     EXPECT_EQ(in_words(label), words) << label;
 }

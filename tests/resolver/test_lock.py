@@ -221,6 +221,19 @@ def test_misspelt_names_do_not_pass_in_silence(project, pytorch):
     ]
 
 
+def test_an_added_extra_may_lead_to_an_unreachable_built_in_index(project, index, new_server):
+    index.wheel("cuda-toolkit", "13.0.2")
+    index.wheel("torch", "2.11.0", ["cuda-toolkit==13.0.2"], tag=ARM)
+    index.wheel("arrays", "1", ["torch ; extra == 'cuda13'"])
+    closed = new_server()
+    closed.stop()
+    project.manifest("arrays")
+    said = project.run(
+        "lock", "--no-uv", env={"GPU_STACK_VENDOR_INDEXES": None, "HTTPS_PROXY": closed.url}
+    ).stderr
+    assert "going on without PyTorch's index" in said and "torch" in project.versions()
+
+
 def test_an_unreachable_built_in_index_is_done_without_only_if_pypi_has_a_fit(project, index):
     index.wheel("cuda-toolkit", "13.0.2")
     index.wheel("torch", "2.9.1", tag=ARM)

@@ -33,7 +33,7 @@ def test_the_verdict_is_the_loaders(real_project, torch):
     project.write("stubs/libcuda.so.1", (toolkit / "lib64/stubs/libcuda.so").read_bytes())
     loads, locks = {}, {}
     for pin, pattern in EXTENSIONS.items():
-        project.uv("pip", "install", "--python", "loader", "--no-deps", "--target", pin, pin)
+        project.uv("pip", "install", "--python", "loader", "--no-config", "--no-deps", "--target", pin, pin)
         libraries = list((project.path / pin).glob(pattern))
         assert libraries, pin
         environment = {"LD_LIBRARY_PATH": str(project.path / "stubs")}

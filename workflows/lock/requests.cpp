@@ -90,7 +90,7 @@ std::map<std::string, Preference> old_versions(const Project& project, const Tar
       continue;
     }
     preferences[package.name] = {package.version, package.file_name, package.index,
-                                 package.is_built_by_gpustack()};
+                                 package.is_built_by_gpustack(), package.is_pinned};
   }
   return preferences;
 }
