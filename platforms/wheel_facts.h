@@ -49,7 +49,7 @@ enum class ReadDepth { glance, quick, full };
 
 /// What the names and sizes of the members of a wheel or an sdist say.
 struct FileSurvey {
-  bool has_cuda_sources = false;
+  std::uint64_t cuda_sources = 0;
   /// It has next to nothing but its metadata.
   bool is_empty = false;
 };

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/lists.h"
 #include "platforms/cuda_libraries.h"
 #include "platforms/package_rules.h"
 #include "platforms/torch_symbols.h"
@@ -15,7 +16,7 @@ namespace gpustack {
 namespace {
 
 constexpr std::string_view gpu_code_section = ".nv_fatbin";
-constexpr std::string_view driver_library = "libcuda.so.1";
+
 constexpr std::uint64_t scan_step = 256U << 10U;
 /// Longer than anything that the scan looks for.
 constexpr std::uint64_t scan_overlap = 128;
@@ -51,6 +52,7 @@ struct Scan {
   std::set<std::string> library_names;
   std::size_t mention_count = 0;
   bool names_launch_function = false;
+  bool is_pooled = false;
 
   void add(FatBinary container) {
     architecture_count += container.code.sass.size() + container.code.ptx.size();
@@ -154,19 +156,30 @@ std::optional<MajorMinor> scan_for_banner(ByteSource& bytes) {
   return std::nullopt;
 }
 
+GpuCode pooled_code(const std::vector<FatBinary>& containers) {
+  GpuCode code;
+  for (const FatBinary& container : containers) {
+    append(code.sass, container.code.sass);
+    append(code.ptx, container.code.ptx);
+  }
+  sort_unique(code.sass);
+  sort_unique(code.ptx);
+  return code;
+}
+
 void describe_scan(const Scan& scan, Library& library) {
-  library.code = general_code(scan.containers);
+  library.code = scan.is_pooled ? pooled_code(scan.containers) : general_code(scan.containers);
   library.has_gpu_code = library.code != GpuCode{};
   for (const FatBinary& container : scan.containers) {
     library.cuda = std::max(library.cuda, container.cuda);
-    library.uses_zstandard |= container.uses_zstandard && container.code == library.code;
+    library.uses_zstandard |= container.uses_zstandard && (scan.is_pooled || container.code == library.code);
     library.likely_cuda_major = std::max(library.likely_cuda_major, container.likely_cuda_major);
   }
   for (const std::string& name : scan.library_names) {
     if (is_cuda_library(name) || is_torch_library(name)) library.named.push_back(name);
   }
-  library.launches_kernels =
-      scan.names_launch_function && scan.library_names.contains(std::string(driver_library));
+  library.launches_kernels = scan.names_launch_function && (scan.library_names.contains("libcuda.so.1") ||
+                                                            scan.library_names.contains("libcuda.so"));
 }
 
 }  // namespace
@@ -193,6 +206,9 @@ std::optional<Library> read_library(ByteSource& bytes, LibraryRead how) {
   } else if (how == LibraryRead::first_code && has_sampled_enough(scan)) {
     // The run that was cut short, however large the kernels kept as data before it.
     keep_section(scan, scan.runs.back());
+  } else if (how == LibraryRead::whole && find_elf_section(bytes, ".dynstr")) {
+    // All its kernels are kept as data, often one GPU's to a container, and it loads those that suit.
+    scan.is_pooled = true;
   } else if (!scan.runs.empty()) {
     keep_section(scan, *std::ranges::max_element(
                            scan.runs, [](const auto& a, const auto& b) { return a.size < b.size; }));

@@ -15,13 +15,13 @@ constexpr std::uint64_t placeholder_content_limit = 512;
 void MemberTally::add(std::string_view path, std::uint64_t size) {
   static const PackageRules rules = package_rules("", std::nullopt);
   const std::string rooted = "/" + std::string(path);
-  if (rules.cuda_sources.matches(rooted) && !rules.not_built.matches(rooted)) has_cuda_sources_ = true;
+  if (rules.cuda_sources.matches(rooted) && !rules.not_built.matches(rooted)) ++cuda_sources_;
   if (content_size_ <= placeholder_content_limit && !rules.packaging.matches(rooted))
     content_size_ += std::min(size, placeholder_content_limit + 1);
 }
 
 FileSurvey MemberTally::survey() const {
-  return {.has_cuda_sources = has_cuda_sources_, .is_empty = content_size_ <= placeholder_content_limit};
+  return {.cuda_sources = cuda_sources_, .is_empty = content_size_ <= placeholder_content_limit};
 }
 
 }  // namespace gpustack

@@ -14,7 +14,7 @@ class MemberTally {
   FileSurvey survey() const;
 
  private:
-  bool has_cuda_sources_ = false;
+  std::uint64_t cuda_sources_ = 0;
   std::uint64_t content_size_ = 0;
 };
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include <utility>
-#include "base/lists.h"
+#include "base/text.h"
 #include "platforms/cuda_libraries.h"
 #include "platforms/fit.h"
 
@@ -53,6 +53,18 @@ bool has_nightlies(const Package& package) {
 }
 
 }  // namespace
+
+bool has_kernels_elsewhere(const Package& package, const Build& build) {
+  if (!build.facts || build.metadata == nullptr) return false;
+  const auto is_special = [](const Architecture& code) { return code.suffix == 'a'; };
+  const auto is_own_part = [&](const Requirement& requirement) {
+    return split(requirement.name, '-').front() == split(package.name, '-').front() &&
+           requirement.specifiers.pinned() == build.metadata->version && requirement.marker.extras().empty();
+  };
+  return std::ranges::all_of(build.facts->general.sass, is_special) &&
+         std::ranges::all_of(build.facts->general.ptx, is_special) &&
+         std::ranges::any_of(build.metadata->requirements, is_own_part);
+}
 
 void GpuJudge::judge_unread(const Package& package, const Candidate& candidate, Build& build) const {
   if (package.is_cuda_library) {
@@ -118,10 +130,12 @@ void GpuJudge::read_and_judge(const Package& package, const Candidate& candidate
   if (build.rejection || (build.facts && build.facts->is_gpu_build)) return;
   if (reads.sources || reads.emptiness) {
     const FileSurvey survey = catalog_.survey(build.file);
-    build.survey = {.has_cuda_sources = reads.sources && survey.has_cuda_sources,
-                    .is_empty = reads.emptiness && survey.is_empty};
+    // Beside a compiled extension, sources are only left over.
+    build.has_cuda_sources =
+        reads.sources && survey.cuda_sources >= *reads.sources && !(build.facts && build.facts->links_torch);
+    build.is_empty = reads.emptiness && survey.is_empty;
   }
-  if (!reads.x86_wheel || package.allows_cpu || build.survey.has_cuda_sources) return;
+  if (!reads.x86_wheel || package.allows_cpu || build.has_cuda_sources) return;
   try {
     if (catalog_.read_facts(*reads.x86_wheel, ReadDepth::glance).is_gpu_build)
       build.on_x86 = Build::OnX86::gpu_build;
@@ -149,7 +163,9 @@ void GpuJudge::read_binaries(const Package& package, const Candidate& candidate,
 void GpuJudge::judge_facts(const Package& package, Build& build) const {
   build.rejection = check_facts(package, *build.facts);
   build.lacks_code.reset();
-  if (build.rejection && build.rejection->kind == Rejection::Kind::no_code && !package.is_known_gpu_package &&
+  if (!build.rejection || build.rejection->kind != Rejection::Kind::no_code || package.is_known_gpu_package)
+    return;
+  if (has_kernels_elsewhere(package, build) ||
       find_by(request_.requirements, &Requirement::name, package.name) == nullptr)
     build.lacks_code = std::exchange(build.rejection, std::nullopt);
 }

@@ -4,6 +4,9 @@
 
 namespace gpustack {
 
+/// Its own kernels are each for one GPU, and it pins another part of itself, which may have the general ones.
+bool has_kernels_elsewhere(const Package& package, const Build& build);
+
 /// Decides whether a build runs on every target's GPU.
 class GpuJudge {
  public:

@@ -161,7 +161,8 @@ void NeedFinder::add_gpu_needs(const Package& package, const Candidate& candidat
          .specifiers = Specifiers::parse("==" + candidate.version.without_local().to_string())},
         Need::Source::added, needs);
   }
-  if (build.survey.has_cuda_sources && gets_compiler(package, target_)) {
+  if (build.has_cuda_sources && package.is_listed && !package.allows_cpu &&
+      has_toolkit_wheels(target_.cuda)) {
     Requirement toolkit = toolkit_requirement();
     toolkit.specifiers = Specifiers::parse(fmt::format("=={}.*", target_.cuda.major));
     if (!request_.excluded.contains(toolkit.name)) add(toolkit, Need::Source::added, needs);
@@ -184,10 +185,6 @@ void NeedFinder::add_gpu_needs(const Package& package, const Candidate& candidat
     if (provider && !contains(left_to_extras, soname) && !request_.excluded.contains(provider->name))
       add(*provider, Need::Source::added, needs);
   }
-}
-
-bool gets_compiler(const Package& package, const Target& target) {
-  return package.is_listed && !package.allows_cpu && has_toolkit_wheels(target.cuda);
 }
 
 std::vector<std::string> system_libraries(const WheelFacts& facts, const Target& target) {

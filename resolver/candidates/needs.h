@@ -30,9 +30,6 @@ class NeedFinder {
   MarkerEnvironment environment_;
 };
 
-/// Whether a package that has CUDA sources to compile is locked with NVIDIA's wheels of nvcc.
-bool gets_compiler(const Package& package, const Target& target);
-
 /// The CUDA libraries that a build loads and that no wheel provides.
 std::vector<std::string> system_libraries(const WheelFacts& facts, const Target& target);
 

@@ -129,8 +129,9 @@ struct Build {
   /// The requirements of which it cannot take such a build, as it has no kernels to make up for that.
   std::set<const Package*> needs_code_of;
   std::optional<WheelFacts> facts;
-  /// All false unless there was a reason to look.
-  FileSurvey survey;
+  /// False unless there was a reason to look.
+  bool has_cuda_sources = false;
+  bool is_empty = false;
 
   /// What its release's x86_64 wheel turned out to be, where this file is no GPU build.
   enum class OnX86 { no_gpu_build, gpu_build, unreadable };

@@ -90,12 +90,16 @@ Reads worth_reading(const Request& request, const Package& package, const Candid
   if (is_larger_on_x86 || (is_suspect && may_differ)) reads.x86_wheel = std::move(siblings.x86);
   reads.binaries = file.is_platform_wheel() &&
                    (is_suspect || is_larger_on_x86 || dwarfs(file.size, siblings.mac_size, false));
-  // torch's extension builder runs ninja.
-  const bool may_compile = find_by(metadata.requirements, &Requirement::name, "ninja") != nullptr
-                               ? needs_gpu_packages
-                               : requires_torch(metadata) && find_by(request.requirements, &Requirement::name,
-                                                                     package.name) != nullptr;
-  reads.sources = file.is_wheel() ? may_compile : is_suspect || is_beside_gpu;
+  if (!file.is_wheel()) {
+    if (is_suspect || is_beside_gpu) reads.sources = 1;
+  } else if (needs_gpu_packages && find_by(metadata.requirements, &Requirement::name, "ninja") != nullptr) {
+    // torch's extension builder runs ninja.
+    reads.sources = 1;
+  } else if (requires_torch(metadata) &&
+             find_by(request.requirements, &Requirement::name, package.name) != nullptr) {
+    // A kernel or two are for some side feature, as in peft.
+    reads.sources = 3;
+  }
   return reads;
 }
 

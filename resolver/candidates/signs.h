@@ -8,8 +8,8 @@ namespace gpustack {
 struct Reads {
   /// The binaries of the chosen wheel.
   bool binaries = false;
-  /// Its list of members, for CUDA sources or for emptiness.
-  bool sources = false;
+  /// Its list of members: for so many CUDA sources as would mean that it compiles them, or for emptiness.
+  std::optional<std::uint64_t> sources;
   bool emptiness = false;
   /// The release's wheel for x86_64, unless the chosen file turns out to be a GPU build.
   std::optional<PublishedFile> x86_wheel;

@@ -133,16 +133,7 @@ class Explainer {
       for (const Conflict::Edge& edge : stop.edges) {
         if (edge.dependency.need.filter.has_code && choice.candidate().build && choice.build().lacks_code)
           return fmt::format("{} {}", describe(choice), choice.build().lacks_code->reason);
-        auto names =
-            transformed(missing_symbols(choice.candidate(), edge.dependency.need.filter), symbol_in_words);
-        if (names.empty()) continue;
-        if (choice.candidate().exports->digests.empty())
-          return describe(choice) + " was not read for its symbols";
-        if (const std::size_t count = names.size(); count > most_symbols) {
-          names.resize(most_symbols - 1);
-          names.push_back(fmt::format("{} more", count - names.size()));
-        }
-        return fmt::format("{} lacks {}", describe(choice), list_in_words(names));
+        if (auto lack = describe_missing_symbols(choice, edge.dependency.need.filter)) return lack;
       }
     }
     return std::nullopt;
@@ -195,6 +186,17 @@ std::string describe(const Choice& choice) {
   if (candidate.form == Candidate::Form::recipe) return "the recipe for " + text;
   const bool is_unlabelled = candidate.is_from_vendor() && candidate.version.local().empty();
   return is_unlabelled ? fmt::format("{} from {}", text, candidate.listing->vendor) : text;
+}
+
+std::optional<std::string> describe_missing_symbols(const Choice& torch, const BuildFilter& filter) {
+  auto names = transformed(missing_symbols(torch.candidate(), filter), symbol_in_words);
+  if (names.empty()) return std::nullopt;
+  if (torch.candidate().exports->digests.empty()) return describe(torch) + " was not read for the symbols";
+  if (const std::size_t count = names.size(); count > most_symbols) {
+    names.resize(most_symbols - 1);
+    names.push_back(fmt::format("{} more", count - names.size()));
+  }
+  return fmt::format("{} lacks {}", describe(torch), list_in_words(names));
 }
 
 std::string describe_targets(const Universe& universe) {

@@ -30,6 +30,8 @@ Explanation explain(const Conflict& conflict, const Universe& universe);
 
 /// "torch 2.9.1+cu130", "the recipe for flash-attn 2.8.3".
 std::string describe(const Choice& choice);
+/// "torch 2.12.1 lacks c10::old", unless it has all that the filter asks for.
+std::optional<std::string> describe_missing_symbols(const Choice& torch, const BuildFilter& filter);
 /// "gb10 (CUDA 13.0, Python 3.12)".
 std::string describe_targets(const Universe& universe);
 /// One line for each reason among these rejected candidates.

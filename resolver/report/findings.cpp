@@ -79,7 +79,7 @@ class Finder {
   }
 
   std::optional<Finding> on_placeholder() {
-    if (!build_.survey.is_empty) return std::nullopt;
+    if (!build_.is_empty) return std::nullopt;
     Finding finding{subject() + " is an empty placeholder", advice_hints(package_.name), Weight::warning,
                     Weight::refusal};
     if (const auto newer = newest_for_others())
@@ -103,17 +103,29 @@ class Finder {
 
   std::optional<Finding> on_other_gpus() {
     if (!build_.lacks_code) return std::nullopt;
-    return Finding{fmt::format("{} {}", subject(), build_.lacks_code->reason)};
+    return Finding{fmt::format("{}{} {}", has_kernels_elsewhere(package_, build_) ? "part of " : "",
+                               subject(), build_.lacks_code->reason),
+                   {},
+                   Weight::note,
+                   Weight::note};
+  }
+
+  bool has_compiler() const {
+    const Requirement wanted = toolkit_requirement();
+    const Pick* toolkit = find_pick(picks_, wanted.name);
+    return toolkit != nullptr && has_toolkit_wheels(universe_.target().cuda) &&
+           std::ranges::all_of(wanted.extras,
+                               [&](const std::string& extra) { return toolkit->extras.contains(extra); });
   }
 
   std::optional<Finding> on_sources() {
-    if (!build_.survey.has_cuda_sources) return std::nullopt;
+    if (!build_.has_cuda_sources) return std::nullopt;
     const bool is_wheel = build_.file.is_wheel();
     const std::string text =
         fmt::format("{} {}", subject(),
                     is_wheel ? "compiles its kernels at first use"
                              : "has CUDA sources, which it compiles when uv builds it or at first use");
-    if (gets_compiler(package_, universe_.target()))
+    if (has_compiler())
       return Finding{
           text + "; nvcc is locked with it, and `gpustack run` finds that", {}, Weight::note, Weight::note};
     Finding finding{fmt::format("{}, and needs the nvcc of CUDA {} and a C++ compiler", text,
@@ -170,7 +182,10 @@ class Finder {
       return one->choice.build().facts && !one->choice.build().facts->cpu.empty();
     });
     if (!has_binaries) return std::nullopt;
-    return Finding{fmt::format("neither {} nor what it requires holds GPU code", subject())};
+    return Finding{fmt::format("neither {} nor what it requires holds CUDA code", subject()),
+                   {"if it works through a framework such as torch, list that too; if through OpenCL or the "
+                    "like, add to gpu-stack.toml: assume-fit = " +
+                    toml_strings({package_.name})}};
   }
 
   const Pick& pick_;
@@ -184,7 +199,7 @@ class Finder {
 bool requires_placeholder(const Pick& pick, const std::vector<Pick>& picks) {
   return !pick.choice.build().file.is_platform_wheel() &&
          std::ranges::any_of(required_by(pick, picks, [](const Pick&) { return false; }),
-                             [](const Pick* below) { return below->choice.build().survey.is_empty; });
+                             [](const Pick* below) { return below->choice.build().is_empty; });
 }
 
 bool runs_on_gpu(const Pick& pick) {
@@ -204,9 +219,20 @@ std::variant<Findings, Refusal> gather_findings(const std::vector<Pick>& picks, 
   Refusal refusal;
   for (const Pick& pick : picks) {
     const Package& package = *pick.choice.package;
+    // Such an extra may have old bounds of its own, or bring another CUDA.
+    if (const auto extra = universe.request().gpu_extras.find(package.name);
+        extra != universe.request().gpu_extras.end() &&
+        extra->second.find(std::to_string(universe.target().cuda.major)) == std::string::npos) {
+      findings.notes.push_back(
+          {.text = fmt::format(
+               "{} has no extra for CUDA {}, so it gets `{}`, and whatever versions that asks for",
+               describe(pick.choice), universe.target().cuda.major, extra->second),
+           .hints = {"to choose yourself, list the GPU package that it works with beside it"}});
+    }
     std::optional<Finding> finding = Finder(pick, picks, universe).find();
     if (!finding) {
-      const bool passes_on = package.is_listed && !package.allows_cpu && reaches_gpu(pick, picks);
+      const bool passes_on = package.is_listed && !package.allows_cpu &&
+                             (reaches_gpu(pick, picks) || works_with_a_gpu_package(pick, picks));
       const bool is_familiar = is_named_by_user(pick) || package.is_known_gpu_package;
       if ((runs_on_gpu(pick) || passes_on) && !requires_placeholder(pick, picks))
         (is_familiar ? findings.on_gpu : others).push_back(pick.choice.project());

@@ -54,7 +54,7 @@ std::vector<const Pick*> required_by(const Pick& top, const std::vector<Pick>& p
 bool is_gpu_package(const Pick& pick) {
   const Build& build = pick.choice.build();
   return pick.choice.package->is_known_gpu_package || pick.choice.package->is_cuda_library ||
-         (build.facts && build.facts->is_gpu_build) || build.survey.has_cuda_sources;
+         (build.facts && build.facts->is_gpu_build) || build.has_cuda_sources;
 }
 
 bool reaches_gpu(const Pick& pick, const std::vector<Pick>& picks) {
@@ -95,14 +95,23 @@ std::optional<Request> take_second_look(const std::vector<Pick>& picks, const Ta
   auto suspects = request.suspects;
   for (const Pick& pick : picks) {
     const Package& package = *pick.choice.package;
-    if (!package.is_listed || package.allows_cpu || request.assume_fit.covers(package.name)) continue;
-    if (const auto extra = find_gpu_extra(pick, picks, target)) {
-      extras.emplace(package.name, *extra);
-    } else if (!has_binaries(pick) && !reaches_gpu(pick, picks) && !works_with_a_gpu_package(pick, picks)) {
-      for (const Pick* below : required_by(pick, picks, std::not_fn(has_binaries))) {
-        if (has_binaries(*below) && !below->choice.build().facts)
-          suspects.insert(below->choice.package->name);
-      }
+    const bool is_judged =
+        package.is_listed && !package.allows_cpu && !request.assume_fit.covers(package.name);
+    const auto extra = is_judged ? find_gpu_extra(pick, picks, target) : std::nullopt;
+    if (extra) extras.emplace(package.name, *extra);
+    const bool has_no_gpu =
+        is_judged && !extra && !reaches_gpu(pick, picks) && !works_with_a_gpu_package(pick, picks);
+    if (!has_no_gpu &&
+        !(pick.choice.build().lacks_code && has_kernels_elsewhere(package, pick.choice.build())))
+      continue;
+    for (const Pick* below : required_by(pick, picks, std::not_fn(has_binaries))) {
+      // A package with binaries of its own pins the others that belong to it.
+      const bool may_be_its_engine =
+          !has_binaries(pick) || std::ranges::any_of(below->required_by, [&](const auto& edge) {
+            return edge.first == &package && edge.second->need.requirement.specifiers.pinned();
+          });
+      if (may_be_its_engine && has_binaries(*below) && !below->choice.build().facts)
+        suspects.insert(below->choice.package->name);
     }
   }
   if (extras == request.gpu_extras && suspects == request.suspects) return std::nullopt;

@@ -113,6 +113,13 @@ void explain_conflict(Universe& universe, WhyNotNewest& why) {
 
 WhyNotNewest compare_with(const Pick& pick, const Choice& rival, Universe& universe) {
   WhyNotNewest why{.newer = rival, .reasons = find_objections(pick, rival)};
+  for (const auto& [from, dependency] : pick.required_by) {
+    const auto lack =
+        why.reasons.empty() ? describe_missing_symbols(rival, dependency->need.filter) : std::nullopt;
+    if (!lack) continue;
+    why.by_gpu_rules = true;
+    why.reasons = {fmt::format("{}, which {} imports", *lack, from->name)};
+  }
   if (!why.reasons.empty()) {
     why.cause = WhyNotNewest::Cause::conflict;
   } else if (rival.candidate().is_rejected()) {

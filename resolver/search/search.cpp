@@ -271,7 +271,8 @@ bool rule_out_other_gpus(const std::vector<Pick>& picks, Universe& universe) {
   if (std::ranges::none_of(picks, lacks_code)) return false;
   const auto has_kernels = [](const Pick& pick) {
     const auto& facts = pick.choice.build().facts;
-    return facts && (facts->general != GpuCode{} || !facts->alternatives.empty());
+    return facts && !pick.choice.build().lacks_code &&
+           (facts->general != GpuCode{} || !facts->alternatives.empty());
   };
   std::vector<const Pick*> exposed = {nullptr};
   for (std::size_t next = 0; next < exposed.size(); ++next) {
@@ -281,7 +282,8 @@ bool rule_out_other_gpus(const std::vector<Pick>& picks, Universe& universe) {
     };
     for (const Pick& pick : picks) {
       if (std::ranges::none_of(pick.required_by, is_from_it)) continue;
-      if (lacks_code(pick) && from != nullptr) {
+      if (lacks_code(pick) && from != nullptr &&
+          !has_kernels_elsewhere(*pick.choice.package, pick.choice.build())) {
         universe.insist_on_code(from->choice, *pick.choice.package);
         return true;
       }

@@ -101,6 +101,11 @@ def test_special_kernels_decide_nothing(inspect, containers, general):
     assert inspect({"demo/k.so": library(*containers)})["gpu"]["sass"] == general.split()
 
 
+def test_kernels_kept_as_data_are_pooled(inspect):
+    data = container("110") + bytes(5000) + container("120") + container("110")
+    assert inspect({"demo/k.so": library(padding=data, exports=["run"])})["gpu"]["sass"] == ["110", "120"]
+
+
 def test_side_libraries_earn_a_note_and_vendored_ones_nothing(inspect):
     members = {
         "demo/__init__.py": "",
@@ -154,12 +159,13 @@ def test_needs_include_libraries_opened_by_name(inspect):
     [
         ("demo/k.so", library(needed=["libnvrtc.so.13"]), True),
         ("demo/k.so", library(strings=["libcuda.so.1", "cuLaunchKernel"]), True),
+        ("demo/k.so", library(strings=["libcuda.so", "cuLaunchKernel"]), True),
         ("demo/bin/ptxas", library(strings=["Cuda compilation tools, release 12.9, V12.9.86"]), True),
         ("demo.libs/libavutil.so.59", library(strings=["libcuda.so.1", "cuLaunchKernel"]), False),
         ("demo/k.so", library(strings=["libcudnn.so.9"]), False),
         ("demo/k.so", b"INPUT(libcudart.so.13)", False),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_gpu_builds_without_kernels(inspect, path, content, is_gpu):
     report = inspect({path: content}, "--hardware", "gb10", status=int(not is_gpu))
