@@ -50,6 +50,7 @@ enum class ReadDepth { glance, quick, full };
 /// What the names and sizes of the members of a wheel or an sdist say.
 struct FileSurvey {
   std::uint64_t cuda_sources = 0;
+  bool has_cpp_sources = false;
   /// It has next to nothing but its metadata.
   bool is_empty = false;
 };

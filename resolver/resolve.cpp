@@ -29,8 +29,8 @@ struct Attempt {
   bool wants_vendor = false;
 };
 
-/// A package that was taken for another often fails to build, which says nothing of the mistake.
-Found search_minding_names(Universe& universe) {
+/// A backend's failure does not say that the package was taken for another, or that a recipe could spare it.
+Found search_explaining_backends(Universe& universe) {
   try {
     return search(universe);
   } catch (const Error& fault) {
@@ -40,6 +40,11 @@ Found search_minding_names(Universe& universe) {
       if (const std::string& really = advice_on(package->name).really;
           !really.empty() && package->direct == nullptr)
         hints.insert(hints.begin(), fmt::format("{} is {}", package->name, really));
+      if (package->recipe && package->recipe->builds_sdist && !package->recipe->requirements &&
+          std::ranges::any_of(package->candidates,
+                              [](const Candidate& one) { return one.build && one.build->is_unprepared; }))
+        hints.push_back(
+            fmt::format("with `requires` in its recipe, the backend of {} is not asked", package->name));
     }
     Error explained(fault.what(), hints);
     explained.is_a_backends = true;
@@ -51,7 +56,7 @@ Found search_minding_names(Universe& universe) {
 /// outcome.
 template <class Finish>
 std::invoke_result_t<Finish, Universe&, const Found&> search_in_full(Universe& universe, Finish finish) {
-  const Found found = search_minding_names(universe);
+  const Found found = search_explaining_backends(universe);
   const auto* picks = std::get_if<std::vector<Pick>>(&found);
   const std::optional<Request> fuller =
       picks != nullptr ? take_second_look(*picks, universe.target(), universe.request()) : std::nullopt;

@@ -41,7 +41,7 @@ struct LockedPackage {
   std::vector<std::string> system_libraries;
   /// A GPU package or a CUDA library, which plain uv must not move.
   bool is_pinned = false;
-  /// It has kernels for other GPUs only, and what requires it has its own for this one.
+  /// It is for other GPUs or a newer CUDA, and what requires it has what this target needs.
   bool is_for_other_gpus = false;
   /// Groups or extras that conflict get different versions of it; this is the first selection's.
   bool varies = false;

@@ -102,7 +102,8 @@ std::optional<int> find_cuda_major(const Libraries& libraries) {
 void set_cuda(WheelFacts& facts, const Libraries& libraries, const PackageContents& contents,
               const PackageRules& rules) {
   std::optional<int> major =
-      contents.declared.cuda ? contents.declared.cuda->major : find_cuda_major(libraries);
+      contents.declared.cuda ? contents.declared.cuda->major : contents.named_cuda_major;
+  if (!major) major = find_cuda_major(libraries);
   if (!major && contents.labelled_cuda) major = contents.labelled_cuda->major;
   if (!major) major = rules.cuda_major;
   if (major.value_or(0) == 0) return;

@@ -30,6 +30,9 @@ struct PackageContents {
   DeclaredBuild declared;
   /// From a local version such as "+cu128".
   std::optional<MajorMinor> labelled_cuda;
+  /// From a name such as "cudf-cu12", after a quick read. That cannot tell the libraries which are linked
+  /// from those which are only named.
+  std::optional<int> named_cuda_major;
 };
 
 /// Decides which library is the main one, and what the package as a whole is built for, needs and owns.

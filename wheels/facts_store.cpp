@@ -24,7 +24,7 @@ constexpr std::size_t sha256_digits = 64;
 /// What `read` makes of a wheel, from the cache if it is there. `kind` tells it from what other reads make.
 std::string cached_read(HttpClient& http, const WheelAddress& wheel, std::string_view kind,
                         Reporter& reporter, const std::function<std::string(ByteSource&)>& read) {
-  const Cache cache("wheel-facts-3");
+  const Cache cache("wheel-facts-2");
   const std::string& identity = wheel.sha256.empty() ? wheel.identity : wheel.sha256;
   // With the rules, so that a gpustack with other rules reads the wheel again.
   const std::string key = fmt::format("{} {} {} {}", identity, wheel.file_name, kind,
@@ -98,9 +98,11 @@ FileSurvey fetch_survey(HttpClient& http, const WheelAddress& file, Reporter& re
   const std::string record = cached_read(http, file, "survey", reporter, [&](ByteSource& bytes) {
     const FileSurvey survey = (file.file_name.ends_with(".whl") ? survey_wheel(bytes, file.file_name)
                                                                 : survey_sdist(bytes, file.file_name));
-    return fmt::format("{:d}{}", survey.is_empty, survey.cuda_sources);
+    return fmt::format("{:d}{:d}{}", survey.is_empty, survey.has_cpp_sources, survey.cuda_sources);
   });
-  return {.cuda_sources = parse_number(record.substr(1)).value_or(0), .is_empty = record.at(0) == '1'};
+  return {.cuda_sources = parse_number(record.substr(2)).value_or(0),
+          .has_cpp_sources = record.at(1) == '1',
+          .is_empty = record.at(0) == '1'};
 }
 
 // The file is a line that names the series, and then pairs of 32-bit words: a digest, and a bit for each

@@ -15,6 +15,7 @@ class MemberTally {
 
  private:
   std::uint64_t cuda_sources_ = 0;
+  bool has_cpp_sources_ = false;
   std::uint64_t content_size_ = 0;
 };
 

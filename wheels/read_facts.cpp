@@ -41,6 +41,7 @@ struct PackageFiles {
   std::vector<std::string> paths;
   std::vector<PackageFile> readable;
   std::optional<Version> version;
+  std::string name;
 };
 
 bool is_shared_library(std::string_view file) {
@@ -128,6 +129,7 @@ WheelFacts read_package(PackageFiles files, const PackageRules& rules, ReadDepth
   PackageContents contents{.declared = read_declared_build(files, rules)};
   read_libraries(files, rules, depth, how, contents);
   contents.paths = std::move(files.paths);
+  if (depth != ReadDepth::full) contents.named_cuda_major = cuda_major_in_name(files.name);
   if (files.version) contents.labelled_cuda = cuda_of_version_label(files.version->local());
   return facts_of_contents(contents, rules, depth == ReadDepth::full ? depth : ReadDepth::quick);
 }
@@ -162,8 +164,9 @@ std::string installed_path(const std::string& member) {
 WheelFacts read_wheel(ByteSource& wheel, std::string_view file_name, ReadDepth depth) {
   const std::vector<ZipMember> members = read_wheel_members(wheel);
   const auto name = WheelName::parse(file_name);
-  PackageFiles files{.version = name ? std::optional(name->version) : std::nullopt};
-  const PackageRules rules = package_rules(name ? name->name : "", files.version);
+  PackageFiles files{.version = name ? std::optional(name->version) : std::nullopt,
+                     .name = name ? name->name : ""};
+  const PackageRules rules = package_rules(files.name, files.version);
   if (find_dist_info_member(members, "", "METADATA") == nullptr) {
     throw Error("it has no .dist-info/METADATA, so it is not a wheel");
   }

@@ -97,8 +97,7 @@ class SettingsReader {
   void read_proxy_indexes() {
     const auto add = [&](const std::string& upstream, const ConfiguredIndex& proxy) {
       const bool is_url = upstream.find("://") != std::string::npos;
-      settings_.proxies.try_emplace(is_url ? configure_index("", upstream, {}).index.url : upstream,
-                                    std::move(proxy));
+      settings_.proxies.try_emplace(is_url ? configure_index("", upstream, {}).index.url : upstream, proxy);
     };
     for (const ConfiguredIndex& proxy : indexes_in_variable("UV_PROXY_INDEX")) {
       const std::string variable = "UV_PROXY_INDEX_" + name_in_variables(proxy.index.name) + "_PROXY_FOR";

@@ -133,6 +133,7 @@ void GpuJudge::read_and_judge(const Package& package, const Candidate& candidate
     // Beside a compiled extension, sources are only left over.
     build.has_cuda_sources =
         reads.sources && survey.cuda_sources >= *reads.sources && !(build.facts && build.facts->links_torch);
+    build.has_cpp_sources = survey.has_cpp_sources;
     build.is_empty = reads.emptiness && survey.is_empty;
   }
   if (!reads.x86_wheel || package.allows_cpu || build.has_cuda_sources) return;
@@ -217,6 +218,8 @@ std::optional<Rejection> GpuJudge::check_cuda_major(int major) const {
                                                               major, target_.cuda.to_string())};
 }
 
-bool GpuJudge::assumes_fit(const Package& package) const { return request_.assume_fit.covers(package.name); }
+bool GpuJudge::assumes_fit(const Package& package) const {
+  return package.is_spare || request_.assume_fit.covers(package.name);
+}
 
 }  // namespace gpustack

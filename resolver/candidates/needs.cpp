@@ -31,13 +31,17 @@ BuildFilter filter_for(const Requirement& requirement) {
   return {};
 }
 
+std::string with_cuda_major(const std::string& name, int major) {
+  return fmt::format("{}-cu{}", without_cuda_major(name), major);
+}
+
 /// An sdist names the CUDA of whatever torch its metadata was made with, as transformer-engine-torch does in
 /// "transformer-engine-cu13". A build for the target would name the target's.
 void retarget_own_parts(const std::string& package, int cuda_major, std::vector<Need>& needs) {
   for (Need& need : needs) {
     std::string& name = need.requirement.name;
     if (cuda_major_in_name(name) <= cuda_major || !package.starts_with(without_cuda_major(name))) continue;
-    name = fmt::format("{}-cu{}", without_cuda_major(name), cuda_major);
+    name = with_cuda_major(name, cuda_major);
     need.source = Need::Source::added;
   }
 }
@@ -72,6 +76,14 @@ std::vector<Need> NeedFinder::of_build(const Package& package, const Candidate& 
                                        const std::string& extra) const {
   std::vector<Need> needs;
   add_published(*build.metadata, extra, needs);
+  for (Need& need : needs) {
+    const std::string& name = need.requirement.name;
+    if (cuda_major_in_name(name) <= target_.cuda.major || is_cuda_library_package(name)) continue;
+    const std::string like = with_cuda_major(name, target_.cuda.major);
+    need.is_spare = std::ranges::any_of(build.metadata->requirements, [&](const Requirement& other) {
+      return other.name == like && other.marker.evaluate(environment_, extra);
+    });
+  }
   if (!extra.empty()) return needs;
   if (!build.file.name.empty() && !build.file.is_wheel())
     retarget_own_parts(package.name, target_.cuda.major, needs);

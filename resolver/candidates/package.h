@@ -97,6 +97,8 @@ struct Need {
   Requirement requirement;
   Source source = Source::declared;
   BuildFilter filter;
+  /// It is for a newer CUDA, and the same package requires its like for the target's too.
+  bool is_spare = false;
 };
 
 /// The candidates of a package that a need admits. Equal needs share one.
@@ -131,6 +133,7 @@ struct Build {
   std::optional<WheelFacts> facts;
   /// False unless there was a reason to look.
   bool has_cuda_sources = false;
+  bool has_cpp_sources = false;
   bool is_empty = false;
 
   /// What its release's x86_64 wheel turned out to be, where this file is no GPU build.
@@ -211,6 +214,8 @@ struct Package {
   bool has_facts = false;
   /// One of its sdists only downloads a wheel, so none of them is run.
   bool has_stubs = false;
+  /// A spare need names it. It is installed and never loaded, so it is not judged.
+  bool is_spare = false;
   /// Some condition asks for symbols.
   bool wants_exports = false;
   std::map<std::string, Condition> conditions;

@@ -105,7 +105,7 @@ void record_gpu(const Choice& choice, MajorMinor stack_cuda, const Target& targe
     // `assume-fit` left it unread.
     locked.gpu = WheelFacts{.is_gpu_build = true};
   }
-  locked.is_for_other_gpus = build.lacks_code.has_value();
+  locked.is_for_other_gpus = build.lacks_code || package.is_spare;
   const bool is_chosen_for_gpu = locked.gpu || !locked.added.empty() || build.is_pure_stand_in ||
                                  package.has_cuda_labels || package.has_facts ||
                                  (package.was_pinned() && build.facts) ||

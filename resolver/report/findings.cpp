@@ -119,8 +119,16 @@ class Finder {
   }
 
   std::optional<Finding> on_sources() {
-    if (!build_.has_cuda_sources) return std::nullopt;
     const bool is_wheel = build_.file.is_wheel();
+    const std::string of_recipes =
+        "uv builds with whatever torch and toolkit it finds; a recipe builds with the locked ones";
+    if (!build_.has_cuda_sources) {
+      if (is_wheel || !build_.has_cpp_sources || !requires_torch(*build_.metadata)) return std::nullopt;
+      return Finding{subject() + " is an extension of torch, which uv has to compile",
+                     {of_recipes},
+                     Weight::note,
+                     Weight::note};
+    }
     const std::string text =
         fmt::format("{} {}", subject(),
                     is_wheel ? "compiles its kernels at first use"
@@ -134,8 +142,7 @@ class Finder {
                     Weight::note,
                     Weight::note};
     if (!is_wheel) {
-      finding.hints.emplace_back(
-          "uv builds with whatever torch and toolkit it finds; a recipe builds with the locked ones");
+      finding.hints.push_back(of_recipes);
     } else if (has_toolkit_wheels(universe_.target().cuda) && is_named_by_user(pick_)) {
       finding.hints.push_back(fmt::format("to lock nvcc with it, list {} under `frameworks`", package_.name));
     }
@@ -204,7 +211,8 @@ bool requires_placeholder(const Pick& pick, const std::vector<Pick>& picks) {
 
 bool runs_on_gpu(const Pick& pick) {
   const Build& build = pick.choice.build();
-  if (pick.choice.package->is_cuda_library || pick.choice.candidate().is_cpu_build() || build.lacks_code)
+  if (pick.choice.package->is_cuda_library || pick.choice.candidate().is_cpu_build() || build.lacks_code ||
+      pick.choice.package->is_spare)
     return false;
   return build.facts || pick.choice.package->is_known_gpu_package;
 }

@@ -80,6 +80,7 @@ Dependency Universe::depend(Need need) {
   }
   if (need.filter.symbols != nullptr && !std::exchange(required.wants_exports, true) && required.is_in_play)
     attach_shipped_exports(required);
+  required.is_spare |= need.is_spare;
   required.wanted_extras.insert(need.requirement.extras.begin(), need.requirement.extras.end());
   return {std::move(need), &entry->second};
 }

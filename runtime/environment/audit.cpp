@@ -74,7 +74,7 @@ void judge_fit(const InstalledPackage& package, const InstalledGpuPackages& gpu_
   const std::string subject = package.distribution.to_string();
   const std::string relock =
       "describe this machine in gpu-stack.toml (`gpustack init`), and run `gpustack sync`";
-  if (misfit->kind == Misfit::Kind::no_code &&
+  if (misfit->kind >= Misfit::Kind::cuda_too_new &&
       expectations.for_other_gpus.contains(package.distribution.name)) {
     row.detail = package.distribution.version.to_string() + ", for other GPUs";
     row.notes.push_back("it " + misfit->reason);

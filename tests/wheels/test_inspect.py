@@ -172,6 +172,12 @@ def test_gpu_builds_without_kernels(inspect, path, content, is_gpu):
     assert [one["cuda"] for one in report["compilers"]] == ["12.9"] * path.endswith("ptxas")
 
 
+def test_a_quick_read_believes_the_name_over_a_string(project, index):
+    members = {"engine/k.so": library("90", strings=["libcudart.so.13"], padding=noise(5))}
+    index.wheel("engine-cu12", "1", tag=ARM, members=members)
+    assert project.run("inspect", "engine-cu12", "--json").json()["gpu"]["cuda"].startswith("12")
+
+
 def test_a_version_file_tells_the_cuda(inspect):
     members = {
         "torch/lib/libtorch_cuda.so": library("120"),
