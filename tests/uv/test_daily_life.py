@@ -259,6 +259,8 @@ def test_real_formatters_change_nothing_that_matters(tmp_path, world, formatter)
         apply(project)
         # pyproject-fmt also rewrites the user's `==2.10.0`.
         if formatter != "pyproject-fmt":
-            project.run("lock", "--check")
+            project.run("lock", "--check", "--no-uv")
+            # uv minds the order of `environments`, and it is the judge of its lock.
+            project.run("lock", "--check", status=project.uv("lock", "--check", status=None).status)
         walk.lock()
         walk.take("retarget")
