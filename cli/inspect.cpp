@@ -162,7 +162,7 @@ int run_inspect(const InspectFlags& flags, Terminal& terminal) {
   if (flags.json) {
     terminal.print_json(inspection_json(inspection));
   } else if (inspection.torch_exports && !inspection.file_name.empty()) {
-    terminal.print(fmt::format("{}\n", fmt::join(inspection.torch_exports->digests, "\n")));
+    terminal.print(fmt::format("{}\n", fmt::join(*inspection.torch_exports, "\n")));
   } else if (flags.record && !inspection.file_name.empty()) {
     terminal.print(facts_record(inspection.facts) + "\n");
   } else {

@@ -32,8 +32,6 @@ std::uint32_t TorchExports::digest_of(std::string_view symbol) {
   return digest;
 }
 
-bool TorchExports::has(std::string_view symbol) const {
-  return std::binary_search(digests.begin(), digests.end(), digest_of(symbol));
-}
+bool TorchExports::has(std::string_view symbol) const { return has_digest && has_digest(digest_of(symbol)); }
 
 }  // namespace gpustack

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace gpustack {
 
@@ -15,8 +15,8 @@ std::string symbol_in_words(const std::string& symbol);
 
 /// What one torch exports, as a 32-bit digest for each of its tens of thousands of symbols.
 struct TorchExports {
-  /// Sorted.
-  std::vector<std::uint32_t> digests;
+  /// Null when nothing is known of them.
+  std::function<bool(std::uint32_t)> has_digest;
 
   static std::uint32_t digest_of(std::string_view symbol);
   bool has(std::string_view symbol) const;

@@ -105,34 +105,44 @@ FileSurvey fetch_survey(HttpClient& http, const WheelAddress& file, Reporter& re
           .is_empty = record.at(0) == '1'};
 }
 
-// The file is a line that names the series, and then pairs of 32-bit words: a digest, and a bit for each
-// series that has it.
+// The file is a line that names the series, and then sorted pairs of 32-bit words: a digest, and a bit for
+// each series that has it.
 std::optional<TorchExports> find_shipped_exports(MajorMinor series) {
   std::string_view table = embedded_content(wheels_files(), "shipped/torch-symbols.bin");
   const std::vector<std::string_view> names = split(table.substr(0, table.find('\n')), ' ');
   const auto place = std::ranges::find(names, series.to_string());
   if (place == names.end() || !uses_shipped_facts()) return std::nullopt;
   table.remove_prefix(table.find('\n') + 1);
-  TorchExports exports;
-  for (std::size_t at = 0; at < table.size(); at += 8) {
-    if (((u32_at(table, at + 4) >> static_cast<unsigned>(place - names.begin())) & 1U) != 0)
-      exports.digests.push_back(u32_at(table, at));
-  }
-  return exports;
+  // It is searched where it lies: copying out each series would double the time of a warm lock.
+  return TorchExports{[table, bit = static_cast<unsigned>(place - names.begin())](std::uint32_t digest) {
+    std::size_t first = 0;
+    for (std::size_t end = table.size() / 8; first < end;) {
+      const std::size_t middle = (first + end) / 2;
+      const std::uint32_t found = u32_at(table, 8 * middle);
+      if (found == digest) return ((u32_at(table, 8 * middle + 4) >> bit) & 1U) != 0;
+      if (found < digest) {
+        first = middle + 1;
+      } else {
+        end = middle;
+      }
+    }
+    return false;
+  }};
 }
 
 TorchExports fetch_torch_exports(HttpClient& http, const WheelAddress& wheel, Reporter& reporter) {
   const std::string record = cached_read(http, wheel, "exports", reporter, [&](ByteSource& bytes) {
     reporter.step(
         fmt::format("Reading the symbols of {} ({}), once", wheel.file_name, size_in_words(bytes.size())));
-    return fmt::format("{}", fmt::join(read_torch_exports(bytes, wheel.file_name).digests, " "));
+    return fmt::format("{}", fmt::join(read_torch_exports(bytes, wheel.file_name), " "));
   });
-  TorchExports exports;
+  std::vector<std::uint32_t> digests;
   for (const std::string_view word : split(record, ' ')) {
-    if (const auto digest = parse_number(word))
-      exports.digests.push_back(static_cast<std::uint32_t>(*digest));
+    if (const auto digest = parse_number(word)) digests.push_back(static_cast<std::uint32_t>(*digest));
   }
-  return exports;
+  if (digests.empty()) return {};
+  return {
+      [digests](std::uint32_t digest) { return std::binary_search(digests.begin(), digests.end(), digest); }};
 }
 
 }  // namespace gpustack

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "platforms/cuda_labels.h"
 #include "platforms/cuda_libraries.h"
+#include "platforms/torch_symbols.h"
 #include "specs/file_name.h"
 #include "specs/name.h"
 #include "wheels/contents.h"
@@ -197,17 +198,17 @@ WheelFacts read_wheel_facts(ByteSource& wheel, std::string_view file_name, ReadD
                        [&] { return read_wheel(wheel, file_name, depth); });
 }
 
-TorchExports read_torch_exports(ByteSource& wheel, std::string_view file_name) {
+std::vector<std::uint32_t> read_torch_exports(ByteSource& wheel, std::string_view file_name) {
   return naming_faults(fmt::format("cannot read {}", file_name), [&] {
-    TorchExports exports;
+    std::vector<std::uint32_t> digests;
     for (const ZipMember& member : read_wheel_members(wheel)) {
       if (!is_torch_library(member.name.substr(member.name.rfind('/') + 1))) continue;
       MemberBytes library(wheel, member);
-      append(exports.digests,
+      append(digests,
              transformed(read_elf_symbols(library, is_torch_symbol).exported, TorchExports::digest_of));
     }
-    sort_unique(exports.digests);
-    return exports;
+    sort_unique(digests);
+    return digests;
   });
 }
 

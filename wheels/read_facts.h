@@ -4,7 +4,6 @@
 #include <string_view>
 #include <vector>
 
-#include "platforms/torch_symbols.h"
 #include "platforms/wheel_facts.h"
 #include "wheels/byte_source.h"
 
@@ -14,9 +13,9 @@ namespace gpustack {
 WheelFacts read_wheel_facts(ByteSource& wheel, std::string_view file_name, ReadDepth depth);
 WheelFacts read_wheel_facts(const fs::path& wheel, ReadDepth depth);
 
-/// Of a wheel of torch. The tools that pack it move each library's symbols to its end, so this reads most of
-/// it.
-TorchExports read_torch_exports(ByteSource& wheel, std::string_view file_name);
+/// The sorted digests of what a wheel of torch exports. The tools that pack it move each library's symbols to
+/// its end, so this reads most of it.
+std::vector<std::uint32_t> read_torch_exports(ByteSource& wheel, std::string_view file_name);
 
 /// It reads only the zip directory.
 FileSurvey survey_wheel(ByteSource& wheel, std::string_view file_name);

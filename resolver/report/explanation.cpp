@@ -191,7 +191,7 @@ std::string describe(const Choice& choice) {
 std::optional<std::string> describe_missing_symbols(const Choice& torch, const BuildFilter& filter) {
   auto names = transformed(missing_symbols(torch.candidate(), filter), symbol_in_words);
   if (names.empty()) return std::nullopt;
-  if (torch.candidate().exports->digests.empty()) return describe(torch) + " was not read for the symbols";
+  if (!torch.candidate().exports->has_digest) return describe(torch) + " was not read for the symbols";
   if (const std::size_t count = names.size(); count > most_symbols) {
     names.resize(most_symbols - 1);
     names.push_back(fmt::format("{} more", count - names.size()));

@@ -172,7 +172,7 @@ bool Universe::read_exports(const Choice& torch) {
   const TorchExports& exports =
       ++export_reads_ > most_export_reads ? unread : catalog().read_exports(torch.build().file);
   // Libraries without a section table tell nothing.
-  if (&exports != &unread && exports.digests.empty()) {
+  if (&exports != &unread && !exports.has_digest) {
     --export_reads_;
     return true;
   }

@@ -6,7 +6,6 @@
 
 #include "base/reporter.h"
 #include "platforms/target.h"
-#include "platforms/torch_symbols.h"
 #include "platforms/wheel_facts.h"
 #include "project/settings/uv_settings.h"
 
@@ -50,7 +49,7 @@ struct Inspection {
   WheelFacts facts;
   std::vector<GpuSupport> gpus;
   /// Only when asked for.
-  std::optional<TorchExports> torch_exports;
+  std::optional<std::vector<std::uint32_t>> torch_exports;
 
   std::optional<Target> target;
   /// Why the answer is no: a sentence that starts with the wheel or the release. Empty when it fits.
