@@ -2,6 +2,7 @@
 #include <map>
 
 #include "base/text.h"
+#include "platforms/cuda_labels.h"
 #include "platforms/cuda_libraries.h"
 #include "wheels/contents.h"
 
@@ -29,13 +30,14 @@ bool is_newer_soname(const std::string& a, const std::string& b) {
 }  // namespace
 
 std::vector<std::string> needed_torch_symbols(const std::vector<const Library*>& required) {
-  // Paths that differ only in their digits are builds for several torches or GPUs, of which one is loaded.
+  // Paths that differ only in their digits are builds for several GPUs or torches, of which one is loaded.
   std::map<std::string, std::vector<std::string>> by_family;
   std::vector<std::string> own;
   for (const Library* library : required) {
     append(own, library->torch_symbols.exported);
     std::vector<std::string> imported = library->torch_symbols.imported;
-    if (imported.empty()) continue;
+    // One that names its torch is loaded beside that torch alone, and the package does without it elsewhere.
+    if (imported.empty() || parse_build_label(library->file_name()).torch) continue;
     sort_unique(imported);
     std::string family = library->path;
     std::erase_if(family, [](unsigned char letter) { return std::isdigit(letter) != 0; });

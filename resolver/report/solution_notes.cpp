@@ -192,8 +192,8 @@ class NoteWriter {
                         fmt::format("part of {} will not run:{}", describe(choice), indented(gaps))});
     }
     if (gaps.size() > 1)
-      notes_.push_back({Note::Level::note, fmt::format("parts of {} are for other GPUs; --verbose lists them",
-                                                       describe(choice))});
+      notes_.push_back({Note::Level::note,
+                        fmt::format("parts of {} will not run; --verbose lists them", describe(choice))});
 
     const std::vector<std::string> missing = system_libraries(facts, universe_.target());
     if (!missing.empty()) {

@@ -58,6 +58,11 @@ def test_is_refused(real_project, place, requirements, words):
     assert words in lock(real_project, place, requirements, status=1)
 
 
+def test_the_newest_vllm_locks_from_the_shipped_facts(real_project):
+    lock(real_project, "frameworks", "vllm")
+    assert real_project.versions()["vllm"] == "0.35.0"
+
+
 def test_a_project_with_no_gpu_package_reads_no_wheel(real_project):
     said = lock(real_project, "dependencies", "jupyter numba pandas pyarrow scipy opencv-python fastapi")
     assert [
