@@ -220,6 +220,8 @@ class NoteWriter {
       }
       for (const Pick* owner : owners) {
         const auto cuda = owner->choice.candidate().cuda();
+        // JAX, built with a later minor, has run on a GPU beside torch's nvJitLink.
+        if (owner->choice.package->is_known_gpu_package) continue;
         if (!cuda || cuda->major != library->toolkit->major || *cuda <= *library->toolkit) continue;
         return notes_.push_back(
             {Note::Level::warning,
