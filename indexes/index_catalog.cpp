@@ -6,6 +6,7 @@
 #include "base/url.h"
 #include "indexes/metadata/file_digest.h"
 #include "indexes/metadata/source_metadata.h"
+#include "indexes/metadata/source_tally.h"
 #include "indexes/metadata/wheel_metadata.h"
 #include "indexes/pages/page_fields.h"
 #include "indexes/pages/page_loading.h"
@@ -33,6 +34,11 @@ std::string identity_of(const PublishedFile& file) {
   return file.sha256.empty()
              ? fmt::format("{} {} {}", file.url, file.size, file.upload_time) + file.other_digest
              : file.url + ' ' + file.sha256;
+}
+
+/// An sdist's has its survey, which other signs would change.
+std::string metadata_key(const PublishedFile& file) {
+  return file.is_wheel() ? identity_of(file) : identity_of(file) + source_signs_digest();
 }
 
 std::string sdist_key(const PublishedFile& sdist, const Version& python) {
@@ -122,24 +128,26 @@ struct IndexCatalog::Stores {
     return {file.url, file.name, file.sha256, may_recall(file) ? identity_of(file) : ""};
   }
 
-  std::optional<std::string> recall(const Cache& cache, const PublishedFile& file) const {
-    return may_recall(file) ? cache.read(identity_of(file)) : std::nullopt;
+  std::optional<std::string> recall(const Cache& cache, const PublishedFile& file,
+                                    const std::string& key) const {
+    return may_recall(file) ? cache.read(key) : std::nullopt;
   }
 
-  void load_metadata(const PublishedFile& file, const Done<Metadata>& done) {
+  void load_metadata(const PublishedFile& file, SdistRead read, const Done<Metadata>& done) {
     if (file.sha256.empty()) unhashed[file.url] = file;
-    if (const std::optional<std::string> text = recall(metadata_cache, file)) {
+    const std::string key = metadata_key(file) + (read == SdistRead::whole ? " whole" : "");
+    if (const std::optional<std::string> text = recall(metadata_cache, file, key)) {
       return done(outcome_of<Metadata>([&] { return checked_metadata(*text, file.name, *requirements); }));
     }
-    const auto fetch = file.is_wheel() ? fetch_wheel_metadata : fetch_sdist_metadata;
-    fetch(http, file,
-          [cache = metadata_cache, reader = requirements, file, done](Outcome<std::string> fetched) {
-            done(outcome_of<Metadata>([&] {
-              const std::string text = essential_metadata(value_or_throw(fetched));
-              if (!file.url.starts_with("file:")) cache.write(identity_of(file), text);
-              return checked_metadata(text, file.name, *reader);
-            }));
-          });
+    const auto keep = [cache = metadata_cache, reader = requirements, file, key,
+                       done](Outcome<std::string> fetched) {
+      done(outcome_of<Metadata>([&] {
+        const std::string text = essential_metadata(value_or_throw(fetched));
+        if (!file.url.starts_with("file:")) cache.write(key, text);
+        return checked_metadata(text, file.name, *reader);
+      }));
+    };
+    file.is_wheel() ? fetch_wheel_metadata(http, file, keep) : fetch_sdist_metadata(http, file, read, keep);
   }
 };
 
@@ -171,8 +179,9 @@ Answer<ProjectPage> IndexCatalog::page(const Index& index, const std::string& pr
 }
 
 Answer<Metadata> IndexCatalog::metadata(const PublishedFile& file) {
-  return stores_->ask(stores_->metadata, file.url,
-                      [&](const Done<Metadata>& done) { stores_->load_metadata(file, done); });
+  return stores_->ask(stores_->metadata, file.url, [&](const Done<Metadata>& done) {
+    stores_->load_metadata(file, SdistRead::until_known, done);
+  });
 }
 
 void IndexCatalog::wait() {
@@ -189,7 +198,7 @@ void IndexCatalog::start_preparing(const PublishedFile& sdist, const Version& py
   try {
     PublishedFile hashed = sdist;
     hashed.sha256 = sha256_of(sdist);
-    text = stores_->sources.prepare_sdist(hashed, python);
+    text = stores_->sources.prepare_sdist(hashed, survey_source(sdist), python);
   } catch (const Error& error) {
     // It matters only if the sdist is still wanted.
     text = std::async(std::launch::deferred, [error]() -> std::string { throw error; });
@@ -221,9 +230,33 @@ const WheelFacts& IndexCatalog::read_facts(const PublishedFile& wheel, ReadDepth
              fetch_wheel_facts(stores_->http, stores_->address_of(wheel), depth, stores_->reporter);
 }
 
-FileSurvey IndexCatalog::survey(const PublishedFile& file) {
-  return fetch_survey(stores_->http, stores_->address_of(file), stores_->reporter);
+FileSurvey IndexCatalog::survey(const PublishedFile& wheel) {
+  return fetch_survey(stores_->http, stores_->address_of(wheel), stores_->reporter);
 }
+
+SourceSurvey IndexCatalog::survey_source(const PublishedFile& sdist) {
+  const Metadata* read = &await_answer(*this, [&] { return metadata(sdist); });
+  if (read->survey.empty()) {
+    read = &await_answer(*this, [&] {
+      return stores_->ask(stores_->metadata, sdist.url + " whole", [&](const Done<Metadata>& done) {
+        stores_->load_metadata(sdist, SdistRead::whole, done);
+      });
+    });
+  }
+  return read->survey.empty() ? SourceSurvey() : SourceSurvey::parse(read->survey);
+}
+
+void IndexCatalog::set_backend_target(std::optional<BackendTarget> target) {
+  if (stores_->sources.has_used_target()) {
+    stores_->preparing.clear();
+    stores_->prepared.clear();
+  }
+  stores_->sources.set_target(std::move(target));
+}
+
+const std::optional<BackendTarget>& IndexCatalog::backend_target() const { return stores_->sources.target(); }
+
+bool IndexCatalog::has_used_backend_target() const { return stores_->sources.has_used_target(); }
 
 const TorchExports* IndexCatalog::shipped_exports(MajorMinor series) {
   const auto [entry, is_new] = stores_->shipped_exports.try_emplace(series);
@@ -241,19 +274,19 @@ const TorchExports& IndexCatalog::read_exports(const PublishedFile& torch) {
 std::string IndexCatalog::sha256_of(const PublishedFile& file) {
   if (!file.sha256.empty()) return file.sha256;
   const PublishedFile listed = stores_->unhashed.try_emplace(file.url, file).first->second;
-  if (std::optional<std::string> digest = stores_->recall(stores_->digest_cache, listed))
+  if (std::optional<std::string> digest = stores_->recall(stores_->digest_cache, listed, identity_of(listed)))
     return std::move(*digest);
   std::string digest = compute_file_digest(stores_->http, listed, stores_->reporter);
   if (!file.url.starts_with("file:")) stores_->digest_cache.write(identity_of(listed), digest);
   return digest;
 }
 
-Metadata IndexCatalog::source_metadata(const std::string& name, const std::string& url,
-                                       const Version& python) {
+Metadata IndexCatalog::source_metadata(const std::string& name, const std::string& url, const Version& python,
+                                       bool is_member) {
   const PublishedFile file = {.name = url_file_name(url),
                               .url = without_secrets(without_fragment(url)),
                               .sha256 = digest_or_nothing(fragment_field(url, "sha256"))};
-  if (!file.is_wheel()) return Metadata::parse(stores_->sources.read_direct(name, url, python));
+  if (!file.is_wheel()) return Metadata::parse(stores_->sources.read_direct(name, url, python, is_member));
   return await_answer(*this, [&] { return metadata(file); });
 }
 

@@ -21,7 +21,8 @@ class IndexCatalog final : public Catalog {
   const Metadata& prepared_metadata(const PublishedFile& sdist, const Version& python) override;
   const WheelFacts* shipped_facts(const PublishedFile& wheel) override;
   const WheelFacts& read_facts(const PublishedFile& wheel, ReadDepth depth) override;
-  FileSurvey survey(const PublishedFile& file) override;
+  FileSurvey survey(const PublishedFile& wheel) override;
+  SourceSurvey survey_source(const PublishedFile& sdist) override;
   const TorchExports* shipped_exports(MajorMinor series) override;
   const TorchExports& read_exports(const PublishedFile& torch) override;
 
@@ -30,7 +31,13 @@ class IndexCatalog final : public Catalog {
 
   /// The metadata of what no index lists: a git address, an archive's URL or a file: URL. A wheel is read
   /// directly. Anything else may take its build backend.
-  Metadata source_metadata(const std::string& name, const std::string& url, const Version& python);
+  Metadata source_metadata(const std::string& name, const std::string& url, const Version& python,
+                           bool is_member);
+
+  /// As those of SourceReader.
+  void set_backend_target(std::optional<BackendTarget> target);
+  const std::optional<BackendTarget>& backend_target() const;
+  bool has_used_backend_target() const;
 
  private:
   struct Stores;

@@ -17,6 +17,10 @@ struct RecipeOffer {
   /// The releases that it covers. With `builds_sdist`, any such sdist on the index; else `releases`.
   Specifiers versions;
   bool builds_sdist = false;
+  /// It stands on the general recipe, so its source's files shape it.
+  bool is_general = false;
+  /// The package is also used without a GPU, so the recipe is only for those who list it.
+  bool is_optional = false;
 
   struct Release {
     Version version;
@@ -34,6 +38,8 @@ struct RecipeOffer {
   std::optional<std::vector<Requirement>> requirements;
   /// Of the wheel that it will make, with evidence `declared`.
   WheelFacts facts;
+  /// Beside torch, the packages whose locked versions it is built against.
+  std::vector<std::string> built_against;
   /// Why it cannot serve this target, such as "the recipe needs CUDA 12.8 or later". Empty when it can.
   std::string obstacle;
   /// "about 40 minutes on 20 cores".

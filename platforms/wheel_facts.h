@@ -47,10 +47,10 @@ std::string to_string(Evidence evidence);
 /// A glance ends at the first library that uses a GPU, so it tells only whether the wheel is a GPU build.
 enum class ReadDepth { glance, quick, full };
 
-/// What the names and sizes of the members of a wheel or an sdist say.
+/// What the names and sizes of the members of a wheel say.
 struct FileSurvey {
   std::uint64_t cuda_sources = 0;
-  bool has_cpp_sources = false;
+
   /// It has next to nothing but its metadata.
   bool is_empty = false;
 };

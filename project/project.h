@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <set>
 #include "project/lock/lock.h"
 #include "project/manifest.h"
 #include "project/pyproject/workspace.h"
@@ -39,6 +40,8 @@ struct TargetGroup {
   /// requirements are those of the first selection.
   Request request;
   std::vector<UnreadSource> unread_sources;
+  /// The sources that are installed in place.
+  std::set<std::string> editable;
 
   std::vector<Requirement> requirements_of(const Selection& selection) const;
 };

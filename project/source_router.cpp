@@ -41,6 +41,7 @@ Requirement SourceRouter::route(Requirement requirement, const LocalProject& own
   // As for uv, such a source takes the place of the version range.
   requirement.specifiers = {};
   if (is_direct(requirement.name) || workspace_.find_member(requirement.name) != nullptr) return requirement;
+  if (source->is_editable) group_.editable.insert(requirement.name);
   if (source->kind == PackageSource::Kind::url) {
     require_escaped_login(source->value);
     if (without_secrets(source->value) != source->value) http_.logins.addresses.push_back({source->value});

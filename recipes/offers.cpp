@@ -20,17 +20,6 @@ std::optional<std::vector<Requirement>> offered_requirements(const Recipe& recip
   return listed;
 }
 
-std::vector<std::string> offered_libraries(const Recipe& recipe, int cuda_major) {
-  std::vector<std::string> sonames;
-  for (const std::string& name : recipe.libraries) {
-    const auto& by_major = known_toolchain().libraries.at(name).sonames;
-    const auto found = by_major.find(cuda_major);
-    if (found != by_major.end()) append(sonames, found->second);
-  }
-  sort_unique(sonames);
-  return sonames;
-}
-
 std::string offer_obstacle(const Recipe& recipe, const Target& target, MajorMinor cuda) {
   if (!covers_release(recipe.cuda, cuda)) {
     return fmt::format("the recipe needs CUDA {}, not {}", recipe.cuda.to_string(), cuda.to_string());
@@ -44,9 +33,8 @@ std::string offer_obstacle(const Recipe& recipe, const Target& target, MajorMino
 
 }  // namespace
 
-RecipeOffer recipe_offer(const fs::path& project_root, const std::string& package,
+RecipeOffer recipe_offer(const fs::path& project_root, const Recipe& recipe,
                          const std::vector<Target>& targets) {
-  const Recipe recipe = load_recipe(project_root, package);
   MajorMinor cuda = targets.at(0).cuda;
   for (const Target& target : targets) cuda = std::min(cuda, target.cuda);
 
@@ -54,12 +42,15 @@ RecipeOffer recipe_offer(const fs::path& project_root, const std::string& packag
                     .digest = recipe.digest,
                     .versions = recipe.versions,
                     .builds_sdist = recipe.releases.empty(),
+                    .is_general = recipe.is_general,
+                    .is_optional = recipe.is_optional,
                     .requirements = offered_requirements(recipe, recipe.requirements),
                     .facts = {.evidence = Evidence::declared,
-                              .is_gpu_build = true,
+                              .is_gpu_build = recipe.needs_toolkit(),
                               .cuda = cuda,
-                              .needed_libraries = offered_libraries(recipe, cuda.major),
+                              .needed_libraries = sonames_of(recipe.libraries, cuda.major),
                               .links_torch = recipe.links_torch},
+                    .built_against = recipe.settings.at_locked_version,
                     .obstacle = offer_obstacle(recipe, targets[0], cuda),
                     .cost = recipe.cost(),
                     .evidence = recipe.evidence};
@@ -74,6 +65,11 @@ RecipeOffer recipe_offer(const fs::path& project_root, const std::string& packag
   if (offer.obstacle.empty() && !offer.builds_sdist && offer.releases.empty()) {
     offer.obstacle = fmt::format("the recipe has no release for CUDA {}", cuda.to_string());
   }
+  if (takes_cuda_from_torch(recipe)) {
+    offer.facts.cuda.reset();
+    offer.facts.needed_libraries.emplace();
+  }
+  if (!recipe.needs_toolkit()) return offer;
   const auto code = choose_architectures(recipe.architectures, targets, cuda);
   if (const auto* sass = std::get_if<std::vector<Architecture>>(&code)) {
     offer.facts.general.sass = *sass;

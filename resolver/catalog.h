@@ -6,12 +6,16 @@
 #include <vector>
 
 #include "base/error.h"
+#include "platforms/source_survey.h"
 #include "platforms/torch_symbols.h"
 #include "platforms/wheel_facts.h"
 #include "resolver/project_page.h"
 #include "specs/metadata.h"
 
 namespace gpustack {
+
+/// An sdist up to this size is always read to its end, so it is surveyed and its hash is checked.
+constexpr std::uint64_t small_sdist_size = std::uint64_t{16} << 20;
 
 /// A value, a failure, or neither while it is on its way. The pointers live as long as the Catalog.
 template <class Value>
@@ -72,8 +76,9 @@ class Catalog {
   virtual const WheelFacts* shipped_facts(const PublishedFile& wheel) = 0;
   /// Reads the wheel. A quick read gives the same facts even when a full one is cached.
   virtual const WheelFacts& read_facts(const PublishedFile& wheel, ReadDepth depth) = 0;
-  /// Lists the members of a wheel or an sdist.
-  virtual FileSurvey survey(const PublishedFile& file) = 0;
+  /// Lists the members of a wheel.
+  virtual FileSurvey survey(const PublishedFile& wheel) = 0;
+  virtual SourceSurvey survey_source(const PublishedFile& sdist) = 0;
   /// What a series of torch exports, if that ships with gpustack, or null.
   virtual const TorchExports* shipped_exports(MajorMinor series) = 0;
   virtual const TorchExports& read_exports(const PublishedFile& torch) = 0;

@@ -23,6 +23,10 @@ struct DirectPackage {
   bool is_member = false;
   /// Set when it is a wheel, which is then judged like any other.
   std::optional<PublishedFile> wheel;
+  /// uv must install it itself: it is editable, or another source names it by its address.
+  bool is_left_to_uv = false;
+  /// Of one that a recipe may build: its commit, or the digest of its folder or local archive.
+  std::string pin;
 };
 
 /// An index that supplies some packages only.
@@ -76,6 +80,8 @@ struct Request {
   std::set<std::string> excluded;
   std::vector<ScopedRule> scoped_rules;
   std::map<std::string, DirectPackage> direct;
+  /// Some of the user's sources are left out, until a solve has told which torch their backends are to find.
+  bool awaits_backends = false;
   /// The user's `dependency-metadata`. Version 0 stands for all versions.
   std::vector<Metadata> declared_metadata;
 
@@ -91,7 +97,9 @@ struct Request {
   std::vector<VendorIndex> vendors;
   /// The packages that have a recipe, and what it offers these targets. Few solves need any.
   std::vector<std::string> recipe_packages;
-  std::function<RecipeOffer(const std::string& package)> recipe_offer;
+  /// With a survey, it is the recipe for that source, and there is one for any package.
+  std::function<RecipeOffer(const std::string& package, const std::optional<SourceSurvey>& survey)>
+      recipe_offer;
 
   /// What the manifest lists under `frameworks`.
   PackageList listed;

@@ -49,6 +49,10 @@ struct LockedPackage {
   /// A recipe's digest, and the commit, tag or SHA-256 that pins its source.
   std::string recipe_digest;
   std::string recipe_pin;
+  /// What the general recipe goes by.
+  std::optional<SourceSurvey> survey;
+  /// As RecipeOffer::built_against.
+  std::vector<std::string> built_against;
 
   // Ask these rather than comparing `source`. Each is a switch, so a new source must answer them all.
 
@@ -60,6 +64,8 @@ struct LockedPackage {
   bool is_built_by_gpustack() const;
   /// The project itself says where it comes from, so uv finds it without gpustack's entries.
   bool is_users_source() const;
+  /// gpustack builds it from such a source, which other machines still get as the project gives it.
+  bool is_built_from_users_source() const { return is_built_by_gpustack() && survey && index.empty(); }
 };
 
 std::string to_string(LockedPackage::Source source);

@@ -21,11 +21,14 @@ enum class MetadataField {
   format,
   dynamic,
   classifier,
-  build_backend
+  build_backend,
+  survey,
+  commit
 };
-constexpr std::array<std::string_view, 9> metadata_field_names = {
-    "Requires-Dist",    "Provides-Extra", "Name",       "Version",      "Requires-Python",
-    "Metadata-Version", "Dynamic",        "Classifier", "Build-Backend"};
+constexpr std::array<std::string_view, 11> metadata_field_names = {
+    "Requires-Dist",   "Provides-Extra",   "Name",         "Version",
+    "Requires-Python", "Metadata-Version", "Dynamic",      "Classifier",
+    "Build-Backend",   "Source-Survey",    "Source-Commit"};
 
 std::optional<MetadataField> metadata_field(std::string_view name) {
   for (std::size_t index = 0; index < metadata_field_names.size(); ++index) {
@@ -117,6 +120,8 @@ Metadata Metadata::parse(std::string_view text, RequirementReader& reader) {
                             field == MetadataField::dynamic;
     if (std::exchange(seen[index], true) && !may_repeat) return;
     if (field == MetadataField::build_backend) metadata.build_backend = value;
+    if (field == MetadataField::survey) metadata.survey = value;
+    if (field == MetadataField::commit) metadata.commit = value;
     if (field == MetadataField::classifier) metadata.is_classified_as_gpu = true;
     if (field == MetadataField::format) metadata.is_static = promises_static_fields(value);
     if (field == MetadataField::dynamic && decides_resolution(value)) is_dynamic = true;

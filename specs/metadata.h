@@ -20,8 +20,12 @@ struct Metadata {
   bool is_static = false;
   /// It has the classifier `Environment :: GPU`, or one below that.
   bool is_classified_as_gpu = false;
-  /// No standard has this field. It is added for an sdist whose pyproject.toml was read.
+  // No standard has these three. They are added for a source whose files were read.
   std::string build_backend;
+  /// A SourceSurvey.
+  std::string survey;
+  /// Of a git source.
+  std::string commit;
   /// Why the release cannot be used, such as a requirement beyond repair. Empty when all is well.
   std::string defect;
 

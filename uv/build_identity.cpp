@@ -35,6 +35,10 @@ BuildIdentity identity_of_build(const Lock& lock, const LockedTarget& target, co
     // An extension is compiled by its torch's own CUDA.
     if (torch->gpu) identity.cuda = torch->gpu->cuda.value_or(identity.cuda);
   }
+  for (const std::string& name : package.built_against) {
+    if (const LockedPackage* other = target.find(name))
+      identity.beside.push_back(name + "==" + other->version.to_string());
+  }
   return identity;
 }
 

@@ -6,13 +6,11 @@
 #include <functional>
 #include "base/embedded.h"
 #include "base/text.h"
-#include "system/archive.h"
 #include "system/cache.h"
 #include "system/files.h"
 #include "system/http/file_url.h"
 #include "wheels/facts_record.h"
 #include "wheels/little_endian.h"
-#include "wheels/member_tally.h"
 #include "wheels/read_facts.h"
 #include "wheels/remote_bytes.h"
 
@@ -41,26 +39,6 @@ std::string cached_read(HttpClient& http, const WheelAddress& wheel, std::string
 
 bool uses_shipped_facts() {
   return lower(environment_variable("GPU_STACK_SHIPPED_FACTS").value_or("")) != "off";
-}
-
-FileSurvey survey_sdist(ByteSource& bytes, const std::string& file_name) {
-  constexpr std::uint64_t step = 8U << 20U;
-
-  const TemporaryFolder folder;
-  const auto [file, path] = open_partial_file(folder.path() / "sdist");
-  for (std::uint64_t at = 0; at < bytes.size(); at += step) {
-    if (!file.write(bytes.read_up_to(at, step))) throw file_error("write", path);
-  }
-  MemberTally tally;
-
-  try {
-    const Descriptor written = Descriptor::open_to_read(path);
-    ArchiveReader archive(written);
-    while (const auto member = archive.next_file()) tally.add(member->path, member->size);
-  } catch (const Error& error) {
-    throw Error(fmt::format("cannot read {}: {}", file_name, error.what()));
-  }
-  return tally.survey();
 }
 
 }  // namespace
@@ -95,14 +73,11 @@ WheelFacts fetch_wheel_facts(HttpClient& http, const WheelAddress& wheel, ReadDe
 }
 
 FileSurvey fetch_survey(HttpClient& http, const WheelAddress& file, Reporter& reporter) {
-  const std::string record = cached_read(http, file, "survey", reporter, [&](ByteSource& bytes) {
-    const FileSurvey survey = (file.file_name.ends_with(".whl") ? survey_wheel(bytes, file.file_name)
-                                                                : survey_sdist(bytes, file.file_name));
-    return fmt::format("{:d}{:d}{}", survey.is_empty, survey.has_cpp_sources, survey.cuda_sources);
+  const std::string record = cached_read(http, file, "members", reporter, [&](ByteSource& bytes) {
+    const FileSurvey survey = survey_wheel(bytes, file.file_name);
+    return fmt::format("{:d}{}", survey.is_empty, survey.cuda_sources);
   });
-  return {.cuda_sources = parse_number(record.substr(2)).value_or(0),
-          .has_cpp_sources = record.at(1) == '1',
-          .is_empty = record.at(0) == '1'};
+  return {.cuda_sources = parse_number(record.substr(1)).value_or(0), .is_empty = record.at(0) == '1'};
 }
 
 // The file is a line that names the series, and then sorted pairs of 32-bit words: a digest, and a bit for

@@ -35,7 +35,7 @@ std::unique_ptr<ByteSource> open_wheel(HttpClient& http, const WheelAddress& whe
 WheelFacts fetch_wheel_facts(HttpClient& http, const WheelAddress& wheel, ReadDepth depth,
                              Reporter& reporter);
 
-/// Likewise, for a wheel or an sdist. An sdist is fetched whole.
+/// Likewise.
 FileSurvey fetch_survey(HttpClient& http, const WheelAddress& file, Reporter& reporter);
 
 /// What a series of torch exports, if that ships with gpustack.

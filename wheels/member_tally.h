@@ -13,9 +13,12 @@ class MemberTally {
   void add(std::string_view path, std::uint64_t size);
   FileSurvey survey() const;
 
+  /// False for tests, examples and the like.
+  static bool is_built(std::string_view path);
+
  private:
   std::uint64_t cuda_sources_ = 0;
-  bool has_cpp_sources_ = false;
+
   std::uint64_t content_size_ = 0;
 };
 

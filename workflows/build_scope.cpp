@@ -8,6 +8,8 @@
 #include "project/uv_scope.h"
 #include "specs/name.h"
 #include "system/process/uv_options.h"
+#include "workflows/build_settings.h"
+#include "workflows/known_metadata.h"
 
 namespace gpustack {
 namespace {
@@ -30,7 +32,7 @@ class SourceCopier {
 
   /// Those that `owner` has for a requirement, unless it has sources already.
   void add(const LocalProject& owner, const std::string& requirement) {
-    const std::string name = normalize_name(requirement.substr(0, requirement.find_first_of(" <>=!~;@[(")));
+    const std::string name = required_name(requirement);
     if (sources_.contains(name)) return;
     for (const PackageSource& source : owner.sources) {
       if (source.package != name || !source.extra.empty() || !source.group.empty()) continue;
@@ -75,13 +77,10 @@ class SourceCopier {
 
 BuildAdditions extra_requirements(const Project& project, const std::string& name) {
   BuildAdditions additions;
-  for (const TomlValue& list : project.settings.files.settings.children_at("extra-build-dependencies")) {
-    if (normalize_name(list.key) != name) continue;
-    for (const TomlValue& item : list.as_array()) {
-      (item.boolean_or("match-runtime", false) ? additions.at_runtime_version : additions.requirements)
-          .push_back((item.kind == TomlValue::Kind::table ? item.at("requirement") : item).as_string());
-    }
-  }
+  const BuildSettings settings = build_settings_of(project, name);
+  for (const Requirement& tool : settings.tools)
+    (contains(settings.at_locked_version, tool.name) ? additions.at_runtime_version : additions.requirements)
+        .push_back(tool.to_string());
   return additions;
 }
 
@@ -142,7 +141,11 @@ BuildScope build_scope_of(const Project& project) {
       .uv = scope_for_backends(project),
       .additions = [&project](const LocalSource& source,
                               const fs::path& tree) { return additions_for(project, source, tree); },
-      .sources_in_checkout = std::bind_front(sources_in_checkout, std::cref(project))};
+      .sources_in_checkout = std::bind_front(sources_in_checkout, std::cref(project)),
+      .declared = std::bind_front(declared_metadata_text, std::cref(project)),
+      .recorded = std::bind_front(recorded_metadata_text, project.root)};
+  if (const TomlValue* declared = project.settings.files.settings.find("dependency-metadata"))
+    scope.identity += inline_toml(*declared);
   // Its Python may be the only one of that version.
   if (const fs::path environment = environment_of_project(project.root);
       fs::exists(environment / "bin/python"))

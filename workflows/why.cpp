@@ -87,6 +87,7 @@ std::variant<std::vector<Reasons>, Refusal> find_reasons(const Project& project,
       if (package == nullptr) continue;
       all.push_back({member.name, *package, chains_to(*package, *locked, group)});
       try {
+        catalog.set_backend_target(backend_target_of(group.request.targets, locked->packages));
         all.back().alternatives =
             find_alternatives(complete_request(project, group, {}, catalog), catalog, package->name);
       } catch (const Error& fault) {

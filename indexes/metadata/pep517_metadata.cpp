@@ -1,10 +1,13 @@
 #include "indexes/metadata/pep517_metadata.h"
 
+#include <utility>
 #include "base/embedded.h"
 #include "base/json.h"
 #include "base/quoting.h"
 #include "base/text.h"
-#include "base/toml/value.h"
+#include "indexes/metadata/build_system.h"
+#include "platforms/frameworks.h"
+#include "specs/name.h"
 #include "system/archive.h"
 #include "system/files.h"
 #include "system/http/file_url.h"
@@ -15,6 +18,14 @@ namespace {
 std::string last_lines(std::string_view text, std::size_t count) {
   const std::vector<std::string_view> lines = split(trim(text), '\n');
   return join({lines.end() - static_cast<std::ptrdiff_t>(std::min(count, lines.size())), lines.end()}, "\n");
+}
+
+std::string missing_module(std::string_view failure) {
+  constexpr std::string_view words = "No module named '";
+  const std::size_t at = failure.find(words);
+  if (at == std::string_view::npos) return {};
+  failure.remove_prefix(at + words.size());
+  return std::string(failure.substr(0, failure.find_first_of(".'")));
 }
 
 }  // namespace
@@ -39,32 +50,51 @@ BuildBackend::BuildBackend(LocalSource source, const BuildScope& scope)
       fs::absolute(fs::is_directory(source_.path) ? source_.path
                                                   : unpack_source_tree(source_.path, folder / "source")) /
       source_.subdirectory;
-  const TomlValue pyproject = parse_toml(read_file_if_present(tree / "pyproject.toml").value_or(""),
-                                         source_.label + ": pyproject.toml");
-  // Where [build-system] is silent, PEP 517 says to use setuptools.
-  const TomlValue system =
-      pyproject.find("build-system") != nullptr ? pyproject.at("build-system") : TomlValue();
-  declared_ = system.find("requires") != nullptr ? system.strings_at("requires")
-                                                 : std::vector<std::string>{"setuptools>=40.8.0"};
-
+  const BuildSystem system = read_build_system(read_file_if_present(tree / "pyproject.toml").value_or(""),
+                                               source_.label + ": pyproject.toml");
+  declared_ = system.requirements;
   if (scope.additions) additions_ = scope.additions(source_, tree);
   append(declared_, additions_.requirements);
+  source_json_ = {
+      {"tree", tree.string()}, {"backend", system.backend}, {"backend-path", system.backend_path}};
+  for (const std::string name : {"pep517_backend.py", "torch_stand_in.py"})
+    write_file(folder / name, embedded_content(indexes_files(), "metadata/" + name));
+  write_project(declared_);
+}
 
+void BuildBackend::write_project(const std::vector<std::string>& requirements) const {
   std::string own = fmt::format(
       "[build-system]\nrequires = {}\nbuild-backend = \"pep517_backend\"\nbackend-path = [\".\"]\n",
-      toml_strings(declared_));
+      toml_strings(requirements));
   // uv reads sources only where there is a project.
   if (!additions_.sources.empty()) {
     own += fmt::format("[project]\nname = {}\ndynamic = [\"version\", \"dependencies\"]\n{}",
                        double_quoted(source_.name), additions_.sources);
   }
-  write_file(folder / "pyproject.toml", own);
-  write_file(folder / "pep517_backend.py", embedded_content(indexes_files(), "metadata/pep517_backend.py"));
-  write_file(folder / "source.json",
-             json_line(Json::object(
-                 {{"tree", tree.string()},
-                  {"backend", system.string_or("build-backend", "setuptools.build_meta:__legacy__")},
-                  {"backend-path", system.strings_at("backend-path")}})));
+  write_file(folder_.path() / "pyproject.toml", own);
+  write_file(folder_.path() / "source.json", json_line(source_json_));
+}
+
+void BuildBackend::pose_as(const BackendTarget& target, Torch torch, const std::vector<std::string>& tools) {
+  // uv is told the answer, so it has no quarrel with `match-runtime`.
+  append(declared_, std::exchange(additions_.at_runtime_version, {}));
+  std::vector<std::string> requirements = declared_;
+  append(requirements, tools);
+  if (!target.torch.empty()) {
+    std::erase_if(requirements, [&](const std::string& line) {
+      const std::string name = required_name(line);
+      const Framework* framework = find_framework(name);
+      return name == torch_name() ||
+             (torch == Torch::stand_in && framework != nullptr && framework->links_torch);
+    });
+    // Without its label, so that it is a build for this machine.
+    if (torch == Torch::real)
+      requirements.push_back(fmt::format("{}=={}", torch_name(), split(target.torch, '+')[0]));
+  }
+  source_json_["target"] = {{"cuda", target.cuda.to_string()},
+                            {"gpus", target.gpus},
+                            {"torch", torch == Torch::stand_in ? target.torch : ""}};
+  write_project(requirements);
 }
 
 std::vector<std::string> BuildBackend::more_requirements() const {
@@ -107,8 +137,21 @@ std::string BuildBackend::ask(const std::string& question, const std::vector<std
   }
   // uv may go on to fail for reasons that are the resolver's to judge, such as Requires-Python.
   if (std::optional<std::string> text = read_file_if_present(answer)) return std::move(*text);
-  Error fault(fmt::format("{}:\n{}", failure, last_lines(result.complaint(), 25)), std::move(hints));
-  fault.is_a_backends = fs::exists(folder_.path() / "failed");
+  const std::optional<std::string> line = read_file_if_present(folder_.path() / "failed");
+  if (const std::string module = missing_module(line.value_or(""));
+      !module.empty() && !source_.name.empty()) {
+    hints.insert(
+        hints.begin(),
+        fmt::format(
+            "give it the package that has that module, under [tool.uv.extra-build-dependencies]: {} = {}",
+            source_.name, toml_strings({module})));
+  }
+  // A backend that drives another program, or that exits, has printed what matters.
+  const bool says_all = line && !line->empty() && line->find("CalledProcessError") == std::string::npos;
+  Error fault(fmt::format("{}:\n{}", failure,
+                          says_all ? "  " + last_lines(*line, 25) : last_lines(result.complaint(), 25)),
+              std::move(hints));
+  fault.is_a_backends = line.has_value();
   throw fault;
 }
 

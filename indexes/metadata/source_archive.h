@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "platforms/source_survey.h"
 #include "system/descriptor.h"
 
 namespace gpustack {
@@ -12,6 +13,10 @@ namespace gpustack {
 struct SourceFiles {
   std::optional<std::string> pkg_info;
   std::optional<std::string> pyproject;
+  /// An sdist of setuptools has the requirements that its maker's build found. No lines means none.
+  std::optional<std::string> requires_txt;
+  /// Of all its files. Nothing for a folder.
+  std::optional<SourceSurvey> survey;
 };
 
 /// Picks those files out of a whole archive, and unpacks nothing. `subdirectory` is where the project lies

@@ -2,6 +2,9 @@
 
 #include "base/text.h"
 #include "base/toml/value.h"
+#include "indexes/metadata/build_system.h"
+#include "platforms/frameworks.h"
+#include "resolver/catalog.h"
 #include "specs/file_name.h"
 #include "specs/metadata.h"
 #include "specs/name.h"
@@ -9,9 +12,6 @@
 
 namespace gpustack {
 namespace {
-
-/// An sdist up to this size is read to its end, so that its hash is checked.
-constexpr std::uint64_t small_sdist_size = std::uint64_t{1} << 20;
 
 bool is_trustworthy(const std::optional<std::string>& text) {
   if (!text) return false;
@@ -55,26 +55,59 @@ std::optional<std::string> metadata_in_pyproject(const std::string& text, std::s
   return lines;
 }
 
-/// Empty when it names none, or is beyond us.
+/// Its sections are `[extra]`, `[:marker]` and `[extra:marker]`.
+std::string metadata_in_egg_info(const SourceFiles& files) {
+  const Metadata published = Metadata::parse(files.pkg_info.value_or(""));
+  std::string lines =
+      fmt::format("Metadata-Version: 2.2\nName: {}\nVersion: {}\nRequires-Python: {}\n", published.name,
+                  published.version.to_string(), published.requires_python.to_string());
+  Marker section;
+  for (std::string_view line : split(*files.requires_txt, '\n')) {
+    line = trim(line);
+    if (line.starts_with('[') && line.ends_with(']')) {
+      line = line.substr(1, line.size() - 2);
+      const std::string extra = normalize_name(line.substr(0, line.find(':')));
+      section = contains(line, ':') ? Marker::parse(line.substr(line.find(':') + 1)) : Marker();
+      if (extra.empty()) continue;
+      section = section && Marker::parse(fmt::format("extra == '{}'", extra));
+      if (const std::string field = fmt::format("Provides-Extra: {}\n", extra);
+          lines.find(field) == lines.npos)
+        lines += field;
+    } else if (!line.empty()) {
+      Requirement requirement = Requirement::parse(line);
+      requirement.marker = requirement.marker && section;
+      lines += fmt::format("Requires-Dist: {}\n", requirement.to_string());
+    }
+  }
+  return lines;
+}
+
+/// A setup.py that imports torch may require the very one that it finds, which was its maker's.
+bool pins_makers_torch(const SourceFiles& files, const std::string& text) {
+  return files.survey && files.survey->uses_torch &&
+         std::ranges::any_of(Metadata::parse(text).requirements, [](const Requirement& requirement) {
+           return requirement.name == torch_name() && requirement.specifiers.to_string().starts_with("==");
+         });
+}
+
+/// Empty when it is beyond us.
 std::string backend_of(const SourceFiles& files) {
   const Outcome<std::string> backend = outcome_of<std::string>([&] {
-    const TomlValue root = parse_toml(files.pyproject.value_or(""), "pyproject.toml");
-    const TomlValue* name = root.find_path({"build-system", "build-backend"});
-    return name != nullptr ? replace_all(name->as_string(), "\n", " ") : "";
+    return replace_all(read_build_system(files.pyproject.value_or(""), "pyproject.toml").backend, "\n", " ");
   });
   return std::holds_alternative<std::string>(backend) ? std::get<std::string>(backend) : "";
 }
 
 class SdistDownload {
  public:
-  explicit SdistDownload(PublishedFile sdist) : sdist_(std::move(sdist)) {}
+  SdistDownload(PublishedFile sdist, bool may_stop) : sdist_(std::move(sdist)), may_stop_(may_stop) {}
 
   /// False once the rest is of no interest.
   bool add(std::uint64_t offset, std::string_view bytes) {
     digest_.add(bytes);
     naming_the_file([&] { download_.add(bytes); });
     // Each look starts from the first byte, so there is one whenever the size has doubled.
-    if (offset <= next_look_ || files_.pkg_info) return true;
+    if (!may_stop_ || offset <= next_look_ || files_.pkg_info) return true;
     next_look_ = 2 * offset;
     files_.pkg_info = download_.early_pkg_info();
     stopped_ = is_trustworthy(files_.pkg_info);
@@ -89,7 +122,8 @@ class SdistDownload {
     const std::string text = static_metadata(files_, version)
                                  .value_or(fmt::format("Metadata-Version: 1.0\nName: {}\nVersion: {}\n",
                                                        release ? release->first : "", version));
-    return fmt::format("{}Build-Backend: {}\n", essential_metadata(text), backend_of(files_));
+    return fmt::format("{}{}Build-Backend: {}\n", files_.survey ? survey_field(*files_.survey) : "",
+                       published_fields(text), backend_of(files_));
   }
 
  private:
@@ -110,6 +144,7 @@ class SdistDownload {
   }
 
   PublishedFile sdist_;
+  bool may_stop_;
   SourceDownload download_;
   SourceFiles files_;
   Sha256 digest_;
@@ -120,17 +155,37 @@ class SdistDownload {
 }  // namespace
 
 std::optional<std::string> static_metadata(const SourceFiles& files, std::string_view version) {
-  if (is_trustworthy(files.pkg_info)) return files.pkg_info;
-  if (!files.pyproject) return std::nullopt;
   using Text = std::optional<std::string>;
-  const Outcome<Text> read =
-      outcome_of<Text>([&] { return metadata_in_pyproject(*files.pyproject, version); });
-  const Text* text = std::get_if<Text>(&read);
-  return text != nullptr && is_trustworthy(*text) ? *text : std::nullopt;
+  const auto if_sound = [](const std::function<Text()>& read) -> Text {
+    const Outcome<Text> outcome = outcome_of<Text>(read);
+    const Text* text = std::get_if<Text>(&outcome);
+    return text != nullptr && is_trustworthy(*text) ? *text : std::nullopt;
+  };
+  if (is_trustworthy(files.pkg_info) && !pins_makers_torch(files, *files.pkg_info)) return files.pkg_info;
+  if (Text text = if_sound([&] { return metadata_in_pyproject(files.pyproject.value_or(""), version); }))
+    return text;
+  // uv does not trust this file, and the two must agree. For a recipe, uv is told gpustack's answer.
+  if (!files.requires_txt || !files.survey || !files.survey->calls_for_recipe()) return std::nullopt;
+  const Text text = if_sound([&] { return metadata_in_egg_info(files); });
+  return text && !pins_makers_torch(files, *text) ? text : std::nullopt;
 }
 
-void fetch_sdist_metadata(HttpClient& http, const PublishedFile& sdist, Done<std::string> done) {
-  const auto download = std::make_shared<SdistDownload>(sdist);
+std::string survey_field(const SourceSurvey& survey) {
+  return fmt::format("Source-Survey: {}\n", survey.to_toml());
+}
+
+std::string published_fields(std::string_view text) {
+  std::string fields;
+  const std::string essential = essential_metadata(text);
+  for (const std::string_view line : split(essential, '\n')) {
+    if (!line.empty() && !line.starts_with("Source-")) fields.append(line) += '\n';
+  }
+  return fields;
+}
+
+void fetch_sdist_metadata(HttpClient& http, const PublishedFile& sdist, SdistRead read,
+                          Done<std::string> done) {
+  const auto download = std::make_shared<SdistDownload>(sdist, read == SdistRead::until_known);
   const auto add = [download](std::uint64_t offset, std::string_view bytes) {
     return download->add(offset, bytes);
   };

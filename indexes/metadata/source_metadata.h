@@ -13,8 +13,16 @@ namespace gpustack {
 /// Nothing when only the build backend can tell. `version` stands in for a dynamic one, unless it is empty.
 std::optional<std::string> static_metadata(const SourceFiles& files, std::string_view version);
 
+/// The fields that a source gives of itself, and the one that gpustack puts beside them.
+std::string published_fields(std::string_view text);
+std::string survey_field(const SourceSurvey& survey);
+
+/// A large sdist may be left once its PKG-INFO has told all. It then has no survey.
+enum class SdistRead { until_known, whole };
+
 /// The sdist's static metadata, or else its name and version in a form that promises nothing more.
-void fetch_sdist_metadata(HttpClient& http, const PublishedFile& sdist, Done<std::string> done);
+void fetch_sdist_metadata(HttpClient& http, const PublishedFile& sdist, SdistRead read,
+                          Done<std::string> done);
 
 /// The normalized name and the version in the name of a wheel or an sdist.
 std::optional<std::pair<std::string, Version>> release_of_file(const std::string& file_name);

@@ -63,6 +63,8 @@ void write_locked_package(LockLines& lines, const LockedPackage& package, const 
   if (package.size != 0) lines.raw("size", std::to_string(package.size));
   lines.string("recipe-digest", package.recipe_digest);
   lines.string("recipe-pin", package.recipe_pin);
+  if (package.survey) lines.raw("survey", package.survey->to_toml());
+  lines.list("built-against", package.built_against);
   lines.flag("pinned", package.is_pinned);
   lines.flag("for-other-gpus", package.is_for_other_gpus);
   lines.flag("varies", package.varies);

@@ -63,7 +63,9 @@ LockedPackage read_locked_package(const TomlValue& table, const fs::path& root) 
                         .is_for_other_gpus = table.boolean_or("for-other-gpus", false),
                         .varies = table.boolean_or("varies", false),
                         .recipe_digest = table.string_or("recipe-digest"),
-                        .recipe_pin = table.string_or("recipe-pin")};
+                        .recipe_pin = table.string_or("recipe-pin"),
+                        .built_against = table.strings_at("built-against")};
+  if (const TomlValue* survey = table.find("survey")) package.survey = SourceSurvey::from_toml(*survey);
   package.file_name = table.string_or("filename", url_file_name(package.url));
   if (const TomlValue* source = table.find("source")) {
     package.source = locked_choice(*source, {Source::wheel, Source::sdist, Source::recipe, Source::direct});

@@ -119,6 +119,7 @@ PackageSource read_package_source(const TomlValue& entry, const fs::path& folder
                        .marker = read_marker(entry.find("marker")),
                        .extra = normalize_name(entry.string_or("extra")),
                        .group = normalize_name(entry.string_or("group")),
+                       .is_editable = entry.boolean_or("editable", entry.find("workspace") != nullptr),
                        .declared_at = fmt::format("{}:{}", *entry.file, entry.line),
                        .entry = {{"tool", "uv", "sources", entry.key}, inline_toml(entry)}};
   const TomlValue* path = entry.find("path");

@@ -40,6 +40,7 @@ struct PackageSource {
   /// Where these are set, it serves that extra or group alone.
   std::string extra;
   std::string group;
+  bool is_editable = false;
   /// "file:line".
   std::string declared_at;
   /// Where it stands in its file, and what it says.

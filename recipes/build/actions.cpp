@@ -7,10 +7,10 @@
 
 #include "base/quoting.h"
 #include "base/text.h"
-#include "recipes/format/recipe_files.h"
 #include "system/archive.h"
 #include "system/files.h"
 #include "system/sha256.h"
+#include "system/source_folder.h"
 
 namespace gpustack {
 namespace {
@@ -92,6 +92,8 @@ struct StepPerformer {
     const auto make = [](const fs::path& target, const fs::path& name) {
       if (!exists(symlink_status(name))) create_symlink(target, name);
     };
+    // Some wheels have only headers.
+    if (!exists(link.root / "lib")) return 0;
     make("lib", link.root / "lib64");
     const std::vector<fs::directory_entry> files(fs::directory_iterator(link.root / "lib"), {});
     for (const auto& file : files) {

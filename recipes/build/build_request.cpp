@@ -10,7 +10,7 @@ namespace gpustack {
 std::vector<std::string> BuildRequest::libraries() const {
   std::vector<std::string> names = recipe.libraries;
   const std::vector<std::string>& of_torch = known_toolchain().torch_libraries;
-  if (recipe.links_torch) append(names, of_torch);
+  if (recipe.links_torch && recipe.needs_toolkit()) append(names, of_torch);
   sort_unique(names);
   return names;
 }
@@ -26,6 +26,8 @@ BuildSituation BuildRequest::situation(std::string toolkit) const {
 
 Placeholders BuildRequest::placeholders() const {
   return {{"architectures", architecture_setting(recipe.architectures, code)},
+          {"cmake_architectures", architecture_setting({.format = "{sm}-real"}, code)},
+          {"torch_architectures", architecture_setting({.format = "{dotted}"}, code)},
           {"cpu", identity.cpu},
           {"cuda_major", std::to_string(identity.cuda.major)},
           {"python_version", identity.python.to_string()},

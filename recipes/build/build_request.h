@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "platforms/source_survey.h"
 #include "platforms/target.h"
 #include "recipes/build/wheel_cache.h"
 #include "recipes/format/recipe.h"
@@ -14,6 +15,7 @@ namespace gpustack {
 
 /// A locked package to install into a build's environment.
 struct PinnedPackage {
+  std::string name;
   /// A line of a requirements file, with its hash where it has one.
   std::string requirement;
   /// Its index's URL, with credentials. Empty when the requirement names a file.
@@ -35,6 +37,7 @@ struct BuildRequest {
   BuildIdentity identity;
   Recipe recipe;
   RecipeSource source;
+  std::optional<SourceSurvey> survey;
   fs::path project_root;
   /// They share a CPU and a Python. The wheel must run on all.
   std::vector<Target> targets;
@@ -44,7 +47,7 @@ struct BuildRequest {
   std::map<std::string, Version> locked;
   /// CUDA libraries that the lock provides, or knows that the system must.
   std::vector<std::string> accounted_libraries;
-  /// The locked torch and all that it needs, when the recipe links to it.
+  /// The locked packages that the build sees, such as torch, and all that they need.
   std::vector<PinnedPackage> built_against;
 
   ToolIndexes indexes;

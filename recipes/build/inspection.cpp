@@ -2,11 +2,14 @@
 
 #include <set>
 
+#include "base/quoting.h"
 #include "base/text.h"
 #include "platforms/cuda_libraries.h"
 #include "platforms/fit.h"
 #include "platforms/frameworks.h"
+#include "platforms/package_rules.h"
 #include "recipes/build/prerequisites.h"
+#include "recipes/format/toolchain.h"
 #include "specs/metadata.h"
 #include "wheels/elf.h"
 #include "wheels/read_facts.h"
@@ -30,13 +33,14 @@ class WheelInspection {
     members_ = read_zip_directory(bytes_);
   }
 
-  std::variant<WheelFacts, Refusal> verdict() {
+  std::variant<AcceptedWheel, Refusal> verdict() {
     if (auto fault = label_fault()) return *fault;
     WheelFacts facts = read_wheel_facts(bytes_, file_name_, ReadDepth::full);
-    if (auto fault = code_fault(facts)) return *fault;
+    const std::string remark = has_gpu_code(facts) ? "" : reason_for_no_code(facts);
+    if (auto fault = code_fault(facts, /*needs_code=*/remark.empty())) return *fault;
     if (auto fault = library_fault(facts)) return *fault;
-    if (auto fault = left_behind_fault()) return *fault;
-    return facts;
+    if (auto fault = link_fault()) return *fault;
+    return AcceptedWheel{facts, remark};
   }
 
  private:
@@ -66,11 +70,41 @@ class WheelInspection {
     return std::nullopt;
   }
 
-  std::optional<Refusal> code_fault(const WheelFacts& facts) const {
+  static bool has_gpu_code(const WheelFacts& facts) {
+    return facts.general != GpuCode() || !facts.alternatives.empty();
+  }
+
+  /// Empty where that is a failure, as it is for a recipe that was written to make some.
+  std::string reason_for_no_code(const WheelFacts& facts) {
+    if (!request_.survey) return {};
+    const SourceSurvey& source = *request_.survey;
+    const bool ships_kernels = survey_wheel(bytes_, file_name_).cuda_sources > 0;
+    if (source.has_cuda_sources ? ships_kernels && (source.compiles_at_run_time || facts.cpu.empty())
+                                : source.compiles_at_run_time && request_.recipe.needs_toolkit())
+      return "holds no GPU code yet: it compiles its kernels at run time, and needs nvcc then";
+    if (source.has_cuda_sources && source.names_cuda) return {};
+    if (source.has_cuda_sources) return "holds no GPU code: its build makes no use of its CUDA sources";
+    return facts.cpu.empty() ? "holds no GPU code: it is pure Python" : "holds no GPU code: it is C++ only";
+  }
+
+  Refusal failure_to_make_code() const {
+    Refusal refusal{"holds no GPU code, though its source has CUDA kernels"};
+    refusal.hints = {
+        fmt::format("find in its build files what turns CUDA on, and set that for {} under "
+                    "[tool.uv.extra-build-variables] or [tool.uv.config-settings-package]",
+                    identity_.package),
+        "to use it on the CPU, add to gpu-stack.toml: allow-cpu = " + toml_strings({identity_.package})};
+    return refusal;
+  }
+
+  std::optional<Refusal> code_fault(WheelFacts facts, bool needs_code) const {
+    if (needs_code && !has_gpu_code(facts) && request_.survey) return failure_to_make_code();
+    // The verdict on its CPU and glibc holds all the same.
+    facts.is_gpu_build |= !needs_code;
     for (const Target& target : targets_) {
       if (const auto misfit = find_misfit(facts, target)) return Refusal{misfit->reason};
     }
-    if (facts.general == GpuCode() && facts.alternatives.empty()) return Refusal{"holds no GPU code"};
+    if (needs_code && !has_gpu_code(facts)) return Refusal{"holds no GPU code"};
     if (facts.cuda && facts.cuda->major != identity_.cuda.major) {
       return Refusal{fmt::format("is built for CUDA {}, not {}", facts.cuda->major, identity_.cuda.major)};
     }
@@ -109,18 +143,61 @@ class WheelInspection {
     return names;
   }
 
-  std::optional<Refusal> left_behind_fault() {
+  /// Any other library, such as one of the system's, may define any symbol.
+  bool is_known_library(const std::string& soname) const {
+    static const PathPatterns runtime{known_toolchain().runtime_libraries};
+    return runtime.matches(soname) || is_cuda_library(soname) || is_torch_library(soname) ||
+           std::ranges::any_of(
+               members_, [&](const ZipMember& member) { return split(member.name, '/').back() == soname; });
+  }
+
+  /// It is in the project's own C++ namespace. Another locked part of the project may be loaded first, and
+  /// have it.
+  bool is_own_symbol(std::string_view symbol) const {
+    const std::string project(split(identity_.package, '-').front());
+    const auto is_other_part = [&](const auto& locked) {
+      return locked.first != identity_.package && split(locked.first, '-').front() == project;
+    };
+    const auto is_in = [&](const std::string& space) {
+      const std::string name = std::to_string(space.size()) + space;
+      return symbol.starts_with("_ZN" + name) || symbol.starts_with("_ZNK" + name);
+    };
+    return is_in(replace_all(identity_.package, "-", "_")) ||
+           (is_in(project) && std::ranges::none_of(request_.locked, is_other_part));
+  }
+
+  std::optional<Refusal> link_fault() {
     const std::set<std::string> left = libraries_only_in_work_folder();
-    if (left.empty()) return std::nullopt;
+    std::set<std::string> defined;
+    std::map<std::string, std::string> importers;
     for (const ZipMember& member : members_) {
-      if (member.name.find(".so") == std::string::npos || member.size > largest_unpacked_library) continue;
+      if (member.name.find(".so") == std::string::npos) continue;
+      // It may define anything.
+      if (member.size > largest_unpacked_library) return std::nullopt;
       const std::string content = content_of(member);
       MemoryBytes library(content);
-      for (const std::string& needed : read_elf(library).value_or(ElfFile()).needed) {
+      const std::optional<ElfFile> elf = read_elf(library);
+      if (!elf) continue;
+      for (const std::string& needed : elf->needed) {
         if (!left.contains(needed)) continue;
         return Refusal{fmt::format("lacks {}, which the build made and {} loads", needed, member.name),
                        {"add a step to the recipe that copies the library into the package"}};
       }
+      const bool loads_strangers = !std::ranges::all_of(
+          elf->needed, [&](const std::string& soname) { return is_known_library(soname); });
+      const ElfSymbols symbols =
+          read_elf_symbols(library, [](std::string_view name) { return name.starts_with("_Z"); });
+      defined.insert(symbols.exported.begin(), symbols.exported.end());
+      for (const std::string& symbol : symbols.imported) {
+        if (!loads_strangers && is_own_symbol(symbol)) importers.emplace(symbol, member.name);
+      }
+    }
+    for (const auto& [symbol, importer] : importers) {
+      if (defined.contains(symbol)) continue;
+      return Refusal{
+          fmt::format("cannot be loaded: {} needs {}, which the build did not compile", importer, symbol),
+          {"a file was left out, as when the source has no kernels for this GPU; `c++filt` spells the name "
+           "out"}};
     }
     return std::nullopt;
   }
@@ -135,7 +212,7 @@ class WheelInspection {
 
 }  // namespace
 
-std::variant<WheelFacts, Refusal> inspect_built_wheel(const fs::path& wheel, const BuildRequest& request) {
+std::variant<AcceptedWheel, Refusal> inspect_built_wheel(const fs::path& wheel, const BuildRequest& request) {
   try {
     return WheelInspection(wheel, request).verdict();
   } catch (const Error& damage) {

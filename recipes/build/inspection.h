@@ -6,7 +6,13 @@
 
 namespace gpustack {
 
-/// The wheel's facts when it is what the lock promised. Otherwise a Refusal whose message follows "it".
-std::variant<WheelFacts, Refusal> inspect_built_wheel(const fs::path& wheel, const BuildRequest& request);
+struct AcceptedWheel {
+  WheelFacts facts;
+  /// Why it has no GPU code, if it has none. It follows the package's name.
+  std::string remark;
+};
+
+/// Whether the wheel is what the lock promised. A Refusal's message follows "it".
+std::variant<AcceptedWheel, Refusal> inspect_built_wheel(const fs::path& wheel, const BuildRequest& request);
 
 }  // namespace gpustack

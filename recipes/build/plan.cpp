@@ -1,5 +1,6 @@
 #include "recipes/build/plan.h"
 
+#include "base/embedded.h"
 #include "base/text.h"
 #include "base/url.h"
 #include "platforms/fit.h"
@@ -74,6 +75,9 @@ class BuildPlanner {
       wheel_roots_.push_back(nvidia_wheels_folder(request_.identity) / library.folder);
       values_[name + "_home"] = wheel_roots_.back().string();
     }
+    for (const std::string& name : setup_.toolkit.borrowed)
+      wheel_roots_.push_back(nvidia_wheels_folder(request_.identity) /
+                             known_toolchain().libraries.at(name).cuda12_folder);
     for (const RecipeValues& set : request_.recipe.values) {
       if (!set.when.holds(situation_)) continue;
       for (const auto& [name, value] : set.values) values_[name] = fill(value);
@@ -102,6 +106,7 @@ class BuildPlanner {
   void add_edits() {
     EditAction action{.source = plan_.source};
     for (SourceEdit edit : request_.recipe.edits) {
+      edit.file = (fs::path(request_.source.subdirectory) / edit.file).string();
       edit.replace = fill(edit.replace);
       if (edit.when.holds(situation_)) action.edits.push_back(edit);
     }
@@ -125,51 +130,101 @@ class BuildPlanner {
       Process process = installation({"--no-deps", "--exclude-newer=false", "-r", "-"});
       process.input = lines;
       if (!index.empty()) process.variables["UV_INDEX"] = index;
-      add({"install the locked " + torch_name(), process});
+      add({"install the locked " + (request_.recipe.links_torch ? torch_name() : "packages"), process});
     }
   }
 
   void add_tools() {
     const std::vector<std::string> tools = tool_requirements(request_);
-    if (!tools.empty()) add({"install the build tools", installation(tools)});
+    if (!tools.empty()) {
+      // No tool may bring another torch.
+      std::vector<std::string> constraints = request_.recipe.settings.constraints;
+      for (const PinnedPackage& package : request_.built_against) {
+        if (package.name == torch_name())
+          constraints.push_back(package.name + "==" + request_.locked.at(package.name).to_string());
+      }
+      Process process = installation(tools);
+      if (!constraints.empty()) {
+        process.arguments.emplace_back("--constraints=-");
+        process.input = join(constraints, "\n");
+      }
+      add({"install the build tools", process});
+    }
     std::vector<std::string> nvidia = nvidia_requirements(request_, setup_.toolkit.is_from_wheels);
+    append(nvidia, borrowed_requirements(request_, setup_.toolkit));
     if (nvidia.empty()) return;
     nvidia.insert(nvidia.begin(), {"--target", nvidia_wheels_folder(request_.identity).string()});
     add({"install NVIDIA's wheels", installation(nvidia)});
     for (const fs::path& root : wheel_roots_) add({"install NVIDIA's wheels", LinkAction{root}});
+    if (!setup_.toolkit.is_from_wheels) return;
+    Process stub{.arguments = {python_, "-I", "-", setup_.toolkit.root.string()},
+                 .input = std::string(embedded_content(recipes_files(), "build/driver_stub.py"))};
+    append(stub.arguments, setup_.compiler_command);
+    add({"make a stub of the driver's library", stub});
+  }
+
+  void add_toolkit_variables(VariableChanges& changes) const {
+    const fs::path& toolkit = setup_.toolkit.root;
+    for (const char* name : {"CUDA_HOME", "CUDA_PATH", "CUDAToolkit_ROOT"}) changes[name] = toolkit.string();
+    // nvcc takes the last of these flags, and has them from 12.8 on.
+    if (setup_.toolkit.version >= MajorMinor{12, 8} && std::ranges::any_of(request_.targets, lacks_zstandard))
+      changes["NVCC_APPEND_FLAGS"] = "--compress-mode=speed";
+    changes["CUDACXX"] = (toolkit / "bin/nvcc").string();
+    prepend_search_path(changes, "PATH", toolkit / "bin");
+    // CUDA 13 moved Thrust and CUB to where only nvcc looks.
+    if (request_.recipe.is_general && setup_.toolkit.version.major >= 13)
+      prepend_search_path(changes, "CPLUS_INCLUDE_PATH", toolkit / "include/cccl");
+    std::vector<fs::path> parts = setup_.toolkit.annexes;
+    append(parts, wheel_roots_);
+    for (const fs::path& part : parts) {
+      const fs::path libraries =
+          part / (contains(setup_.toolkit.annexes, part) && exists(part / "lib64") ? "lib64" : "lib");
+      // nvcc adds the toolkit's own headers, and CMake finds its parts.
+      if (part != toolkit) {
+        prepend_search_path(changes, "CPATH", part / "include");
+        prepend_search_path(changes, "CMAKE_PREFIX_PATH", part);
+      }
+      if (part == toolkit || exists(libraries / "stubs"))
+        prepend_search_path(changes, "LIBRARY_PATH", libraries / "stubs");
+      for (const char* name : {"LIBRARY_PATH", "LD_LIBRARY_PATH"})
+        prepend_search_path(changes, name, libraries);
+    }
   }
 
   VariableChanges compile_variables() const {
     VariableChanges changes = cleared_variables();
     // A step may run uv itself.
     changes.merge(uv_outside_project({}, {}).variables);
-    const fs::path& toolkit = setup_.toolkit.root;
-    for (const char* name : {"CUDA_HOME", "CUDA_PATH", "CUDAToolkit_ROOT"}) changes[name] = toolkit.string();
+    if (request_.recipe.needs_toolkit()) add_toolkit_variables(changes);
     for (const char* name : {"MAX_JOBS", "CMAKE_BUILD_PARALLEL_LEVEL"}) changes[name] = values_.at("jobs");
-    // nvcc takes the last of these flags, and has them from 12.8 on.
-    if (setup_.toolkit.version >= MajorMinor{12, 8} && std::ranges::any_of(request_.targets, lacks_zstandard))
-      changes["NVCC_APPEND_FLAGS"] = "--compress-mode=speed";
-    changes["CUDACXX"] = (toolkit / "bin/nvcc").string();
     changes["VIRTUAL_ENV"] = tools_.string();
     // A source with no repository of its own must not take its version from one around the cache.
     changes["GIT_CEILING_DIRECTORIES"] = plan_.work.string();
-    prepend_search_path(changes, "PATH", toolkit / "bin");
     prepend_search_path(changes, "PATH", tools_ / "bin");
-    for (const fs::path& root : wheel_roots_) {
-      // nvcc adds the toolkit's own headers.
-      if (root != toolkit) prepend_search_path(changes, "CPATH", root / "include");
-      for (const char* name : {"LIBRARY_PATH", "LD_LIBRARY_PATH"})
-        prepend_search_path(changes, name, root / "lib");
-    }
     return changes;
   }
 
+  /// The user's flags join gpustack's, and their number of jobs has been counted in.
+  void add_users_settings(const RecipeStep& step, Process& process) const {
+    for (const auto& [name, value] : request_.recipe.settings.variables) {
+      std::optional<std::string>& set = process.variables[name];
+      if (name == "MAX_JOBS") continue;
+      set = set && (name == "CMAKE_ARGS" || name.starts_with("NVCC_")) ? *set + " " + value : value;
+    }
+    for (const std::string& setting : request_.recipe.settings.config_settings) {
+      if (step.is_uv_build) process.arguments.push_back("--config-setting=" + setting);
+    }
+  }
+
   void add_recipe_step(const RecipeStep& step) {
-    Process process{.directory = step.directory.empty() ? plan_.source : plan_.source / fill(step.directory),
+    const fs::path tree =
+        request_.source.subdirectory.empty() ? plan_.source : plan_.source / request_.source.subdirectory;
+    Process process{.directory = step.directory.empty() ? tree : tree / fill(step.directory),
                     .variables = compile_variables()};
     for (const std::string& word : step.arguments) process.arguments.push_back(fill(word));
     for (const auto& [name, value] : request_.recipe.variables) process.variables[name] = fill(value);
     for (const auto& [name, value] : step.variables) process.variables[name] = fill(value);
+    add_users_settings(step, process);
     add({step.name, process});
   }
 
@@ -198,8 +253,10 @@ std::vector<BuildStep> git_steps(const BuildRequest& request, const fs::path& fo
       .tag = source.tag,
       .offline = request.indexes.offline};
   std::vector<BuildStep> steps;
-  for (Process& command : git.checkout_commands(folder, GitSource::History::last_commit)) {
+  for (Process& command : git.checkout_commands(
+           folder, source.is_users ? GitSource::History::whole : GitSource::History::last_commit)) {
     command.variables.merge(cleared_variables());
+    if (source.is_users) command.variables["GIT_LFS_SKIP_SMUDGE"] = source.uses_lfs ? "0" : "1";
 
     steps.push_back({"fetch the source", std::move(command)});
   }

@@ -66,6 +66,8 @@ std::string source_archive_name(const RecipeSource& source);
 
 /// What to ask uv for: the compiler when it comes from wheels, and the libraries that always do.
 std::vector<std::string> nvidia_requirements(const BuildRequest& request, bool with_compiler);
+/// The wheels of the libraries that a CUDA 12 toolkit lacks.
+std::vector<std::string> borrowed_requirements(const BuildRequest& request, const CudaToolkit& toolkit);
 std::vector<std::string> tool_requirements(const BuildRequest& request);
 
 /// Shell lines for each step. What gpustack does by itself is a comment. A variable that an earlier line set

@@ -5,7 +5,21 @@
 namespace gpustack {
 
 std::vector<std::string> tool_requirements(const BuildRequest& request) {
-  return transformed(request.recipe.tools, &Requirement::to_string);
+  std::vector<std::string> lines;
+  for (const Requirement& tool : request.recipe.tools) {
+    if (!request.recipe.is_general ||
+        find_by(request.built_against, &PinnedPackage::name, tool.name) == nullptr)
+      lines.push_back(tool.to_string());
+  }
+  return lines;
+}
+
+std::vector<std::string> borrowed_requirements(const BuildRequest& request, const CudaToolkit& toolkit) {
+  return transformed(toolkit.borrowed, [&](const std::string& name) {
+    const std::string& wheel = known_toolchain().libraries.at(name).cuda12_wheel;
+    const auto locked = request.locked.find(wheel);
+    return locked == request.locked.end() ? wheel : wheel + "==" + locked->second.to_string();
+  });
 }
 
 std::vector<std::string> nvidia_requirements(const BuildRequest& request, bool with_compiler) {
@@ -24,7 +38,7 @@ std::vector<std::string> nvidia_requirements(const BuildRequest& request, bool w
     lines.push_back(locked == request.locked.end() ? wheel.to_string()
                                                    : wheel.name + "==" + locked->second.to_string());
   }
-  if (with_compiler) {
+  if (with_compiler && request.recipe.needs_toolkit()) {
     const std::string minor = request.identity.cuda.to_string() + ".";
     const auto locked = request.locked.find(toolchain.toolkit_package);
     const std::string version = locked == request.locked.end() ? "" : locked->second.to_string();

@@ -30,7 +30,7 @@ class BuildSetupFinder {
            .cure = "build on the target, which needs no GPU for it; `build --out DIR` there and "
                    "`sync --find-links DIR` share the result"});
     }
-    check_toolkit();
+    if (request_.recipe.needs_toolkit()) check_toolkit();
     check_compiler();
     check_python();
     const auto& common = known_toolchain().prerequisites;
@@ -75,6 +75,8 @@ class BuildSetupFinder {
           "the toolkit comes from NVIDIA's package repository; on a cluster, load its module or set "
           "CUDA_HOME";
     }
+    if (!choice.toolkit.borrowed.empty())
+      details.push_back(list_in_words(choice.toolkit.borrowed) + " from NVIDIA's wheels");
     toolkit.detail = join(details, "; ");
   }
 
@@ -84,10 +86,34 @@ class BuildSetupFinder {
     for (const std::string_view word : split(chosen, ' ')) {
       if (!word.empty()) compiler_.emplace_back(word);
     }
+    setup_.compiler_command = compiler_;
     if (!compiler_.empty()) need.program = compiler_[0];
     check_system(need);
     if (setup_.prerequisites.back().state != PrerequisiteState::present) compiler_.clear();
-    if (!compiler_.empty()) setup_.compiler = split(run_compiler({"--version"}).output, '\n')[0];
+    if (compiler_.empty()) return;
+    setup_.compiler = split(run_compiler({"--version"}).output, '\n')[0];
+    check_gcc_version(setup_.prerequisites.back());
+  }
+
+  /// Other vendors' compilers give the GCC whose library they use. Clang gives none that means anything.
+  void check_gcc_version(Prerequisite& compiler) const {
+    Specifiers for_torch;
+    const std::optional<Version> torch = request_.situation("").torch;
+    for (const auto& [torches, gcc] : known_toolchain().gcc_by_torch) {
+      if (request_.recipe.links_torch && torch && torches.contains(*torch)) for_torch = gcc;
+    }
+    if (for_torch.empty() && request_.recipe.gcc.empty()) return;
+    const std::string test = "#ifndef __clang__\n__GNUC__ . __GNUC_MINOR__\n#endif\n";
+    const auto version = Version::parse(
+        replace_all(std::string(trim(run_compiler({"-E", "-P", "-x", "c++", "-"}, test).output)), " ", ""));
+    for (const Specifiers& bounds : {request_.recipe.gcc, for_torch}) {
+      if (!version || bounds.contains(*version)) continue;
+      compiler = {.name = "g++" + bounds.to_string(),
+                  .state = PrerequisiteState::missing,
+                  .detail = fmt::format("{} is GCC {}", compiler_[0], version->to_string()),
+                  .cure = "install such a GCC or load its module, and name it in CC and CXX"};
+      return;
+    }
   }
 
   ProcessResult run_compiler(const std::vector<std::string>& arguments, std::string input = {}) const {
@@ -149,7 +175,12 @@ class BuildSetupFinder {
   void check_memory() {
     const std::uint64_t per_job = request_.recipe.memory_per_job *
                                   std::min<std::uint64_t>(request_.recipe.threads, request_.code.size());
-    const BuildLimits limits = read_build_limits();
+    BuildLimits limits = read_build_limits();
+    const auto& variables = request_.recipe.settings.variables;
+    if (const auto cap =
+            variables.contains("MAX_JOBS") ? parse_number(variables.at("MAX_JOBS")) : std::nullopt;
+        cap > 0U)
+      limits.cores = static_cast<int>(std::min(*cap, static_cast<std::uint64_t>(limits.cores)));
     const int fitting = jobs_within(limits, per_job);
     setup_.jobs = request_.jobs.value_or(std::max(fitting, 1));
     Prerequisite& memory = add(size_in_words(per_job) + " of memory for each job");

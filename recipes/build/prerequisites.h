@@ -25,6 +25,8 @@ struct BuildSetup {
   CudaToolkit toolkit;
   /// An interpreter, or a version for uv to download.
   std::string python;
+  /// CXX, or else g++.
+  std::vector<std::string> compiler_command;
   /// The first line of its --version.
   std::string compiler;
   int jobs = 1;

@@ -52,6 +52,7 @@ class BuildRun {
 
  private:
   std::string toolkit_in_words() const {
+    if (!request_.recipe.needs_toolkit()) return {};
     return fmt::format("CUDA {} ({})", setup_.toolkit.version.to_string(), setup_.toolkit.kind());
   }
 
@@ -114,7 +115,8 @@ class BuildRun {
       rejected.hints.emplace_back("`gpustack build --rebuild` starts over");
       return rejected;
     }
-    const WheelFacts& facts = std::get<WheelFacts>(verdict);
+    const auto& [facts, remark] = std::get<AcceptedWheel>(verdict);
+    if (!remark.empty()) reporter_.note(fmt::format("{} {}", name_, remark), {});
     fs::path stored = store_built_wheel(request_.identity, wheels[0],
                                         {.commit = source_commit(),
                                          .toolkit = toolkit_in_words(),

@@ -74,7 +74,7 @@ std::optional<fs::path> adopt_shared_wheel(const BuildRequest& request, const st
                         wheel.string(), torch_name()),
             {"`gpustack build --out` writes one"});
       }
-      const auto& facts = std::get<WheelFacts>(verdict);
+      const auto& facts = std::get<AcceptedWheel>(verdict).facts;
       reporter.step(fmt::format("Took {} from {}", identity.name(), folder.string()));
       return store_built_wheel(
           identity, wheel,
@@ -93,8 +93,8 @@ void gather_build_inputs(const BuildRequest& request, const fs::path& folder, Ht
                                    nvidia_requirements(request, has_toolkit_wheels(request.identity.cuda))}) {
     if (requirements.empty()) continue;
     reporter.status(request.identity.name() + ": fetch the build tools");
-    download_build_tools({request.identity.name(), requirements}, request.indexes,
-                         request.targets.at(0).platform, folder, http);
+    download_build_tools({request.identity.name(), requirements, request.recipe.settings.constraints},
+                         request.indexes, request.targets.at(0).platform, folder, http);
   }
 }
 

@@ -17,7 +17,15 @@ std::vector<fs::path> system_compilers(MajorMinor cuda) {
   for (const char* name : {"CUDA_HOME", "CUDA_PATH"}) {
     if (const auto root = environment_variable(name)) places.emplace_back(*root + "/bin/nvcc");
   }
-  if (const auto on_path = find_program("nvcc")) places.push_back(*on_path);
+  if (const auto on_path = find_program("nvcc")) {
+    // The nvcc among the HPC SDK's compilers only starts one of the SDK's toolkits.
+    const fs::path sdk = on_path->parent_path().parent_path().parent_path();
+    if (exists(sdk / "math_libs")) {
+      places.push_back(sdk / "cuda" / cuda.to_string() / "bin/nvcc");
+      places.push_back(sdk / "cuda/bin/nvcc");
+    }
+    places.push_back(*on_path);
+  }
   places.push_back(usual_toolkit_root(cuda) / "bin/nvcc");
   places.emplace_back(fmt::format("/usr/local/cuda-{}/bin/nvcc", cuda.major));
   places.emplace_back("/usr/local/cuda/bin/nvcc");
@@ -40,6 +48,23 @@ std::optional<MajorMinor> version_of_nvcc(const fs::path& nvcc) {
   return MajorMinor::parse(split(std::string_view(output).substr(at + label.size()), ',')[0]);
 }
 
+CudaToolkit toolkit_of(const fs::path& nvcc, MajorMinor version, const BuildRequest& request) {
+  CudaToolkit toolkit{nvcc.parent_path().parent_path(), version};
+  const std::string cpu = request.identity.cpu == "aarch64" ? "sbsa" : request.identity.cpu;
+  // conda's layout, and the HPC SDK's.
+  if (!exists(toolkit.root / "include" / known_toolchain().libraries.at("cudart").header))
+    toolkit.annexes.push_back(toolkit.root / "targets" / (cpu + "-linux"));
+  toolkit.annexes.push_back(toolkit.root.parent_path().parent_path() / "math_libs" / version.to_string());
+  std::erase_if(toolkit.annexes, [](const fs::path& annex) { return !exists(annex / "include"); });
+  for (const std::string& name : request.libraries()) {
+    const ToolchainLibrary& library = known_toolchain().libraries.at(name);
+    const auto has_it = [&](const fs::path& folder) { return exists(folder / "include" / library.header); };
+    if (!library.stands_alone() && !has_it(toolkit.root) && std::ranges::none_of(toolkit.annexes, has_it))
+      toolkit.borrowed.push_back(name);
+  }
+  return toolkit;
+}
+
 /// Empty when it suits.
 std::string toolkit_fault(const CudaToolkit& toolkit, const BuildRequest& request, bool allows_newer) {
   const MajorMinor wanted = request.identity.cuda;
@@ -52,11 +77,10 @@ std::string toolkit_fault(const CudaToolkit& toolkit, const BuildRequest& reques
     return fmt::format("{}, and the recipe needs {}", release, request.recipe.cuda.to_string());
   }
   std::vector<std::string> missing;
-  for (const std::string& name : request.libraries()) {
+  for (const std::string& name : toolkit.borrowed) {
     const ToolchainLibrary& library = known_toolchain().libraries.at(name);
-    if (!library.stands_alone() && !exists(toolkit.root / "include" / library.header)) {
-      missing.push_back(library.header);
-    }
+    // On a later CUDA, the wheels are a whole toolkit.
+    if (wanted.major != 12 || library.cuda12_wheel.empty()) missing.push_back(library.header);
   }
   return missing.empty() ? "" : "lacks " + list_in_words(missing);
 }
@@ -79,7 +103,7 @@ ToolkitChoice choose_toolkit(const BuildRequest& request, bool looks_here) {
     std::optional<CudaToolkit> newer;
     for (const fs::path& nvcc : system_compilers(cuda)) {
       const auto version = version_of_nvcc(nvcc);
-      const CudaToolkit toolkit{nvcc.parent_path().parent_path(), version.value_or(MajorMinor())};
+      const CudaToolkit toolkit = toolkit_of(nvcc, version.value_or(MajorMinor()), request);
       const std::string fault =
           version ? toolkit_fault(toolkit, request, !may_use_wheels) : "has a broken nvcc";
       if (!fault.empty()) {

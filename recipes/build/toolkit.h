@@ -12,6 +12,10 @@ struct CudaToolkit {
   fs::path root;
   MajorMinor version;
   bool is_from_wheels = false;
+  /// Folders with include/ and lib/ or lib64/, where a toolkit keeps parts of itself apart from its root.
+  std::vector<fs::path> annexes;
+  /// Libraries that it lacks, and that come from their wheels.
+  std::vector<std::string> borrowed;
 
   /// As a recipe's conditions spell it.
   std::string kind() const { return is_from_wheels ? "wheels" : "system"; }

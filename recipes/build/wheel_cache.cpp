@@ -37,7 +37,8 @@ std::string BuildIdentity::text() const {
                        {"gpus", join(transformed(gpus, &MajorMinor::to_string), " ")},
                        {"cpu", cpu},
                        {"python", python.to_string()},
-                       {"torch", torch}});
+                       {"torch", torch},
+                       {"beside", join(beside, " ")}});
 }
 
 std::string BuildIdentity::key() const { return sha256(text()).substr(0, 20); }

@@ -23,6 +23,8 @@ struct BuildIdentity {
   MajorMinor python;
   /// The version and SHA-256 of the torch that it depends on, or empty.
   std::string torch;
+  /// The other locked packages that it is built against, as NAME==VERSION.
+  std::vector<std::string> beside;
 
   /// One TOML line for each of the above.
   std::string text() const;

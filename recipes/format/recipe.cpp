@@ -23,11 +23,11 @@ int recipe_count(const TomlValue& table, std::string_view key, int fallback) {
   return static_cast<int>(value->as_integer());
 }
 
-std::uint64_t parse_job_memory(const TomlValue* value) {
+std::uint64_t parse_job_memory(const TomlValue* value, double fallback) {
   constexpr double gibibyte = 1 << 30;
   const bool is_number = value != nullptr && (value->kind == TomlValue::Kind::integer ||
                                               value->kind == TomlValue::Kind::floating);
-  const double amount = is_number ? std::strtod(value->text.c_str(), nullptr) : 2;
+  const double amount = is_number ? std::strtod(value->text.c_str(), nullptr) : fallback;
   if (value != nullptr && !(is_number && amount >= 0.01 && amount <= 100'000)) {
     throw value->error("`memory-per-job` must be a positive number of GiB, such as 3.5");
   }
@@ -113,9 +113,22 @@ RecipeStep parse_recipe_step(const TomlValue& row, const PlaceholderNames& names
 }
 
 void parse_recipe_procedure(const TomlValue& root, Recipe& recipe) {
-  PlaceholderNames names{"architectures", "build",  "cuda",   "cuda_home", "cuda_major", "jobs",
-                         "out",           "python", "prefix", "source",    "uv",         "python_version",
-                         "version",       "cpu"};
+  PlaceholderNames names{"architectures",
+                         "build",
+                         "cuda",
+                         "cuda_home",
+                         "cuda_major",
+                         "jobs",
+                         "out",
+                         "python",
+                         "prefix",
+                         "source",
+                         "uv",
+                         "python_version",
+                         "version",
+                         "cpu",
+                         "cmake_architectures",
+                         "torch_architectures"};
   for (const std::string& library : recipe.libraries) {
     if (known_toolchain().libraries.at(library).stands_alone()) names.push_back(library + "_home");
   }
@@ -130,7 +143,8 @@ void parse_recipe_procedure(const TomlValue& root, Recipe& recipe) {
   if (recipe.steps.empty()) {
     recipe.steps.push_back({.name = "compile",
                             .arguments = {"{uv}", "build", "--wheel", "--no-build-isolation", "--no-config",
-                                          "--python", "{python}", "--out-dir", "{out}"}});
+                                          "--python", "{python}", "--out-dir", "{out}"},
+                            .is_uv_build = true});
   }
   recipe.wheel = root.find("wheel") != nullptr ? recipe_template(root.at("wheel"), names) : "{out}/*.whl";
 }
@@ -173,30 +187,35 @@ KnownCure parse_cure(const TomlValue& table) {
 
 Recipe parse_recipe(std::string_view text, std::string_view file) {
   const TomlValue root = parse_toml(text, file);
-  root.allow_keys({"package",     "evidence",       "versions",  "source",        "releases",
-                   "cuda",        "python",         "requires",  "links-torch",   "libraries",
-                   "tools",       "prerequisites",  "downloads", "architectures", "threads",
-                   "minutes",     "memory-per-job", "cores",     "values",        "cases",
-                   "environment", "edits",          "steps",     "wheel",         "cures"});
+  root.allow_keys(
+      {"package",  "evidence",    "versions",       "source", "releases",      "cuda",      "python",
+       "requires", "links-torch", "libraries",      "tools",  "prerequisites", "downloads", "architectures",
+       "threads",  "minutes",     "memory-per-job", "cores",  "values",        "cases",     "environment",
+       "edits",    "steps",       "wheel",          "cures",  "extends",       "optional",  "gcc"});
   const std::string name = root.string_or("package", fs::path(file).stem().string());
   if (!is_valid_name(name)) throw root.error(fmt::format("`{}` is not a package name", name));
 
   Recipe recipe{.package = normalize_name(name),
                 .digest = digest_of_recipe(root),
                 .evidence = "planned",
+                .is_optional = root.boolean_or("optional", false),
                 .versions = recipe_bounds(root, "versions"),
                 .releases = parse_recipe_releases(root),
                 .cuda = recipe_bounds(root, "cuda"),
                 .python = recipe_bounds(root, "python"),
+                .gcc = recipe_bounds(root, "gcc"),
                 .requirements = recipe_requirements(root, "requires"),
                 .links_torch = root.boolean_or("links-torch", false),
                 .tools = recipe_requirements(root, "tools").value_or(std::vector<Requirement>()),
                 .downloads = root.boolean_or("downloads", false),
                 .architectures = parse_architecture_rule(root.find("architectures")),
-                .memory_per_job = parse_job_memory(root.find("memory-per-job")),
+                .memory_per_job =
+                    parse_job_memory(root.find("memory-per-job"), root.find("extends") != nullptr ? 4 : 2),
                 .threads = recipe_count(root, "threads", 1),
                 .minutes = recipe_count(root, "minutes", 0),
                 .cores = recipe_count(root, "cores", 0)};
+  if (const TomlValue* base = root.find("extends"))
+    recipe.is_general = !recipe_choice(*base, {"general"}).empty();
   if (const TomlValue* evidence = root.find("evidence")) {
     recipe.evidence = recipe_choice(*evidence, {"built and run", "built", "planned"});
   }

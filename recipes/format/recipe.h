@@ -44,6 +44,11 @@ struct RecipeSource {
   std::string sha256;
   std::string tag;
   std::string commit;
+  /// Where the project lies in it.
+  std::string subdirectory;
+  /// A git source that the user gave gets what uv would give it: its history, and LFS files on request.
+  bool is_users = false;
+  bool uses_lfs = false;
 
   bool is_local() const;
 };
@@ -91,6 +96,8 @@ struct RecipeStep {
   std::string directory;
   Placeholders variables;
   BuildCondition when;
+  /// The default step, which takes the project's `config-settings`.
+  bool is_uv_build = false;
 };
 
 /// Placeholders of the recipe's own. A later set replaces an earlier one.
@@ -105,18 +112,35 @@ struct KnownCure {
   std::string advice;
 };
 
+/// What uv's settings say of one package's build. All of it is plain text, with no placeholders.
+struct BuildSettings {
+  std::vector<Requirement> tools;
+  /// The names of those among them that have `match-runtime`.
+  std::vector<std::string> at_locked_version;
+  std::vector<std::string> constraints;
+  std::map<std::string, std::string> variables;
+  /// As KEY=VALUE.
+  std::vector<std::string> config_settings;
+  bool is_isolated = true;
+};
+
 /// A recipe file, as docs/recipes.md describes it.
 struct Recipe {
   std::string package;
   /// Of all in it that shapes a wheel, so that a new comment or release costs nobody a rebuild.
   std::string digest;
   std::string evidence;
+  /// It is the general recipe, or stands on it.
+  bool is_general = false;
+  /// As RecipeOffer::is_optional.
+  bool is_optional = false;
 
   /// With no releases, it builds the index's sdists of these versions.
   Specifiers versions;
   std::vector<RecipeRelease> releases;
   Specifiers cuda;
   Specifiers python;
+  Specifiers gcc;
   std::optional<std::vector<Requirement>> requirements;
   bool links_torch = false;
   /// Rows of toolchain.toml that it compiles against, and that the wheel loads.
@@ -141,6 +165,10 @@ struct Recipe {
   /// Where the steps leave the wheel. Its last part may hold one `*`.
   std::string wheel;
   std::vector<KnownCure> cures;
+  /// Only a general recipe has any.
+  BuildSettings settings;
+
+  bool needs_toolkit() const { return !is_general || !libraries.empty(); }
 
   /// "about 40 minutes on 20 cores".
   std::string cost() const;

@@ -6,6 +6,7 @@
 #include "recipes/offers.h"
 #include "system/files.h"
 #include "system/sha256.h"
+#include "system/source_folder.h"
 
 namespace gpustack {
 namespace {
@@ -36,13 +37,6 @@ std::map<std::string, Recipe> project_recipes(const fs::path& root) {
                 {"keep one file for each package; it can list several releases"});
   }
   return recipes;
-}
-
-bool is_source_litter(const fs::path& path, bool is_top) {
-  const std::string name = path.filename().string();
-  return name == ".git" || name == ".venv" || name == "__pycache__" || name == ".DS_Store" ||
-         name.ends_with(".egg-info") || (name.ends_with("_cache") && name.starts_with('.')) ||
-         (is_top && (name == "build" || name == "dist"));
 }
 
 /// From format 2 on, a text file's line ends do not count, since git may change them.
@@ -91,27 +85,14 @@ std::string recipes_digest(const fs::path& project_root, int format_version) {
   return sha256(text);
 }
 
-std::vector<fs::path> source_folder_files(const fs::path& folder) {
-  if (!fs::is_directory(folder)) {
-    throw Error(fmt::format("a recipe's source folder {} does not exist", folder.string()),
-                {"a recipe's `path` starts at the folder of gpu-stack.toml"});
-  }
-  std::vector<fs::path> files;
-  for (fs::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
-    if (is_source_litter(entry->path(), entry.depth() == 0)) {
-      entry.disable_recursion_pending();
-    } else if (entry->is_regular_file() || entry->is_symlink()) {
-      files.push_back(entry->path().lexically_relative(folder));
-    }
-  }
-  sort_unique(files);
-  return files;
-}
-
 std::string source_pin(const RecipeSource& source, const fs::path& project_root, int format_version) {
   if (source.kind == RecipeSource::Kind::archive) return source.sha256;
   if (source.kind == RecipeSource::Kind::git) return source.commit.empty() ? source.tag : source.commit;
   const fs::path folder = project_root / source.location;
+  if (!fs::is_directory(folder)) {
+    throw Error(fmt::format("a recipe's source folder {} does not exist", folder.string()),
+                {"a recipe's `path` starts at the folder of gpu-stack.toml"});
+  }
   std::string listing;
   for (const fs::path& file : source_folder_files(folder)) {
     const fs::path path = folder / file;

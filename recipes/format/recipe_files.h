@@ -11,9 +11,6 @@ namespace gpustack {
 /// The project's own recipe for the package, else the built-in one. An Error when there is neither.
 Recipe load_recipe(const fs::path& project_root, const std::string& package);
 
-/// The files of a local source, by path below it, sorted, without what builds and editors leave behind.
-std::vector<fs::path> source_folder_files(const fs::path& folder);
-
 /// The commit, tag or SHA-256 that a lock records. A local folder's is a digest of its files, as a lock of
 /// that format takes it.
 std::string source_pin(const RecipeSource& source, const fs::path& project_root, int format_version = 2);

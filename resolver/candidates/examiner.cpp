@@ -68,12 +68,15 @@ void Examiner::introduce(Package& package) const {
     note_preference(framework.name);
     for (const std::string& twin : framework.twins) note_preference(twin);
   }
+  package.is_listed = request_.listed.covers(package.name);
   if (package.direct == nullptr && contains(request_.recipe_packages, package.name)) {
-    package.recipe = request_.recipe_offer(package.name);
-    package.is_known_gpu_package = true;
+    RecipeOffer offer = request_.recipe_offer(package.name, std::nullopt);
+    if (!offer.is_optional || package.is_listed) {
+      package.recipe = std::make_shared<const RecipeOffer>(std::move(offer));
+      package.is_known_gpu_package = true;
+    }
   }
   package.is_cuda_library = is_cuda_library_package(package.name);
-  package.is_listed = request_.listed.covers(package.name);
   package.allows_cpu = request_.allow_cpu.covers(package.name);
   if (package.is_known_gpu_package) package.releases.emplace(package.name);
 }
@@ -138,6 +141,9 @@ void Examiner::adopt_metadata(const Package& package, const Candidate& candidate
   } else if (!is_declared) {
     build.rejection = check_metadata(package, candidate, build);
   }
+  // A wheel's metadata cannot speak for a source.
+  if (!build.rejection && !metadata.survey.empty() && !build.file.is_wheel() && !build.sibling_wheel)
+    judge_.judge_source(package, candidate, SourceSurvey::parse(metadata.survey), build);
 }
 
 /// One whose name tells its CUDA, and that need not be run, is locked with a warning instead.
@@ -148,6 +154,7 @@ bool Examiner::is_stub(const Package& package, const Metadata& of_sdist, bool mu
 
 void Examiner::start_inspecting(const Build& build) const {
   if (build.is_unprepared) catalog_.start_preparing(build.file, target_.platform.python);
+  if (build.sibling_wheel && build.file.size <= small_sdist_size) catalog_.metadata(build.file);
 }
 
 bool Examiner::must_inspect(const Package& package, const Candidate& candidate, const Build& build,

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "platforms/cuda_libraries.h"
 #include "platforms/fit.h"
+#include "resolver/candidates/torch_ties.h"
 
 namespace gpustack {
 namespace {
@@ -46,6 +47,13 @@ Rejection::Kind kind_of(const Misfit& misfit) {
   }
 }
 
+void adopt_recipe(std::shared_ptr<const RecipeOffer> recipe, Build& build) {
+  build.facts = recipe->facts;
+  if (!recipe->obstacle.empty())
+    build.rejection = Rejection{Rejection::Kind::misfit, "cannot be built: " + recipe->obstacle};
+  build.recipe = std::move(recipe);
+}
+
 bool has_nightlies(const Package& package) {
   return std::ranges::any_of(package.listings, [](const Listing& listing) {
     return listing.is_nightly && listing.page->versions().front().is_development();
@@ -72,10 +80,7 @@ void GpuJudge::judge_unread(const Package& package, const Candidate& candidate, 
     return;
   }
   if (candidate.form == Candidate::Form::recipe) {
-    build.facts = package.recipe->facts;
-    if (!package.recipe->obstacle.empty()) {
-      build.rejection = Rejection{Rejection::Kind::misfit, "cannot be built: " + package.recipe->obstacle};
-    }
+    adopt_recipe(package.recipe, build);
     return;
   }
   build.rejection = check_listing(package, candidate);
@@ -107,11 +112,32 @@ void GpuJudge::judge_unread(const Package& package, const Candidate& candidate, 
   build.rejection = check_label(package, candidate);
 }
 
+void GpuJudge::judge_source(const Package& package, const Candidate& candidate, SourceSurvey survey,
+                            Build& build) const {
+  const bool is_own_recipe = candidate.form == Candidate::Form::recipe;
+  if (is_own_recipe && !package.recipe->is_general) return;
+  build.compiles_at_run_time = survey.compiles_at_run_time;
+  build.survey = std::move(survey);
+  if (is_own_recipe || takes_general_recipe(package, *build.survey))
+    adopt_recipe(std::make_shared<const RecipeOffer>(request_.recipe_offer(package.name, build.survey)),
+                 build);
+}
+
+bool GpuJudge::takes_general_recipe(const Package& package, const SourceSurvey& survey) const {
+  if (!survey.calls_for_recipe() || package.allows_cpu || assumes_fit(package) || package.is_cuda_library ||
+      package.name == torch_name() || request_.bans_building(package.name) ||
+      (package.direct != nullptr && package.direct->is_left_to_uv))
+    return false;
+  // Only the user knows what to build against a torch that is not for the GPU, or not in the lock.
+  return !survey.uses_torch ||
+         !(request_.allow_cpu.covers(torch_name()) || is_torch_left_out(request_, target_));
+}
+
 Reads GpuJudge::reads_of(const Package& package, const Candidate& candidate, const Build& build,
                          bool is_beside_gpu) const {
-  if (package.is_cuda_library || build.file.name.empty() || candidate.form == Candidate::Form::recipe ||
-      candidate.is_cpu_build())
-    return {};
+  if (build.recipe)
+    return {.source = build.recipe->is_general && !build.survey && candidate.listing != nullptr};
+  if (package.is_cuda_library || build.file.name.empty() || candidate.is_cpu_build()) return {};
   if (build.facts) return {.binaries = request_.inspect};
   if (assumes_fit(package)) return {};
   if (package.is_known_gpu_package) return {.binaries = build.file.is_platform_wheel()};
@@ -127,16 +153,18 @@ void GpuJudge::read_and_judge(const Package& package, const Candidate& candidate
                               bool is_beside_gpu) const {
   const Reads reads = reads_of(package, candidate, build, is_beside_gpu);
   if (reads.binaries) read_binaries(package, candidate, build);
-  if (build.rejection || (build.facts && build.facts->is_gpu_build)) return;
-  if (reads.sources || reads.emptiness) {
+  if (reads.source) judge_source(package, candidate, catalog_.survey_source(build.file), build);
+  if (build.rejection || build.recipe || (build.facts && build.facts->is_gpu_build)) return;
+  if (build.survey) {
+    build.is_empty = reads.emptiness && build.survey->is_empty;
+  } else if (reads.kernels || reads.emptiness) {
     const FileSurvey survey = catalog_.survey(build.file);
     // Beside a compiled extension, sources are only left over.
-    build.has_cuda_sources =
-        reads.sources && survey.cuda_sources >= *reads.sources && !(build.facts && build.facts->links_torch);
-    build.has_cpp_sources = survey.has_cpp_sources;
+    build.compiles_at_run_time =
+        reads.kernels && survey.cuda_sources >= *reads.kernels && !(build.facts && build.facts->links_torch);
     build.is_empty = reads.emptiness && survey.is_empty;
   }
-  if (!reads.x86_wheel || package.allows_cpu || build.has_cuda_sources) return;
+  if (!reads.x86_wheel || package.allows_cpu || build.compiles_at_run_time) return;
   try {
     if (catalog_.read_facts(*reads.x86_wheel, ReadDepth::glance).is_gpu_build)
       build.on_x86 = Build::OnX86::gpu_build;

@@ -22,7 +22,12 @@ class GpuJudge {
   void read_and_judge(const Package& package, const Candidate& candidate, Build& build,
                       bool is_beside_gpu) const;
 
+  /// Takes in what a source's files say. If they call for a recipe, the build gets one.
+  void judge_source(const Package& package, const Candidate& candidate, SourceSurvey survey,
+                    Build& build) const;
+
  private:
+  bool takes_general_recipe(const Package& package, const SourceSurvey& survey) const;
   Reads reads_of(const Package& package, const Candidate& candidate, const Build& build,
                  bool is_beside_gpu) const;
   void read_binaries(const Package& package, const Candidate& candidate, Build& build) const;

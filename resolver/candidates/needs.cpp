@@ -173,7 +173,7 @@ void NeedFinder::add_gpu_needs(const Package& package, const Candidate& candidat
          .specifiers = Specifiers::parse("==" + candidate.version.without_local().to_string())},
         Need::Source::added, needs);
   }
-  if (build.has_cuda_sources && package.is_listed && !package.allows_cpu &&
+  if (build.compiles_at_run_time && package.is_listed && !package.allows_cpu &&
       has_toolkit_wheels(target_.cuda)) {
     Requirement toolkit = toolkit_requirement();
     toolkit.specifiers = Specifiers::parse(fmt::format("=={}.*", target_.cuda.major));

@@ -9,6 +9,7 @@ bool Condition::admits(std::size_t candidate) const {
 
 bool Candidate::is_cpu_build() const {
   if (listing != nullptr && listing->is_twin) return true;
+  if (build && build->recipe) return false;
   return build && (build->is_pure_stand_in || (build->facts && !build->facts->is_gpu_build));
 }
 

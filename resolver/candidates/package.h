@@ -131,9 +131,12 @@ struct Build {
   /// The requirements of which it cannot take such a build, as it has no kernels to make up for that.
   std::set<const Package*> needs_code_of;
   std::optional<WheelFacts> facts;
+  /// Of a source, if it was worth reading.
+  std::optional<SourceSurvey> survey;
+  /// Set if gpustack is to build it, by the package's own recipe or by the general one.
+  std::shared_ptr<const RecipeOffer> recipe;
   /// False unless there was a reason to look.
-  bool has_cuda_sources = false;
-  bool has_cpp_sources = false;
+  bool compiles_at_run_time = false;
   bool is_empty = false;
 
   /// What its release's x86_64 wheel turned out to be, where this file is no GPU build.
@@ -193,7 +196,7 @@ struct Package {
   bool has_cuda_labels = false;
   bool is_cuda_library = false;
   bool per_cuda_minor = false;
-  std::optional<RecipeOffer> recipe;
+  std::shared_ptr<const RecipeOffer> recipe;
   std::optional<ReleaseTable> releases;
   const DirectPackage* direct = nullptr;
   const Preference* preference = nullptr;

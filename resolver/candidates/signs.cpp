@@ -91,14 +91,14 @@ Reads worth_reading(const Request& request, const Package& package, const Candid
   reads.binaries = file.is_platform_wheel() &&
                    (is_suspect || is_larger_on_x86 || dwarfs(file.size, siblings.mac_size, false));
   if (!file.is_wheel()) {
-    if (is_suspect || is_beside_gpu) reads.sources = 1;
+    reads.source = !build.survey && (is_suspect || is_beside_gpu || file.size <= small_sdist_size);
   } else if (needs_gpu_packages && find_by(metadata.requirements, &Requirement::name, "ninja") != nullptr) {
     // torch's extension builder runs ninja.
-    reads.sources = 1;
+    reads.kernels = 1;
   } else if (requires_torch(metadata) &&
              find_by(request.requirements, &Requirement::name, package.name) != nullptr) {
     // A kernel or two are for some side feature, as in peft.
-    reads.sources = 3;
+    reads.kernels = 3;
   }
   return reads;
 }

@@ -31,15 +31,6 @@ bool is_torch_overridden(const Request& request, const Metadata& metadata) {
          });
 }
 
-/// The user has it from elsewhere, as from a container.
-bool is_torch_left_out(const Request& request, const Target& target) {
-  if (request.excluded.contains(torch_name())) return true;
-  return find_by(request.overrides, &Requirement::name, torch_name()) != nullptr &&
-         std::ranges::none_of(request.overrides, [&](const Requirement& wish) {
-           return wish.name == torch_name() && wish.marker.evaluate(target.platform.marker_environment());
-         });
-}
-
 Need need_of_torch(std::optional<MajorMinor> series, BuildFilter filter = {}) {
   return {{.name = torch_name(),
            .specifiers = Specifiers::parse(series ? fmt::format("=={}.*", series->to_string()) : "")},
@@ -49,9 +40,18 @@ Need need_of_torch(std::optional<MajorMinor> series, BuildFilter filter = {}) {
 
 }  // namespace
 
+bool is_torch_left_out(const Request& request, const Target& target) {
+  if (request.excluded.contains(torch_name())) return true;
+  return find_by(request.overrides, &Requirement::name, torch_name()) != nullptr &&
+         std::ranges::none_of(request.overrides, [&](const Requirement& wish) {
+           return wish.name == torch_name() && wish.marker.evaluate(target.platform.marker_environment());
+         });
+}
+
 bool is_torch_extension(const Candidate& candidate, const Build& build) {
   if (parse_build_label(candidate.version.local()).torch) return true;
   if (!build.facts) return false;
+  if (build.recipe && build.recipe->is_general) return build.facts->links_torch;
   const WheelFacts& facts = *build.facts;
   // A library for the CPU that links torch is often a plug-in, which loads only where torch is.
   if (!facts.is_gpu_build) return facts.links_torch && requires_torch(*build.metadata);
@@ -73,8 +73,10 @@ std::vector<Need> torch_ties(const Request& request, const Target& target, const
     BuildFilter filter{.cuda_major = cuda->major};
     if (build.declared.insists_on_minor) filter.cuda_minor = cuda->minor;
     ties.push_back(need_of_torch(std::nullopt, filter));
+  } else if (build.recipe) {
+    ties.push_back(need_of_torch(std::nullopt));
   }
-  if (request.assume_fit.covers(package.name) || candidate.form == Candidate::Form::recipe) return ties;
+  if (request.assume_fit.covers(package.name) || build.recipe) return ties;
 
   if (const auto pinned = pinned_series(build, target)) {
     if (is_torch_overridden(request, *build.metadata)) ties.push_back(need_of_torch(pinned));

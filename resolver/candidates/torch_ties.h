@@ -14,4 +14,7 @@ std::vector<Need> torch_ties(const Request& request, const Target& target, const
 /// X.Y of a version of torch.
 MajorMinor series_of(const Version& version);
 
+/// The user has it from elsewhere, as from a container.
+bool is_torch_left_out(const Request& request, const Target& target);
+
 }  // namespace gpustack

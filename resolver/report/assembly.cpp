@@ -9,6 +9,7 @@
 #include "base/url.h"
 #include "platforms/cuda_libraries.h"
 #include "platforms/fit.h"
+#include "resolver/candidates/signs.h"
 #include "resolver/candidates/torch_ties.h"
 
 namespace gpustack {
@@ -49,7 +50,10 @@ void record_dependencies(const Pick& pick, const PickTable& picks, LockedPackage
       for (const std::string& extra : pick.extras) reach_declared(pick.choice.package, extra, picks, reached);
       bool is_new = reached.emplace(required, "").second;
       for (const std::string& extra : requirement.extras) is_new |= reached.emplace(required, extra).second;
-      if (!is_new) continue;
+      // A build finds its torch among its own dependencies.
+      if (!is_new && !(pick.choice.build().recipe && required->name == torch_name() &&
+                       !requires_torch(*pick.choice.build().metadata)))
+        continue;
       locked.added.push_back(requirement.to_string());
     } else if (dependency->need.source == Need::Source::widened) {
       const Version& version = picks.at(required)->choice.candidate().version;
@@ -78,13 +82,16 @@ void record_source(const Choice& choice, LockedPackage& locked) {
   if (candidate.form == Candidate::Form::direct) {
     locked.source = LockedPackage::Source::direct;
     locked.url = package.direct->location;
-  } else if (candidate.form == Candidate::Form::recipe) {
+  }
+  if (const auto& recipe = choice.build().recipe) {
     locked.source = LockedPackage::Source::recipe;
-    locked.recipe_digest = package.recipe->digest;
-    locked.recipe_pin = file.sha256;
-    if (candidate.listing == nullptr) {
-      locked.url = package.recipe->releases[candidate.release].url;
-      locked.recipe_pin = package.recipe->releases[candidate.release].pin;
+    locked.recipe_digest = recipe->digest;
+    locked.recipe_pin = package.direct != nullptr ? package.direct->pin : file.sha256;
+    locked.survey = choice.build().survey;
+    locked.built_against = recipe->built_against;
+    if (candidate.form == Candidate::Form::recipe && candidate.listing == nullptr) {
+      locked.url = recipe->releases[candidate.release].url;
+      locked.recipe_pin = recipe->releases[candidate.release].pin;
     }
   }
   locked.file_name = candidate.listing != nullptr ? file.name : url_file_name(locked.url);
@@ -110,8 +117,9 @@ void record_gpu(const Choice& choice, MajorMinor stack_cuda, const Target& targe
                                  package.has_cuda_labels || package.has_facts ||
                                  (package.was_pinned() && build.facts) ||
                                  is_torch_extension(choice.candidate(), build);
-  locked.is_pinned = package.direct == nullptr &&
-                     (package.is_known_gpu_package || package.is_cuda_library || is_chosen_for_gpu);
+  locked.is_pinned =
+      build.recipe || (package.direct == nullptr &&
+                       (package.is_known_gpu_package || package.is_cuda_library || is_chosen_for_gpu));
 }
 
 }  // namespace

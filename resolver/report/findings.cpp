@@ -36,9 +36,9 @@ class Finder {
     if (package_.allows_cpu || package_.is_cuda_library ||
         universe_.request().assume_fit.covers(package_.name))
       return std::nullopt;
-    for (const auto rule :
-         {&Finder::on_name, &Finder::on_placeholder, &Finder::on_fall_back, &Finder::on_other_gpus,
-          &Finder::on_sources, &Finder::on_extra, &Finder::on_cpu_build, &Finder::on_no_gpu_at_all}) {
+    for (const auto rule : {&Finder::on_name, &Finder::on_placeholder, &Finder::on_fall_back,
+                            &Finder::on_other_gpus, &Finder::on_build_by_uv, &Finder::on_compiling,
+                            &Finder::on_extra, &Finder::on_cpu_build, &Finder::on_no_gpu_at_all}) {
       if (auto finding = (this->*rule)()) return finding;
     }
     return std::nullopt;
@@ -118,21 +118,19 @@ class Finder {
                                [&](const std::string& extra) { return toolkit->extras.contains(extra); });
   }
 
-  std::optional<Finding> on_sources() {
-    const bool is_wheel = build_.file.is_wheel();
-    const std::string of_recipes =
-        "uv builds with whatever torch and toolkit it finds; a recipe builds with the locked ones";
-    if (!build_.has_cuda_sources) {
-      if (is_wheel || !build_.has_cpp_sources || !requires_torch(*build_.metadata)) return std::nullopt;
-      return Finding{subject() + " is an extension of torch, which uv has to compile",
-                     {of_recipes},
-                     Weight::note,
-                     Weight::note};
-    }
-    const std::string text =
-        fmt::format("{} {}", subject(),
-                    is_wheel ? "compiles its kernels at first use"
-                             : "has CUDA sources, which it compiles when uv builds it or at first use");
+  /// Each reason why a source gets no recipe is the user's own doing.
+  std::optional<Finding> on_build_by_uv() {
+    if (build_.recipe || !build_.survey || !build_.survey->calls_for_recipe()) return std::nullopt;
+    Finding finding{subject() + " is built by uv, with whatever torch and toolkit it finds"};
+    if (package_.direct != nullptr && package_.direct->is_left_to_uv)
+      finding.hints.emplace_back(
+          "gpustack builds a source that is not editable, and that only your project names by its address");
+    return finding;
+  }
+
+  std::optional<Finding> on_compiling() {
+    if (!build_.compiles_at_run_time) return std::nullopt;
+    const std::string text = subject() + " compiles its kernels at first use";
     if (has_compiler())
       return Finding{
           text + "; nvcc is locked with it, and `gpustack run` finds that", {}, Weight::note, Weight::note};
@@ -141,9 +139,7 @@ class Finder {
                     {},
                     Weight::note,
                     Weight::note};
-    if (!is_wheel) {
-      finding.hints.push_back(of_recipes);
-    } else if (has_toolkit_wheels(universe_.target().cuda) && is_named_by_user(pick_)) {
+    if (has_toolkit_wheels(universe_.target().cuda) && is_named_by_user(pick_)) {
       finding.hints.push_back(fmt::format("to lock nvcc with it, list {} under `frameworks`", package_.name));
     }
     return finding;
@@ -165,8 +161,11 @@ class Finder {
   }
 
   std::optional<Finding> on_cpu_build() {
-    if (package_.is_known_gpu_package || is_gpu_package(pick_)) return std::nullopt;
+    if (package_.is_known_gpu_package || is_gpu_package(pick_) || build_.recipe) return std::nullopt;
     const std::string text = subject() + " is a CPU build";
+    if (package_.direct == nullptr && contains(universe_.request().recipe_packages, package_.name))
+      return Finding{
+          text, {fmt::format("to have it built for the GPU, list {} under `frameworks`", package_.name)}};
     if (const std::string& form = advice_on(package_.name).gpu_form;
         !form.empty() && package_.direct == nullptr)
       return Finding{text, {form}, Weight::note, Weight::refusal};
@@ -214,7 +213,7 @@ bool runs_on_gpu(const Pick& pick) {
   if (pick.choice.package->is_cuda_library || pick.choice.candidate().is_cpu_build() || build.lacks_code ||
       pick.choice.package->is_spare)
     return false;
-  return build.facts || pick.choice.package->is_known_gpu_package;
+  return build.facts ? build.facts->is_gpu_build : pick.choice.package->is_known_gpu_package;
 }
 
 }  // namespace

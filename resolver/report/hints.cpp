@@ -61,8 +61,7 @@ std::optional<Choice> first_that_fits(Package& package, const std::vector<std::s
 
 bool is_tie_to_torch(const Conflict::Edge& edge) {
   return edge.from && edge.dependency.condition->package->name == torch_name() &&
-         edge.from->candidate().form != Candidate::Form::recipe &&
-         is_torch_extension(edge.from->candidate(), edge.from->build()) &&
+         !edge.from->build().recipe && is_torch_extension(edge.from->candidate(), edge.from->build()) &&
          (edge.dependency.need.source == Need::Source::added
               ? edge.dependency.need.filter.cuda_major == std::nullopt
               : edge.dependency.need.requirement.specifiers.pinned().has_value());

@@ -44,7 +44,7 @@ std::optional<MajorMinor> own_compiler(const Build& build) {
 /// Such as tensorrt-cu13-libs, whose sdist only downloads a wheel from NVIDIA.
 bool is_cuda_sdist(const Choice& choice) {
   return choice.candidate().form == Candidate::Form::published && !choice.build().file.is_wheel() &&
-         mentions_cuda_major(choice.project());
+         !choice.build().recipe && mentions_cuda_major(choice.project());
 }
 
 class NoteWriter {
@@ -57,7 +57,11 @@ class NoteWriter {
     }
     for (const Pick& pick : picks_) {
       on_file(pick);
-      if (pick.choice.candidate().form == Candidate::Form::recipe) on_recipe(pick);
+      if (pick.choice.candidate().form == Candidate::Form::recipe) {
+        on_recipe(pick);
+      } else if (pick.choice.build().recipe) {
+        on_general_recipe(pick.choice);
+      }
       if (pick.choice.build().facts) on_facts(pick.choice, *pick.choice.build().facts);
     }
     on_cuda_sdists();
@@ -140,6 +144,20 @@ class NoteWriter {
                       {fmt::format("if its maker has an index with wheels, add under [indexes]: vendor = "
                                    "{{ url = \"URL\", packages = {} }}",
                                    toml_strings(names))}});
+  }
+
+  void on_general_recipe(const Choice& choice) {
+    const Preference* old = choice.package->preference;
+    if (old != nullptr && old->is_recipe && old->version == choice.candidate().version) return;
+    const SourceSurvey& survey = *choice.build().survey;
+    const bool has_cuda = !survey.libraries.empty();
+    notes_.push_back(
+        {Note::Level::note,
+         fmt::format("{} is {} source, so `gpustack sync` will build it{}{}", describe(choice),
+                     has_cuda ? "CUDA" : "C++", has_cuda ? " for " + describe_targets(universe_) : "",
+                     survey.uses_torch ? " against the locked " + torch_name() : ""),
+         {"to leave the build to uv instead, add to gpu-stack.toml: allow-cpu = " +
+          toml_strings({choice.package->name})}});
   }
 
   void on_recipe(const Pick& pick) {

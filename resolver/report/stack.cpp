@@ -54,7 +54,8 @@ std::vector<const Pick*> required_by(const Pick& top, const std::vector<Pick>& p
 bool is_gpu_package(const Pick& pick) {
   const Build& build = pick.choice.build();
   return pick.choice.package->is_known_gpu_package || pick.choice.package->is_cuda_library ||
-         (build.facts && build.facts->is_gpu_build) || build.has_cuda_sources;
+         (build.facts && build.facts->is_gpu_build) || build.compiles_at_run_time ||
+         (build.survey && build.survey->has_cuda_sources);
 }
 
 bool reaches_gpu(const Pick& pick, const std::vector<Pick>& picks) {

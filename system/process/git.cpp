@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/url.h"
+#include "system/files.h"
 
 namespace gpustack {
 namespace {
@@ -100,6 +101,11 @@ std::string GitSource::check_out(const fs::path& folder) const {
     git_output(*this, command);
   }
   return std::string(trim(git_output(*this, git({"-C", folder.string(), "rev-parse", "HEAD"}))));
+}
+
+bool wants_lfs(std::string_view url) {
+  const std::string lfs = fragment_field(url, "lfs");
+  return lfs.empty() ? variable_is_on("UV_GIT_LFS") : lfs == "true";
 }
 
 }  // namespace gpustack

@@ -42,4 +42,7 @@ struct GitSource {
   std::string check_out(const fs::path& folder) const;
 };
 
+/// By the `lfs` in the fragment of a git address, else by UV_GIT_LFS.
+bool wants_lfs(std::string_view url);
+
 }  // namespace gpustack

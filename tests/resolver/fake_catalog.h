@@ -66,7 +66,8 @@ class FakeCatalog final : public Catalog {
     return facts_.at(wheel.name);
   }
 
-  FileSurvey survey(const PublishedFile& /*file*/) override { return {}; }
+  FileSurvey survey(const PublishedFile& /*wheel*/) override { return {}; }
+  SourceSurvey survey_source(const PublishedFile& /*sdist*/) override { return {}; }
   const TorchExports* shipped_exports(MajorMinor /*series*/) override { return nullptr; }
   const TorchExports& read_exports(const PublishedFile& torch) override {
     throw std::logic_error("no extension imports anything, yet symbols were read: " + torch.name);

@@ -46,7 +46,7 @@ std::optional<PublishedFile> wheel_that_uv_reads(const std::vector<PublishedFile
 MetadataUse start_reading(const UvStack& stack, const LockedPackage& package, const Metadata& metadata,
                           Catalog& catalog) {
   MetadataUse use{&stack, &package, &metadata};
-  if (!package.gpu || package.is_users_source()) return use;
+  if (!package.gpu || package.is_users_source() || package.is_built_from_users_source()) return use;
   const Platform& platform = stack.locked.target.platform;
   const auto wheel_on = [&](const ProjectPage& page) {
     std::optional<PublishedFile> wheel =
@@ -116,6 +116,7 @@ std::vector<Requirement> requirements_for_uv(const MetadataUse& use) {
 /// Whether uv would have to run this GPU package's setup.py to lock it for a platform that is no target.
 bool is_published_as_source_only(const MetadataUse& use, Catalog& catalog) {
   const LockedPackage& package = *use.package;
+  if (package.is_built_from_users_source()) return package.survey->uses_torch;
   if (!package.is_pinned || package.is_index_wheel() || package.is_users_source()) return false;
   const std::vector<PublishedFile> files =
       files_of_release(ordinary_page(*use.stack, package.name, catalog), package.version);
@@ -189,7 +190,7 @@ ReleaseForUv describe_release(const std::vector<MetadataUse>& uses, Catalog& cat
   variants.push_back(
       {the_rest, requirements_of(first.read_for_the_rest ? first.read_for_the_rest : first.read_for_stack,
                                  first, catalog)});
-  if (release.is_recipe && !first.read_for_the_rest) {
+  if (release.is_recipe && !first.package->survey && !first.read_for_the_rest) {
     // NVIDIA's libraries are for the build that gpustack makes.
     std::erase_if(variants.back().requirements,
                   [](const Requirement& requirement) { return is_cuda_library_package(requirement.name); });
@@ -235,7 +236,7 @@ std::vector<ReleaseForUv> releases_for_uv(const std::vector<UvStack>& stacks, Ca
     };
     for (const LockedPackage& package : stack.locked.packages) {
       const Metadata* metadata = stack.metadata(package.name);
-      if (metadata == nullptr || (!package.gpu && package.added.empty() &&
+      if (metadata == nullptr || (!package.gpu && !package.is_built_by_gpustack() && package.added.empty() &&
                                   std::ranges::none_of(metadata->requirements, is_overridden)))
         continue;
       releases[{package.name, package.version}].push_back(start_reading(stack, package, *metadata, catalog));

@@ -10,7 +10,8 @@ namespace gpustack {
 namespace {
 
 bool is_unknown_to_uv(const UvStack& stack, const LockedPackage& package, Catalog& catalog) {
-  if (package.vendor.empty() && !package.is_built_by_gpustack()) return false;
+  if (package.is_built_from_users_source() || (package.vendor.empty() && !package.is_built_by_gpustack()))
+    return false;
   for (const LocalProject& member : stack.project.workspace.members) {
     if (find_by(member.sources, &PackageSource::package, package.name) != nullptr) return false;
   }

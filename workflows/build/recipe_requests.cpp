@@ -9,6 +9,8 @@
 #include "project/uv_scope.h"
 #include "recipes/format/architectures.h"
 #include "recipes/format/recipe_files.h"
+#include "recipes/format/toolchain.h"
+#include "workflows/build_settings.h"
 
 namespace gpustack {
 namespace {
@@ -27,15 +29,15 @@ PinnedPackage pinned_package(const Project& project, const LockedPackage& packag
   }
   const std::string hash = package.sha256.empty() ? "" : " --hash=sha256:" + package.sha256;
   const std::string by_name = fmt::format("{}=={}{}", package.name, package.version.to_string(), hash);
-  if (indexes.no_index) return {by_name};
+  if (indexes.no_index) return {package.name, by_name};
   if (!package.is_users_source())
-    return {by_name, is_found_unasked(project, package.index)
-                         ? ""
-                         : project.http.logins.with_given_secrets(package.index)};
+    return {package.name, by_name,
+            is_found_unasked(project, package.index) ? ""
+                                                     : project.http.logins.with_given_secrets(package.index)};
   const bool is_path = package.url.find("://") == std::string::npos;
   const std::string url = is_path ? "file://" + percent_encode((project.root / package.url).string(), "/")
                                   : project.http.logins.with_given_parameters(package.url);
-  return {fmt::format("{} @ {}{}", package.name, url, hash)};
+  return {package.name, fmt::format("{} @ {}{}", package.name, url, hash)};
 }
 
 void collect_closure(const LockedTarget& target, const std::string& name,
@@ -54,7 +56,13 @@ Error changed_recipe(const LockedPackage& package) {
 
 RecipeSource locked_source(const Project& project, const Recipe& recipe, const LockedPackage& package) {
   if (recipe.digest != package.recipe_digest) throw changed_recipe(package);
-  if (recipe.releases.empty()) {
+  if (package.is_built_from_users_source()) {
+    RecipeSource source = users_source(project, package.url);
+    if (source.kind == RecipeSource::Kind::git) source.commit = package.recipe_pin;
+    if (source.kind == RecipeSource::Kind::archive) source.sha256 = package.recipe_pin;
+    return source;
+  }
+  if (package.survey || recipe.releases.empty()) {
     return {.location = package.url, .sha256 = package.sha256.empty() ? package.recipe_pin : package.sha256};
   }
   for (const RecipeRelease& release : recipe.releases) {
@@ -64,6 +72,32 @@ RecipeSource locked_source(const Project& project, const Recipe& recipe, const L
     }
   }
   throw changed_recipe(package);
+}
+
+/// The locked packages that a build sees. Other builds are not among them.
+std::map<std::string, const LockedPackage*> packages_for_build(const LockedTarget& target,
+                                                               const LockedPackage& package,
+                                                               const Recipe& recipe) {
+  std::map<std::string, const LockedPackage*> closure;
+  if (recipe.links_torch) {
+    if (torch_beneath(target, package) == nullptr) {
+      throw Error(fmt::format("{} links to {}, and does not depend on it", package.name, torch_name()),
+                  {"list the package's dependencies under `requires` in its recipe"});
+    }
+    collect_closure(target, torch_name(), closure);
+  }
+  if (!recipe.is_general) return closure;
+  for (const LockedPackage& locked : target.packages) {
+    const bool is_gpu_tool =
+        locked.is_pinned && find_by(recipe.tools, &Requirement::name, locked.name) != nullptr;
+    if (locked.is_index_wheel() &&
+        (is_gpu_tool || !recipe.settings.is_isolated || contains(package.built_against, locked.name)))
+      collect_closure(target, locked.name, closure);
+  }
+  std::erase_if(closure, [](const auto& entry) {
+    return entry.second->is_built_by_gpustack() && entry.first != torch_name();
+  });
+  return closure;
 }
 
 }  // namespace
@@ -87,7 +121,8 @@ std::vector<const LockedPackage*> locked_recipes(const LockedTarget& target) {
 BuildRequest request_for_build(const Project& project, const Lock& lock, const LockedTarget& target,
                                const LockedPackage& package, const BuildOptions& options) {
   BuildRequest request{.identity = identity_of_build(lock, target, package),
-                       .recipe = load_recipe(project.root, package.name),
+                       .recipe = recipe_in(project, package.name, package.survey),
+                       .survey = package.survey,
                        .project_root = project.root,
 
                        .accounted_libraries = package.system_libraries,
@@ -111,18 +146,10 @@ BuildRequest request_for_build(const Project& project, const Lock& lock, const L
     request.bundle = absolute(*options.bundle / package.name);
     if (exists(*request.bundle)) request.indexes.find_links.push_back(*request.bundle);
   }
-  if (!request.recipe.links_torch) return request;
-
-  const LockedPackage* torch = torch_beneath(target, package);
-  if (torch == nullptr) {
-    throw Error(fmt::format("{} links to {}, and does not depend on it", package.name, torch_name()),
-                {"list the package's dependencies under `requires` in its recipe"});
-  }
-  std::map<std::string, const LockedPackage*> closure;
-  collect_closure(target, torch->name, closure);
-  for (const auto& needed : closure) {
+  if (takes_cuda_from_torch(request.recipe))
+    append(request.accounted_libraries, sonames_of(request.libraries(), request.identity.cuda.major));
+  for (const auto& needed : packages_for_build(target, package, request.recipe))
     request.built_against.push_back(pinned_package(project, *needed.second, request.indexes));
-  }
   return request;
 }
 

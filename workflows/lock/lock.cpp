@@ -4,7 +4,6 @@
 #include "base/url.h"
 #include "platforms/frameworks.h"
 #include "project/inputs_digest.h"
-#include "recipes/format/recipe_files.h"
 #include "recipes/offers.h"
 #include "system/files.h"
 #include "system/heap.h"
@@ -12,6 +11,7 @@
 #include "uv/files.h"
 #include "uv/verify_lock.h"
 #include "workflows/build_scope.h"
+#include "workflows/build_settings.h"
 #include "workflows/lock/requests.h"
 #include "workflows/lock/solve.h"
 #include "workflows/lock/vet_settings.h"
@@ -30,18 +30,53 @@ std::string inputs_of(const Project& project, int format_version) {
   return recipes.empty() ? inputs : sha256(inputs + recipes);
 }
 
-/// Built-in recipes change with gpustack itself, which no digest of the project's files shows.
-std::optional<std::string> find_changed_recipe(const Project& project, const Lock& lock) {
+/// Built-in recipes change with gpustack itself, which no digest of the project's files shows. Nor does that
+/// digest have the build settings or the sources' files, as they matter only to a recipe.
+std::optional<std::string> find_changed_build(const Project& project, const Lock& lock) {
   for (const LockedTarget& target : lock.targets) {
     for (const LockedPackage& package : target.packages) {
       if (!package.is_built_by_gpustack()) continue;
-      if (!contains(recipe_packages(project.root), package.name) ||
-          load_recipe(project.root, package.name).digest != package.recipe_digest) {
-        return package.name;
+      if ((!package.survey && !contains(recipe_packages(project.root), package.name)) ||
+          recipe_in(project, package.name, package.survey).digest != package.recipe_digest) {
+        return fmt::format("this gpustack's recipe for {}{} is not the one that was locked", package.name,
+                           package.survey ? ", with the project's build settings," : "");
       }
+      if (package.is_built_from_users_source() &&
+          pin_of_local_source(project, package.url).value_or(package.recipe_pin) != package.recipe_pin)
+        return fmt::format("the source of {} has changed", package.name);
     }
   }
   return std::nullopt;
+}
+
+/// A setup.py may require packages by the torch that it finds, which only a solve can tell. So where one had
+/// to be asked, the group is solved again with the torch of the last solve, until that stays the same.
+std::variant<GroupSolution, Refusal> solve_with_backends(const Project& project, std::size_t group,
+                                                         const Upgrades& upgrades,
+                                                         std::vector<Request>& requests,
+                                                         IndexCatalog& catalog) {
+  constexpr int most_solves = 4;
+  const TargetGroup& targets = project.groups[group];
+  Request& request = requests[group];
+  catalog.set_backend_target(std::nullopt);
+  for (int solves = 1;; ++solves) {
+    auto outcome =
+        solve_group(project.workspace, targets, request, std::span(requests).subspan(group + 1), catalog);
+    const GroupSolution* solved = std::get_if<GroupSolution>(&outcome);
+    if (solved == nullptr || !(catalog.has_used_backend_target() || request.awaits_backends)) return outcome;
+    const BackendTarget target = backend_target_of(request.targets, solved->solution.packages);
+    if (target == catalog.backend_target()) return outcome;
+    if (solves == most_solves)
+      return Refusal{
+          fmt::format(
+              "a source's requirements change with each {0} that it is given, and then rule that one out",
+              torch_name()),
+          {fmt::format("pin {} in gpu-stack.toml", torch_name())}};
+    catalog.set_backend_target(target);
+    const bool inspects = request.inspect;
+    request = complete_request(project, targets, upgrades, catalog);
+    request.inspect = inspects;
+  }
 }
 
 Upgrades upgrades_of(const LockOptions& options, const UvSettings& settings) {
@@ -55,7 +90,8 @@ Upgrades upgrades_of(const LockOptions& options, const UvSettings& settings) {
 
 void fill_in_hashes(const Project& project, IndexCatalog& catalog, Solution& solution) {
   for (LockedPackage& package : solution.packages) {
-    const bool is_direct_download = package.is_users_source() && package.url.starts_with("http");
+    const bool is_direct_download = (package.is_users_source() || package.is_built_from_users_source()) &&
+                                    package.url.starts_with("http");
     if (!package.sha256.empty() || (package.index.empty() && !is_direct_download)) continue;
     for (std::size_t target = 0; project.lock && target < project.lock->targets.size(); ++target) {
       const LockedPackage* old = project.lock->targets[target].find(package.name);
@@ -214,8 +250,7 @@ std::variant<Locked, Refusal> lock_project(const Project& project, const LockOpt
   std::vector<TargetSections> sections;
   for (std::size_t group = 0; group < requests.size(); ++group) {
     reporter.status("Solving for " + requests[group].targets.front().name);
-    auto outcome = solve_group(project.workspace, project.groups[group], requests[group],
-                               std::span(requests).subspan(group + 1), catalog);
+    auto outcome = solve_with_backends(project, group, upgrades, requests, catalog);
     if (Refusal* refusal = std::get_if<Refusal>(&outcome)) {
       if (requests[group].targets.size() > 1)
         refusal->hints.push_back(
@@ -294,10 +329,8 @@ std::optional<std::string> find_staleness_without_uv_lock(const Project& project
         "{} is out of date: the manifest, the project's requirements or its recipes have changed",
         lock_file_name);
   }
-  if (const auto package = find_changed_recipe(project, *project.lock)) {
-    return fmt::format("{} is out of date: this gpustack's recipe for {} is not the one that was locked",
-                       lock_file_name, *package);
-  }
+  if (const auto change = find_changed_build(project, *project.lock))
+    return fmt::format("{} is out of date: {}", lock_file_name, *change);
   return find_uv_files_drift(project, *project.lock);
 }
 

@@ -10,6 +10,7 @@
 #include "recipes/offers.h"
 #include "system/process/uv.h"
 #include "uv/verify_lock.h"
+#include "workflows/build_settings.h"
 
 namespace gpustack {
 namespace {
@@ -157,6 +158,20 @@ bool is_same_machine(const Target& left, const Target& right) {
          left.nightly == right.nightly;
 }
 
+BackendTarget backend_target_of(const std::vector<Target>& targets,
+                                const std::vector<LockedPackage>& packages) {
+  std::vector<std::string> gpus =
+      transformed(targets, [](const Target& target) { return target.hardware.capability.to_string(); });
+  sort_unique(gpus);
+  BackendTarget target{.cuda = std::ranges::min(transformed(targets, &Target::cuda)),
+                       .gpus = join(gpus, ";")};
+  if (const LockedPackage* torch = find_by(packages, &LockedPackage::name, torch_name())) {
+    target.torch = torch->version.to_string();
+    if (torch->gpu) target.cuda = torch->gpu->cuda.value_or(target.cuda);
+  }
+  return target;
+}
+
 Request complete_request(const Project& project, const TargetGroup& group, const Upgrades& upgrades,
                          IndexCatalog& catalog) {
   Request request = group.request;
@@ -168,8 +183,9 @@ Request complete_request(const Project& project, const TargetGroup& group, const
            pin.second.url == request.indexes.back().url;
   });
   request.recipe_packages = recipe_packages(project.root);
-  request.recipe_offer = [root = project.root, targets = request.targets](const std::string& package) {
-    return recipe_offer(root, package, targets);
+  request.recipe_offer = [&project, targets = request.targets](const std::string& package,
+                                                               const std::optional<SourceSurvey>& survey) {
+    return recipe_offer(project.root, recipe_in(project, package, survey), targets);
   };
   read_sources(project, group, upgrades, catalog, request);
   insist_on_used_vendors(project, request);

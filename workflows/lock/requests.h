@@ -17,4 +17,8 @@ Request complete_request(const Project& project, const TargetGroup& group, const
 /// In all that bears on the choice of GPU builds.
 bool is_same_machine(const Target& left, const Target& right);
 
+/// What a build backend is told of targets that have these packages.
+BackendTarget backend_target_of(const std::vector<Target>& targets,
+                                const std::vector<LockedPackage>& packages);
+
 }  // namespace gpustack

@@ -4,11 +4,13 @@
 
 #include "base/text.h"
 #include "base/url.h"
+#include "indexes/metadata/source_tally.h"
 #include "platforms/frameworks.h"
 #include "project/local_url.h"
 #include "system/process/git.h"
 #include "uv/lock_file.h"
 #include "workflows/build_scope.h"
+#include "workflows/build_settings.h"
 
 namespace gpustack {
 namespace {
@@ -72,7 +74,13 @@ class SourceFollower {
       count = read_.size();
       for (std::size_t at = 0; at < count; ++at) follow(read_[at]);
     }
-    for (const UnreadSource& source : read_) settle(request_.direct[source.name].metadata.requirements);
+    for (const UnreadSource& source : read_) {
+      for (const Requirement& requirement : request_.direct[source.name].metadata.requirements) {
+        if (!requirement.url.empty() && !source.is_member && request_.direct.contains(requirement.name))
+          request_.direct[requirement.name].is_left_to_uv = true;
+      }
+      settle(request_.direct[source.name].metadata.requirements);
+    }
   }
 
  private:
@@ -85,14 +93,22 @@ class SourceFollower {
         return fmt::format("git+{}@{}{}", git.repository, commit_of(package),
                            source.url.substr(address.size()));
     }
+    // uv.lock has no commit where only targets need it.
+    for (std::size_t at = 0; project_.lock && at < project_.lock->targets.size(); ++at) {
+      const LockedPackage* old = project_.lock->targets[at].find(source.name);
+      if (old != nullptr && old->is_built_from_users_source() && old->url == source.location &&
+          !upgrades_.all && !upgrades_.names(source.name))
+        return fmt::format("git+{}@{}{}", git.repository, old->recipe_pin, source.url.substr(address.size()));
+    }
     return source.url;
   }
 
   void read(const UnreadSource& source) {
-    DirectPackage package{.metadata = catalog_.source_metadata(source.name, at_locked_commit(source),
-                                                               request_.targets.front().platform.python),
-                          .location = source.location,
-                          .is_member = source.is_member};
+    DirectPackage package{
+        .metadata = catalog_.source_metadata(source.name, at_locked_commit(source),
+                                             request_.targets.front().platform.python, source.is_member),
+        .location = source.location,
+        .is_member = source.is_member};
     const std::string url = without_secrets(without_fragment(source.url));
     if (url_file_name(url).ends_with(".whl"))
       package.wheel = PublishedFile{.name = url_file_name(url), .url = url};
@@ -158,6 +174,31 @@ class SourceFollower {
   std::deque<UnreadSource> read_;
 };
 
+/// Surveys the user's folders, and pins each source that calls for a recipe.
+void prepare_for_recipes(const Project& project, const TargetGroup& group, const IndexCatalog& catalog,
+                         Request& request) {
+  for (auto& [name, package] : request.direct) {
+    if (package.is_member || package.wheel) continue;
+    Metadata& metadata = package.metadata;
+    // Its metadata may come from the cache, which does not watch all its files.
+    if (!contains(package.location, ':') && fs::is_directory(project.root / package.location))
+      metadata.survey = survey_folder(project.root / package.location).to_toml();
+    if (metadata.survey.empty()) continue;
+    const SourceSurvey survey = SourceSurvey::parse(metadata.survey);
+    if (!survey.calls_for_recipe()) continue;
+    if (!metadata.is_static && !catalog.backend_target()) {
+      request.awaits_backends = true;
+      request.excluded.insert(name);
+      if (survey.uses_torch) request.requirements.push_back({.name = torch_name()});
+    }
+    package.is_left_to_uv |= group.editable.contains(name);
+    if (package.is_left_to_uv) continue;
+    // A label tells of one build, and the next may have another.
+    metadata.version = metadata.version.without_local();
+    package.pin = pin_of_local_source(project, package.location).value_or(metadata.commit);
+  }
+}
+
 }  // namespace
 
 bool Upgrades::names(const std::string& package) const {
@@ -168,6 +209,7 @@ bool Upgrades::names(const std::string& package) const {
 void read_sources(const Project& project, const TargetGroup& group, const Upgrades& upgrades,
                   IndexCatalog& catalog, Request& request) {
   if (!group.unread_sources.empty()) SourceFollower(project, group, upgrades, catalog, request).read_all();
+  prepare_for_recipes(project, group, catalog, request);
 }
 
 std::vector<std::string> moving_git_sources(const Project& project, const Lock& lock,

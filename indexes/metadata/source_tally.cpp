@@ -1,0 +1,159 @@
+#include "indexes/metadata/source_tally.h"
+
+#include "base/embedded.h"
+#include "base/text.h"
+#include "base/url.h"
+#include "indexes/metadata/build_system.h"
+#include "indexes/outcome.h"
+#include "platforms/frameworks.h"
+#include "platforms/package_rules.h"
+#include "specs/name.h"
+#include "system/files.h"
+#include "system/sha256.h"
+#include "system/source_folder.h"
+
+namespace gpustack {
+namespace {
+
+constexpr std::uint64_t largest_read_source = 4'000'000;
+constexpr std::size_t most_script_bytes = 16'000'000;
+constexpr std::size_t longest_switch_line = 400;
+
+std::string_view signs_text() { return embedded_content(indexes_files(), "metadata/source_signs.toml"); }
+
+const TomlValue& source_signs() {
+  static const TomlValue table = parse_toml(signs_text(), "source_signs.toml");
+  return table;
+}
+
+bool has_sign(std::string_view text, const TomlValue& signs) {
+  return std::ranges::any_of(signs.children,
+                             [&](const TomlValue& sign) { return text.find(sign.text) != text.npos; });
+}
+
+bool has_sign(std::string_view text, std::string_view key) { return has_sign(text, source_signs().at(key)); }
+
+void add_included_libraries(std::string_view code, std::set<std::string>& libraries) {
+  constexpr std::string_view directive = "#include";
+  for (std::size_t at = code.find(directive); at != code.npos; at = code.find(directive, at + 1)) {
+    const std::string_view rest = trim(code.substr(at + directive.size(), 40));
+    for (const TomlValue& library : source_signs().at("libraries").children) {
+      for (const TomlValue& start : library.children) {
+        if (!rest.empty() && rest.substr(1).starts_with(start.text)) libraries.insert(library.key);
+      }
+    }
+  }
+}
+
+/// The first word of capitals in `text`, if it is the name of a switch.
+std::string_view switch_named_in(std::string_view text) {
+  constexpr std::string_view letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
+  text.remove_prefix(std::min(text.find_first_of(letters), text.size()));
+  const std::string_view name = text.substr(0, text.find_first_not_of(letters));
+  const bool is_switch = std::ranges::any_of(source_signs().at("switches").children,
+                                             [&](const TomlValue& end) { return name.ends_with(end.text); });
+  return is_switch ? name : "";
+}
+
+/// What a script takes for yes, going by what it compares the variable with.
+std::string_view value_for_yes(std::string_view line) {
+  const std::string_view compared = line.substr(std::min(line.find("=="), line.size()));
+  for (const std::string_view word : {"TRUE", "True", "true", "ON", "on", "yes"}) {
+    if (trim(compared.substr(std::min<std::size_t>(2, compared.size()))).find(word) == 1) return word;
+  }
+  return "1";
+}
+
+void add_switches(std::string_view scripts, SourceSurvey& survey) {
+  for (std::string_view line : split(scripts, '\n')) {
+    line = trim(line).substr(0, longest_switch_line);
+    if (lower(line).starts_with("option(")) {
+      if (const std::string_view name = switch_named_in(line.substr(line.find('('))); !name.empty())
+        survey.cmake_options.push_back(fmt::format("{}=ON", name));
+    }
+    for (const std::string_view call : {"environ", "getenv"}) {
+      for (std::size_t at = line.find(call); at != line.npos; at = line.find(call, at + 1)) {
+        if (const std::string_view name = switch_named_in(line.substr(at)); !name.empty())
+          survey.variables.push_back(fmt::format("{}={}", name, value_for_yes(line.substr(at))));
+      }
+    }
+  }
+  sort_unique(survey.variables);
+  sort_unique(survey.cmake_options);
+}
+
+/// A pyproject.toml that cannot be read is for the build to complain of.
+std::vector<std::string> declared_tools(const std::optional<std::string>& pyproject) {
+  const auto system =
+      outcome_of<BuildSystem>([&] { return read_build_system(pyproject.value_or(""), "pyproject.toml"); });
+  const BuildSystem* read = std::get_if<BuildSystem>(&system);
+  return read != nullptr ? transformed(read->requirements, hide_credentials) : std::vector<std::string>();
+}
+
+}  // namespace
+
+void SourceTally::add(const std::string& path, std::uint64_t size, const std::function<std::string()>& read) {
+  static const PathPatterns ignored{source_signs().strings_at("ignored")};
+  static const PathPatterns scripts{source_signs().strings_at("scripts")};
+  static const PathPatterns code{source_signs().strings_at("headers-in")};
+  if (ignored.matches(path)) return;
+  members_.add(path, size);
+  if (size > largest_read_source || !MemberTally::is_built(path)) return;
+  if (path == "pyproject.toml") {
+    pyproject_ = read();
+  } else if (scripts.matches(path) && (path.starts_with("build_tools/") || !contains(path, '/'))) {
+    if (scripts_.size() < most_script_bytes) scripts_ += "\n" + with_unix_line_ends(read());
+  } else if (code.matches(path)) {
+    add_included_libraries(read(), libraries_);
+  } else if (path.ends_with(".py") && !compiles_at_run_time_) {
+    compiles_at_run_time_ = has_sign(read(), "compiles-at-run-time");
+  }
+}
+
+SourceSurvey SourceTally::survey() const {
+  const FileSurvey files = members_.survey();
+  const std::string pyproject = pyproject_.value_or("");
+  SourceSurvey survey{.has_cuda_sources = files.cuda_sources > 0, .is_empty = files.is_empty};
+  if (scripts_.empty() && !has_sign(pyproject, "compiling-settings")) return survey;
+
+  const std::string all = scripts_ + "\n" + pyproject;
+  survey.names_cuda = has_sign(lower(all), "cuda");
+  survey.tools = declared_tools(pyproject_);
+  survey.uses_torch = has_sign(scripts_, "torch") ||
+                      contains(transformed(survey.tools, required_name), torch_name()) ||
+                      (survey.has_cuda_sources && has_sign(scripts_, "torch-if-present"));
+  survey.compiles_at_run_time = compiles_at_run_time_;
+  if (survey.has_cuda_sources || has_sign(scripts_, "needs-toolkit") ||
+      (!libraries_.empty() && (survey.uses_torch || has_sign(lower(scripts_), "cuda")))) {
+    survey.libraries = {libraries_.begin(), libraries_.end()};
+    survey.libraries.emplace_back("cudart");
+    sort_unique(survey.libraries);
+  }
+  if (!survey.calls_for_recipe()) return {.is_empty = files.is_empty};
+  for (const TomlValue& tool : source_signs().at("tools").children) {
+    if (has_sign(all, tool) && !contains(survey.tools, tool.key)) survey.tools.push_back(tool.key);
+  }
+  add_switches(scripts_, survey);
+  // Any other question needs the GPU itself.
+  survey.asks_for_gpu = survey.has_cuda_sources && survey.variables.empty() &&
+                        scripts_.find(gpu_question) != std::string::npos &&
+                        replace_all(scripts_, gpu_question, "").find("torch.cuda.") == std::string::npos;
+  return survey;
+}
+
+SourceSurvey survey_folder(const fs::path& folder) {
+  SourceTally tally;
+  for (const fs::path& file : source_folder_files(folder)) {
+    std::error_code dangling;
+    const std::uint64_t size = file_size(folder / file, dangling);
+    if (!dangling) tally.add(file.string(), size, [&] { return read_file(folder / file); });
+  }
+  return tally.survey();
+}
+
+const std::string& source_signs_digest() {
+  static const std::string digest = sha256(signs_text());
+  return digest;
+}
+
+}  // namespace gpustack
