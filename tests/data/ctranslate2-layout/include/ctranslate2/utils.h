@@ -1,0 +1,1 @@
+int cublas_major();

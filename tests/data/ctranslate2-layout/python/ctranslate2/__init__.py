@@ -1,0 +1,1 @@
+from ctranslate2._ext import cublas_major as cublas_major
