@@ -46,6 +46,8 @@ class WheelTags {
 
   /// False for a file that is no wheel.
   bool suit(std::string_view file_name) const;
+  /// Whatever its system and CPU.
+  bool suit_python(const WheelName& wheel) const { return interpreter_rank(wheel) > 0; }
   /// A quick look at a wheel's file name, which rules out most of those for other systems and CPUs.
   bool may_suit(std::string_view file_name) const;
 
