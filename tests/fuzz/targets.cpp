@@ -11,6 +11,8 @@
 #include "base/text.h"
 #include "base/toml/editor.h"
 #include "base/url.h"
+#include "indexes/metadata/source_metadata.h"
+#include "indexes/metadata/source_tally.h"
 #include "indexes/pages/simple_page.h"
 #include "platforms/torch_symbols.h"
 #include "project/format_1/record.h"
@@ -87,6 +89,17 @@ void fuzz_metadata(std::string_view input) {
   const Metadata cached = Metadata::parse(essential_metadata(input));
   promise(whole.name == cached.name && whole.version == cached.version && whole.extras == cached.extras &&
           whole.requirements.size() == cached.requirements.size() && whole.defect == cached.defect);
+}
+
+/// The same text as each file of a source tree that is read.
+void fuzz_source(std::string_view input) {
+  SourceTally tally;
+  for (const char* path : {"setup.py", "pyproject.toml", "a/kernel.cu", "a/b.py"})
+    tally.add(path, input.size(), [&] { return std::string(input); });
+  const SourceSurvey survey = tally.survey();
+  promise(SourceSurvey::parse(survey.to_toml()).variables == survey.variables);
+  static_metadata({.pkg_info = "Name: a\nVersion: 1\n", .requires_txt = std::string(input), .survey = survey},
+                  "1");
 }
 
 /// HTML or JSON, as the first byte decides.
@@ -255,6 +268,7 @@ FuzzTarget chosen_target() {
       {"uv_lock", fuzz_uv_lock},
       {"uv_settings", fuzz_uv_settings},
       {"recipe", fuzz_recipe},
+      {"source", fuzz_source},
       {"date", fuzz_date},
       {"label", fuzz_label},
       {"url", fuzz_url},

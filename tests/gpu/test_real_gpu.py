@@ -4,52 +4,18 @@ Run it with a Python that has torch, torchvision, Triton, JAX, CuPy and CPU onnx
 That environment is left alone: each test gets a copy made of symbolic links.
 """
 
-import importlib.metadata
 import os
-import shutil
-import subprocess
 import sys
-import sysconfig
-from pathlib import Path
 
 import pytest
 
-from support.installed import Venv, rows
+from support.installed import Venv
 from support.paths import GPUSTACK
+from support.real_gpu import check, copy_of_ours, on_request
 
-pytestmark = [
-    pytest.mark.slow,
-    pytest.mark.skipif(not shutil.which("nvidia-smi"), reason="needs an NVIDIA GPU, and nvidia-smi on PATH"),
-]
+pytestmark = on_request
 
 FRAMEWORKS = ["torch", "torchvision", "triton", "jax", "cupy"]
-
-
-def copy_of_ours(project, without=("onnxruntime",)):
-    venv = Venv(project.path / "venv")
-    ours = Path(sysconfig.get_path("platlib"))
-    subprocess.run(["cp", "-as", f"{ours}/.", venv.site], check=True)
-    for package in importlib.metadata.distributions(path=[str(ours)]):
-        if package.name.startswith(without):
-            for file in package.files:
-                if file.parts[0] != "..":
-                    (venv.site / file).unlink(missing_ok=True)
-            shutil.rmtree(next(venv.site.glob(f"{package.name.replace('-', '_')}-*.dist-info")))
-    return venv
-
-
-def check(project, venv, *arguments, status=0, through=(), env=None):
-    command = [*through, GPUSTACK, "check", "--json", "--python", venv.python, *arguments]
-    result = project.execute(*command, env=env, status=status)
-    found = rows(result)
-    for (layer, name), row in found.items():
-        print(
-            f"{layer:12}{name:20}{row['result']:11}{row['detail']}",
-            *row["cures"],
-            *row["notes"],
-            sep="\n    ",
-        )
-    return found
 
 
 @pytest.mark.parametrize("witness", ["cupti", "driver"])

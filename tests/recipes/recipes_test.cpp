@@ -6,6 +6,7 @@
 #include "recipes/build/jobs.h"
 #include "recipes/build/plan.h"
 #include "recipes/format/architectures.h"
+#include "recipes/format/general.h"
 #include "recipes/format/recipe_files.h"
 #include "recipes/offers.h"
 #include "system/files.h"
@@ -71,12 +72,20 @@ TEST(RecipeFormat, TheDigestCoversOnlyWhatShapesAWheel) {
   EXPECT_NE(digest(base), digest(base + "tools = ['ninja']"));
 }
 
+RecipeOffer offer_for(const fs::path& root, const std::string& package, const std::vector<Target>& targets) {
+  return recipe_offer(root, choose_recipe(root, package, std::nullopt, {}), targets);
+}
+
 TEST(Offers, EveryBuiltInRecipeFitsTheMachinesThatNeedIt) {
   const Words packages = recipe_packages(no_project);
-  EXPECT_EQ(packages.size(), 7U);
+  EXPECT_EQ(packages.size(), 18U);
   for (const std::string& package : packages) {
     for (const Target& target : {target_for("gb10", {13, 0}), target_for("gh200", {12, 8})}) {
-      const RecipeOffer offer = recipe_offer(no_project, package, {target});
+      Recipe recipe = choose_recipe(no_project, package, std::nullopt, {});
+      // Its sdist's own files say that it needs CUDA.
+      if (recipe.is_general && recipe.releases.empty())
+        recipe = choose_recipe(no_project, package, SourceSurvey{.libraries = {"cudart"}}, {});
+      const RecipeOffer offer = recipe_offer(no_project, recipe, {target});
       EXPECT_EQ(offer.package, package);
       EXPECT_EQ(offer.obstacle, "") << package;
       EXPECT_EQ(offer.facts.general.sass.size(), 1U) << package;
@@ -87,8 +96,8 @@ TEST(Offers, EveryBuiltInRecipeFitsTheMachinesThatNeedIt) {
 }
 
 TEST(Offers, JointTargetsGetOneBuild) {
-  const RecipeOffer offer = recipe_offer(no_project, "llama-cpp-python",
-                                         {target_for("gb10", {13, 0}), target_for("gh200", {13, 0})});
+  const RecipeOffer offer =
+      offer_for(no_project, "llama-cpp-python", {target_for("gb10", {13, 0}), target_for("gh200", {13, 0})});
   EXPECT_EQ(offer.facts.general.to_string(), "sm_90 sm_121");
   EXPECT_EQ(offer.facts.needed_libraries, (Words{"libcublas.so.13", "libcublasLt.so.13", "libcudart.so.13"}));
   EXPECT_EQ(architecture_setting(load_recipe(no_project, "llama-cpp-python").architectures,
@@ -98,16 +107,16 @@ TEST(Offers, JointTargetsGetOneBuild) {
 
 TEST(Offers, ACompilerThatPredatesTheGpuBuildsForItsSiblingWhereThatRuns) {
   const std::vector<Target> spark{target_for("gb10", {12, 8})};
-  EXPECT_EQ(recipe_offer(no_project, "causal-conv1d", spark).facts.general.to_string(), "sm_120");
-  EXPECT_EQ(recipe_offer(no_project, "onnxruntime-gpu", spark).obstacle,
+  EXPECT_EQ(offer_for(no_project, "causal-conv1d", spark).facts.general.to_string(), "sm_120");
+  EXPECT_EQ(offer_for(no_project, "onnxruntime-gpu", spark).obstacle,
             "the recipe needs CUDA 12.9 or later to compile for gb10");
 }
 
 TEST(Offers, BoundsBecomeObstaclesOrDropReleases) {
-  EXPECT_EQ(recipe_offer(no_project, "onnxruntime-gpu", {target_for("gb10", {13, 0}, "3.10")}).obstacle,
+  EXPECT_EQ(offer_for(no_project, "onnxruntime-gpu", {target_for("gb10", {13, 0}, "3.10")}).obstacle,
             "the recipe needs Python >=3.11, not 3.10");
   const auto newest =
-      recipe_offer(no_project, "onnxruntime-gpu", {target_for("gh200", {12, 8})}).releases.back();
+      offer_for(no_project, "onnxruntime-gpu", {target_for("gh200", {12, 8})}).releases.back();
   EXPECT_EQ(newest.pin, "v1.29.0");
 }
 
@@ -119,8 +128,8 @@ TEST(Offers, AProjectAddsAndReplacesRecipes) {
   write_file(root / "gpu-stack-recipes/x.toml",
              "package = 'tiny'\nreleases = [{ version = '1', path = 'src' }]");
   write_file(root / "src/kernel.cu", "one\n");
-  EXPECT_EQ(recipe_packages(root).size(), 8U);
-  EXPECT_EQ(recipe_offer(root, "flash-attn", {target_for("gb10", {13, 0})}).cost, "about 2 minutes");
+  EXPECT_EQ(recipe_packages(root).size(), 19U);
+  EXPECT_EQ(offer_for(root, "flash-attn", {target_for("gb10", {13, 0})}).cost, "about 2 minutes");
 
   const std::string before = recipes_digest(root, 2);
   write_file(root / "src/build/kernel.o", "litter");

@@ -3,7 +3,6 @@
 import json
 import re
 import shutil
-import subprocess
 import sys
 import time
 
@@ -12,10 +11,9 @@ import pytest
 from support.host import FOREIGN, HOST
 from support.packages import ARM, tarball_of
 from support.paths import GPUSTACK, ROOT
+from support.sources import commit_all, cuda_here, git, needs_nvcc, target_this_machine, write_tree
 
 TINY = {path.name: path.read_text() for path in (ROOT / "tests/data/tiny-cuda").iterdir() if path.is_file()}
-NVCC = shutil.which("nvcc")
-needs_nvcc = pytest.mark.skipif(not NVCC, reason="needs nvcc, from the CUDA toolkit, on PATH")
 
 FROM_FOLDER = 'releases = [{ version = "1.0", path = "tiny" }]\n'
 ARCHITECTURES = '[architectures]\nformat = "-gencode=arch=compute_{sm},code=sm_{sm}"\n'
@@ -39,33 +37,16 @@ STEPS = ARCHITECTURES + compile_step() + pack_step()
 QUICK = step("true")
 
 
-def cuda_here():
-    return re.search(r"release (\d+\.\d+)", subprocess.check_output([NVCC, "--version"], text=True))[1]
-
-
 def set_up(project, recipe, capability="9.0", lock=True):
-    for name, text in TINY.items():
-        project.write(f"tiny/{name}", text.encode())
+    write_tree(project, "tiny", TINY)
     project.write("gpu-stack-recipes/tiny-cuda.toml", f"memory-per-job = 0.1\n{recipe}".encode())
-    keys = {"cpu": HOST.name, "compute_capability": capability, "cuda": cuda_here()}
-    project.manifest("tiny-cuda", hardware=None, **keys)
+    target_this_machine(project, "tiny-cuda", compute_capability=capability)
     if lock:
         project.run("lock", "--no-uv")
 
 
 def built(project, *flags, **options):
     return project.run("build", "--json", *flags, **options).json()["builds"][0]
-
-
-def git(project, folder, *words):
-    settings = ["-c", "user.name=t", "-c", "user.email=t@a.example", "-c", "protocol.file.allow=always"]
-    return project.execute("git", "-C", folder, *settings, *words).stdout.strip()
-
-
-def commit_all(project, folder):
-    git(project, folder, "add", ".")
-    git(project, folder, "commit", "-qm", "change")
-    return git(project, folder, "rev-parse", "HEAD")
 
 
 @needs_nvcc
@@ -416,8 +397,7 @@ def test_a_dry_run_plans_for_any_target_and_touches_nothing(project, index):
 
 @pytest.mark.network
 def test_nvidias_wheels_are_a_whole_toolkit(real_project):
-    for name, text in TINY.items():
-        real_project.write(f"tiny/{name}", text.encode())
+    write_tree(real_project, "tiny", TINY)
     steps = compile_step("kernel.cu", "{architectures}", "--cudart=shared") + pack_step()
     recipe = f'{FROM_FOLDER}libraries = ["cudart"]\n{ARCHITECTURES}{steps}'
     real_project.write("gpu-stack-recipes/tiny-cuda.toml", recipe.encode())

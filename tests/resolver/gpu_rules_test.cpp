@@ -252,7 +252,7 @@ TEST(GpuRules, AWheelBeatsARecipeUntilItIsTwoYearsOlder) {
   std::int64_t date = 800 * a_day;
   Request request = gb10_request({"tool"});
   request.recipe_packages = {"tool"};
-  request.recipe_offer = [&](const std::string& name) {
+  request.recipe_offer = [&](const std::string& name, const auto& /*survey*/) {
     return RecipeOffer{.package = name,
                        .releases = {{.version = *Version::parse("2"), .date = date}},
                        .facts = gpu_build("13.0", "121")};

@@ -58,7 +58,9 @@ struct SmallUniverse {
   Request request() const {
     Request request = gb10_request(roots);
     for (const auto& entry : recipes) request.recipe_packages.push_back(entry.first);
-    request.recipe_offer = [this](const std::string& name) { return recipes.at(name); };
+    request.recipe_offer = [this](const std::string& name, const auto& /*survey*/) {
+      return recipes.at(name);
+    };
     return request;
   }
 };

@@ -22,13 +22,35 @@ def lock(project, place, requirements, status=0, **keys):
         ("frameworks", "torch xformers", "mslk 0.0.0, which xformers requires, is an empty placeholder"),
         ("dependencies", "tilert", "tilert 0.0.0.dev0 is an empty placeholder"),
         ("frameworks", "torch gsplat", "gsplat 1.5.3 compiles its kernels at first use"),
-        ("dependencies", "torch deepspeed", "deepspeed 0.20.3 has CUDA sources"),
-        ("dependencies", "pycuda", "pycuda 2026.1 has CUDA sources"),
+        ("dependencies", "torch deepspeed", "deepspeed 0.20.3 compiles its kernels at first use"),
         ("dependencies", "vllm==0.23.0", "tokenspeed-mla 0.1.2, which vllm requires, has no code for gb10"),
     ],
 )
 def test_is_named(real_project, place, requirements, words):
     assert words in lock(real_project, place, requirements)
+
+
+@pytest.mark.parametrize(
+    "place, requirements, package",
+    [
+        ("frameworks", "lightgbm", "lightgbm"),
+        ("dependencies", "torch torch-scatter", "torch-scatter"),
+        ("dependencies", "torch mmcv", "mmcv"),
+        ("dependencies", "torch natten", "natten"),
+        ("dependencies", "pycuda", "pycuda"),
+        ("dependencies", "torch pytorch3d", "pytorch3d"),
+        ("dependencies", "spatial-correlation-sampler", "spatial-correlation-sampler"),
+        pytest.param(
+            "frameworks",
+            "torch transformer-engine[pytorch]",
+            "transformer-engine-torch",
+            marks=pytest.mark.slow,
+        ),
+    ],
+)
+def test_is_built_by_a_recipe(real_project, place, requirements, package):
+    lock(real_project, place, requirements)
+    assert real_project.packages()[package]["source"] == "recipe"
 
 
 @pytest.mark.parametrize(
