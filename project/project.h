@@ -1,10 +1,10 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
-#include <set>
 #include "project/lock/lock.h"
 #include "project/manifest.h"
 #include "project/pyproject/workspace.h"

@@ -1,9 +1,9 @@
 #include "wheels/facts_store.h"
 
 #include <cstring>
+#include <functional>
 
 #include <fmt/ranges.h>
-#include <functional>
 #include "base/embedded.h"
 #include "base/text.h"
 #include "system/cache.h"

@@ -1,6 +1,7 @@
 #include "indexes/metadata/pep517_metadata.h"
 
 #include <utility>
+
 #include "base/embedded.h"
 #include "base/json.h"
 #include "base/quoting.h"

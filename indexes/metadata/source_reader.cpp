@@ -1,8 +1,8 @@
 #include "indexes/metadata/source_reader.h"
 
 #include <thread>
-
 #include <utility>
+
 #include "base/text.h"
 #include "base/url.h"
 #include "indexes/metadata/source_metadata.h"

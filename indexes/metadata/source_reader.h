@@ -1,10 +1,10 @@
 #pragma once
 
 #include <future>
+#include <map>
 #include <memory>
 #include <vector>
 
-#include <map>
 #include "indexes/metadata/pep517_metadata.h"
 #include "resolver/project_page.h"
 #include "system/cache.h"

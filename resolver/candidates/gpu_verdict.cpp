@@ -1,8 +1,8 @@
 #include "resolver/candidates/gpu_verdict.h"
 
 #include <algorithm>
-
 #include <utility>
+
 #include "base/text.h"
 #include "platforms/cuda_libraries.h"
 #include "platforms/fit.h"

@@ -175,7 +175,7 @@ def test_an_sdist_is_built_only_if_it_must_be_and_only_once(project, index, opti
     assert len(log.read_text().splitlines()) == builds
 
 
-@pytest.mark.parametrize(("size", "status"), [(100_000, 2), (4_000_000, 0)])
+@pytest.mark.parametrize(("size", "status"), [(100_000, 2), (20_000_000, 0)])
 def test_only_a_large_sdist_is_left_unread_after_its_metadata(project, index, size, status):
     file = index.sdist("app", "1.0", ["leaf"], members={"data": random.Random(0).randbytes(size)})
     file.content = file.content[:-1000]
@@ -188,7 +188,7 @@ def test_only_a_large_sdist_is_left_unread_after_its_metadata(project, index, si
 
 def test_metadata_at_the_end_of_a_large_sdist_is_found(project, index):
     file = index.sdist("app", "1.0")
-    data = random.Random(0).randbytes(4_000_000)
+    data = random.Random(0).randbytes(20_000_000)
     file.content = tarball_of({"app-1.0/data": data, "app-1.0/pyproject.toml": STATIC_PYPROJECT})
     index.wheel("leaf", "1.0")
     project.manifest("app")
