@@ -20,6 +20,8 @@ std::string reasons_as_text(const Reasons& reasons) {
   };
   std::vector<std::string> chains;
   for (const auto& chain : reasons.required_by) chains.push_back(join(chain, " -> "));
+  if (!reasons.package.vendor.empty())
+    section("from", {fmt::format("{} ({})", reasons.package.vendor, reasons.package.index)});
   section("required by", chains);
   section("why not " + reasons.alternatives.newer, reasons.alternatives.why_not_newer);
   section("other builds", reasons.alternatives.other_builds);
@@ -31,6 +33,8 @@ Json reasons_as_json(const Reasons& reasons) {
   return Json::object({{"name", reasons.target},
                        {"package", reasons.package.name},
                        {"version", reasons.package.version.to_string()},
+                       {"index", text_or_null(reasons.package.index)},
+                       {"vendor", text_or_null(reasons.package.vendor)},
                        {"required_by", reasons.required_by},
                        {"newer", text_or_null(alternatives.newer)},
                        {"why_not_newer", alternatives.why_not_newer},

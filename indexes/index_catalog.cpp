@@ -80,7 +80,7 @@ struct IndexCatalog::Stores {
   HttpClient& http;
   Reporter& reporter;
   SourceReader sources;
-  Cache page_cache{"pages-1"};
+  Cache page_cache{"pages-2"};
   Cache metadata_cache{"metadata-2"};
   Cache digest_cache{"digests-1"};
 

@@ -13,8 +13,9 @@ const Advice& advice_on(std::string_view package) {
     std::map<std::string, Advice, std::less<>> read;
     const TomlValue table = parse_toml(embedded_content(platforms_files(), "advice.toml"), "advice.toml");
     for (const TomlValue& row : table.children) {
-      read[row.key] = {row.string_or("gpu-form"), row.string_or("instead"), row.string_or("successor"),
-                       row.string_or("really"), row.string_or("same-version-as")};
+      read[row.key] = {row.string_or("gpu-form"),        row.string_or("instead"),
+                       row.string_or("successor"),       row.string_or("really"),
+                       row.string_or("same-version-as"), row.string_or("kernels-in")};
     }
     return read;
   }();

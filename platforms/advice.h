@@ -12,6 +12,7 @@ struct Advice {
   std::string successor;
   std::string really;
   std::string same_version_as;
+  std::string kernels_in;
 };
 
 /// All its fields are empty for a package that has no row.

@@ -116,6 +116,11 @@ std::string_view without_cuda_major(std::string_view name) {
   return cuda_major_in_name(name) ? name.substr(0, name.rfind('-')) : name;
 }
 
+std::optional<Architecture> architecture_in_name(std::string_view name) {
+  const std::size_t at = name.rfind("-sm");
+  return at != std::string_view::npos ? Architecture::parse(name.substr(at + 3)) : std::nullopt;
+}
+
 bool mentions_cuda_major(std::string_view name) {
   const std::vector<std::string_view> words = split(name, '-');
   return std::ranges::any_of(words, [](std::string_view word) {

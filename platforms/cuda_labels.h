@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "platforms/cuda.h"
+#include "platforms/wheel_facts.h"
 
 namespace gpustack {
 
@@ -48,6 +49,8 @@ bool mentions_gpu(std::string_view name);
 std::optional<int> cuda_major_in_name(std::string_view name);
 /// "cudf" for "cudf-cu13". Any other name stays as it is.
 std::string_view without_cuda_major(std::string_view name);
+/// sm_121a for "flashinfer-jit-cache-sm121a", which is that GPU's part of a package.
+std::optional<Architecture> architecture_in_name(std::string_view name);
 /// Also true where more follows, as in "tensorrt-cu13-libs".
 bool mentions_cuda_major(std::string_view name);
 

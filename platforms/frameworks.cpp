@@ -9,7 +9,6 @@ namespace {
 
 struct FrameworkTable {
   std::string torch;
-  std::vector<MajorMinor> variants;
   std::vector<Framework> frameworks;
 };
 
@@ -20,7 +19,6 @@ Framework read_framework(const TomlValue& row) {
                       .family = row.string_or("family", row.key),
                       .extras = row.strings_at("extras"),
                       .file_group = row.string_or("file-group", row.string_or("family")),
-                      .vendor = row.string_or("vendor"),
                       .per_cuda_minor = row.boolean_or("per-cuda-minor", false),
                       .links_torch = row.boolean_or("links-torch", false)};
   if (const TomlValue* major = row.find("cuda")) framework.cuda_major = static_cast<int>(major->as_integer());
@@ -35,9 +33,6 @@ const FrameworkTable& framework_table() {
     const TomlValue file =
         parse_toml(embedded_content(platforms_files(), "frameworks.toml"), "frameworks.toml");
     FrameworkTable read{.torch = file.at("torch").as_string()};
-    for (const std::string& variant : file.strings_at("variants")) {
-      read.variants.push_back(variant_cuda(variant).value());
-    }
     for (const TomlValue& row : file.children_at("frameworks"))
       read.frameworks.push_back(read_framework(row));
     return read;
@@ -54,8 +49,6 @@ const Framework* find_framework(std::string_view name) {
 }
 
 const std::string& torch_name() { return framework_table().torch; }
-
-const std::vector<MajorMinor>& known_variants() { return framework_table().variants; }
 
 std::string family_of(std::string_view name) {
   for (const Framework& framework : known_frameworks()) {

@@ -23,7 +23,6 @@ struct Framework {
   std::vector<std::string> extras;
   std::map<int, std::string> cuda_extras;
   std::string file_group;
-  std::string vendor;
   bool per_cuda_minor = false;
   bool links_torch = false;
 };
@@ -33,8 +32,6 @@ const Framework* find_framework(std::string_view name);
 
 /// The framework that others link to.
 const std::string& torch_name();
-/// The folders of PyTorch's index, as their CUDA releases, oldest first.
-const std::vector<MajorMinor>& known_variants();
 
 /// The family of a framework or of a CPU twin. Any other name is its own family.
 std::string family_of(std::string_view name);

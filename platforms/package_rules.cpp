@@ -70,10 +70,6 @@ const std::vector<std::string>& torch_symbol_prefixes() {
   return prefixes;
 }
 
-bool is_stub_backend(const std::string& backend) {
-  return !backend.empty() && contains(rules_table().strings_at("stub-backends"), backend);
-}
-
 bool is_torch_library(const std::string& file_name) {
   static const PathPatterns patterns = patterns_at(rules_table(), "torch-libraries");
   return patterns.matches(file_name);

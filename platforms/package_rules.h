@@ -49,7 +49,6 @@ struct PackageRules {
 /// `package` is normalized. Without a version, a row that asks for one still matches.
 PackageRules package_rules(const std::string& package, const std::optional<Version>& version);
 
-bool is_stub_backend(const std::string& backend);
 bool is_torch_library(const std::string& file_name);
 const std::vector<std::string>& torch_symbol_prefixes();
 

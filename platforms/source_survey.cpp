@@ -14,7 +14,8 @@ constexpr std::array survey_flags = {std::pair("cuda-sources", &SourceSurvey::ha
                                      std::pair("torch", &SourceSurvey::uses_torch),
                                      std::pair("asks-for-gpu", &SourceSurvey::asks_for_gpu),
                                      std::pair("compiles-at-run-time", &SourceSurvey::compiles_at_run_time),
-                                     std::pair("empty", &SourceSurvey::is_empty)};
+                                     std::pair("empty", &SourceSurvey::is_empty),
+                                     std::pair("placeholder", &SourceSurvey::is_placeholder)};
 constexpr std::array survey_lists = {
     std::pair("libraries", &SourceSurvey::libraries), std::pair("tools", &SourceSurvey::tools),
     std::pair("variables", &SourceSurvey::variables), std::pair("cmake", &SourceSurvey::cmake_options)};
@@ -29,11 +30,12 @@ std::string SourceSurvey::to_toml() const {
   for (const auto& [key, list] : survey_lists) {
     if (!(this->*list).empty()) entries.push_back(fmt::format("{} = {}", key, toml_strings(this->*list)));
   }
+  if (!placeholder_for.empty()) entries.push_back("placeholder-for = " + double_quoted(placeholder_for));
   return "{ " + join(entries, ", ") + " }";
 }
 
 SourceSurvey SourceSurvey::from_toml(const TomlValue& table) {
-  SourceSurvey survey;
+  SourceSurvey survey{.placeholder_for = table.string_or("placeholder-for")};
   for (const auto& [key, flag] : survey_flags) survey.*flag = table.boolean_or(key, false);
   for (const auto& [key, list] : survey_lists) survey.*list = table.strings_at(key);
   return survey;

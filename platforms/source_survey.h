@@ -22,6 +22,10 @@ struct SourceSurvey {
   bool compiles_at_run_time = false;
   /// It has next to nothing but its metadata.
   bool is_empty = false;
+  /// It only downloads a wheel from its maker, or says where to get one.
+  bool is_placeholder = false;
+  /// The index that such a one names, or empty.
+  std::string placeholder_for;
 
   /// The CUDA libraries whose headers it includes, by their names in a recipe. None if it needs no toolkit.
   std::vector<std::string> libraries;

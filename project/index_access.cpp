@@ -1,30 +1,19 @@
 #include "project/index_access.h"
 
-#include "base/embedded.h"
 #include "base/text.h"
 #include "base/url.h"
-#include "platforms/frameworks.h"
+#include "project/vendor_rows.h"
 #include "system/files.h"
 #include "system/process/uv.h"
 
 namespace gpustack {
 namespace {
 
-/// The one vendor that has a key of its own in the manifest.
-constexpr std::string_view variant_vendor = "pytorch";
-
-const std::string& built_in_vendor_url() {
-  static const std::string url =
-      parse_toml(embedded_content(platforms_files(), "vendors.toml"), "vendors.toml")
-          .at(variant_vendor)
-          .at("url")
-          .as_string();
-  return url;
-}
+constexpr std::string_view vendors_variable = "GPU_STACK_VENDOR_INDEXES";
 
 bool built_in_vendors_are_off() {
   return contains(split("off 0 false no", ' '),
-                  lower(environment_variable("GPU_STACK_VENDOR_INDEXES").value_or("on")));
+                  lower(environment_variable(std::string(vendors_variable)).value_or("on")));
 }
 
 const ConfiguredIndex* find_proxy(const UvSettings& settings, const Index& index) {
@@ -68,22 +57,49 @@ std::vector<ConfiguredIndex> without_shadowed_indexes(std::vector<ConfiguredInde
   return indexes;
 }
 
-std::optional<VendorIndex> variant_vendor_index(const UvSettings& settings, const Manifest& manifest,
-                                                HttpSettings& http) {
-  const std::optional<std::string> given =
-      manifest.pytorch_url ? manifest.pytorch_url : environment_variable("GPU_STACK_PYTORCH_URL");
-  if (given ? given->empty() : built_in_vendors_are_off()) return std::nullopt;
-  const std::string name(variant_vendor);
-  const ConfiguredIndex configured =
-      given ? manifest_index(settings, name, *given) : built_in_index(name, built_in_vendor_url());
-  VendorIndex vendor{.index = reach_index(configured, settings, http), .has_variants = true};
-  vendor.index.absent_statuses = {403};
-  vendor.index.ignores_no_store = true;
-  vendor.index.is_built_in = !given;
-  for (const Framework& framework : known_frameworks()) {
-    if (framework.vendor == variant_vendor) vendor.packages.push_back(framework.name);
+void add_vendor(VendorIndex vendor, ConfiguredIndex configured, const UvSettings& settings, Request& request,
+                HttpSettings& http) {
+  configured.index.is_flat = vendor.index.is_flat;
+  Index reached = reach_index(configured, settings, http);
+  reached.absent_statuses =
+      vendor.index.absent_statuses.empty() ? reached.absent_statuses : vendor.index.absent_statuses;
+  reached.ignores_no_store |= vendor.index.ignores_no_store;
+  reached.is_built_in = vendor.index.is_built_in;
+  vendor.index = std::move(reached);
+  request.vendors.push_back(std::move(vendor));
+}
+
+void add_built_in_vendor(VendorIndex vendor, const UvSettings& settings, const Manifest& manifest,
+                         Request& request, HttpSettings& http) {
+  const std::string name = vendor.index.name;
+  const auto written = manifest.vendor_roots.find(name);
+  const bool is_written = written != manifest.vendor_roots.end();
+  const std::string variable = fmt::format("GPU_STACK_{}_URL", name_in_variables(name));
+  const std::string given =
+      is_written && !written->second.empty() ? written->second : environment_variable(variable).value_or("");
+  std::vector<std::string> steps;
+  if (given.empty() && built_in_vendors_are_off()) steps.push_back(fmt::format("unset {}", vendors_variable));
+  if (is_written ? written->second.empty() : vendor.has_rebuilds && !manifest.trusted_rebuilds.contains(name))
+    steps.push_back(fmt::format("write under [indexes] in {}: {} = true", manifest_file_name, name));
+  if (!steps.empty()) {
+    vendor.how_to_turn_on = join(steps, ", and ");
+    return request.vendors_off.push_back(std::move(vendor));
   }
-  return vendor;
+  vendor.index.is_built_in = given.empty();
+  const ConfiguredIndex configured =
+      given.empty() ? built_in_index(name, vendor.index.url) : manifest_index(settings, name, given);
+  add_vendor(std::move(vendor), configured, settings, request, http);
+}
+
+void add_vendors(const UvSettings& settings, const Manifest& manifest, Request& request, HttpSettings& http) {
+  for (const VendorIndex& vendor : manifest.vendors)
+    add_vendor(vendor, manifest_index(settings, vendor.index.name, vendor.index.url), settings, request,
+               http);
+  for (const VendorIndex& vendor : built_in_vendors()) {
+    const auto replaces_it = [&](const VendorIndex& own) { return own.index.name == vendor.index.name; };
+    if (std::ranges::none_of(manifest.vendors, replaces_it))
+      add_built_in_vendor(vendor, settings, manifest, request, http);
+  }
 }
 
 }  // namespace
@@ -96,8 +112,9 @@ Index reach_index(const ConfiguredIndex& configured, const UvSettings& settings,
   index.name = configured.index.name;
   index.is_flat = configured.index.is_flat;
   index.exclude_newer = configured.index.exclude_newer;
-  if (url_origin(index.url) == url_origin(built_in_vendor_url())) {
-    index.absent_statuses.push_back(403);
+  for (const VendorIndex& vendor : built_in_vendors()) {
+    if (url_origin(index.url) != url_origin(vendor.index.url)) continue;
+    append(index.absent_statuses, vendor.index.absent_statuses);
     index.ignores_no_store = true;
   }
   return index;
@@ -131,12 +148,13 @@ bool choose_indexes(const UvSettings& settings, const Manifest& manifest, Reques
   for (const ConfiguredIndex& link : settings.find_links)
     request.find_links.push_back(reach_index(link, settings, http));
 
-  for (VendorIndex vendor : manifest.vendors) {
-    vendor.index = reach_index(manifest_index(settings, vendor.index.name, vendor.index.url), settings, http);
-    request.vendors.push_back(std::move(vendor));
+  add_vendors(settings, manifest, request, http);
+  // A placeholder may name one of the user's that uv would not search.
+  for (const ConfiguredIndex& configured : indexes) {
+    if (configured.is_explicit && !configured.index.name.empty())
+      request.vendors.push_back(
+          {.index = reach_index(configured, settings, http), .addresses = {configured.index.url}});
   }
-  if (auto vendor = variant_vendor_index(settings, manifest, http))
-    request.vendors.push_back(std::move(*vendor));
   return fallback.has_value();
 }
 

@@ -70,10 +70,19 @@ void add_manifest_facts(const Manifest& manifest, InputFacts& facts) {
   facts.add("override", manifest.overrides);
   facts.add("exclude-newer", manifest.exclude_newer_text);
   facts.add("pypi", without_credentials(manifest.pypi_url));
-  if (manifest.pytorch_url) facts.add("pytorch", double_quoted(without_credentials(*manifest.pytorch_url)));
+  for (const auto& [name, root] : manifest.vendor_roots)
+    facts.add(name, double_quoted(without_credentials(root)));
+  for (const std::string& name : manifest.trusted_rebuilds) facts.add(name, "on");
   for (const VendorIndex& vendor : manifest.vendors) {
-    facts.add("vendor " + vendor.index.name,
-              without_credentials(vendor.index.url) + toml_strings(vendor.packages));
+    const std::string name = "vendor " + vendor.index.name;
+    facts.add(name, without_credentials(vendor.index.url) + toml_strings(vendor.packages.patterns));
+    // These add nothing where they are left out, so that the digest of an older manifest stays.
+    for (const std::string& path : vendor.paths) facts.add(name + " path", path);
+    facts.add(name + " nightly", vendor.nightly_path);
+    facts.add(name + " cpu", vendor.cpu);
+    facts.add(name + " format", vendor.index.is_flat ? "flat" : "");
+    for (const MajorMinor cuda : vendor.variants) facts.add(name + " cuda", cuda.to_string());
+    for (const std::string& package : vendor.fall_backs.patterns) facts.add(name + " fall-back", package);
   }
 }
 

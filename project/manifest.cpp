@@ -8,6 +8,7 @@
 #include "project/python_choice.h"
 #include "project/settings/exclude_newer.h"
 #include "project/toml_values.h"
+#include "project/vendor_rows.h"
 #include "specs/name.h"
 
 namespace gpustack {
@@ -161,42 +162,26 @@ std::vector<ManifestTarget> read_long_form(const TomlValue& document) {
   return targets;
 }
 
-std::string read_index_url(const TomlValue& value) {
-  std::string url(trim(value.as_string()));
-  while (url.ends_with('/')) url.pop_back();
-  const std::string scheme = lower(url.substr(0, url.find("://")));
-  if (!contains(url, ':') || (scheme != "https" && scheme != "http" && scheme != "file")) {
-    throw value.error(
-        fmt::format("`{}` must be a URL that starts with https://, http:// or file://", value.key));
-  }
-  located(value, [&] { require_escaped_login(url); });
-  return url;
-}
-
-VendorIndex read_vendor_index(const TomlValue& entry) {
-  if (entry.kind != TomlValue::Kind::table || !is_valid_name(entry.key)) {
-    throw entry.error(
-        fmt::format("unknown index `{}`", entry.key),
-        {did_you_mean(entry.key, {"pypi", "pytorch"},
-                      R"(another index is written `NAME = { url = "...", packages = ["..."] }`)")});
-  }
-  entry.allow_keys({"url", "packages"});
-  const std::set<std::string> packages = read_package_names(&entry.at("packages"));
-  if (packages.empty()) throw entry.error(fmt::format("index `{}` has no `packages` to supply", entry.key));
-  return {.index = {.name = entry.key, .url = read_index_url(entry.at("url"))},
-          .packages = {packages.begin(), packages.end()}};
-}
-
 void read_manifest_indexes(const TomlValue& table, Manifest& manifest) {
   for (const TomlValue& entry : table.as_table()) {
+    const VendorIndex* built_in = find_built_in_vendor(entry.key);
     if (entry.key == "pypi") {
       manifest.pypi_url = read_index_url(entry);
-    } else if (entry.key != "pytorch") {
-      manifest.vendors.push_back(read_vendor_index(entry));
+    } else if (entry.kind == TomlValue::Kind::table && is_valid_name(entry.key)) {
+      manifest.vendors.push_back(read_vendor_row(entry));
+    } else if (built_in == nullptr) {
+      std::vector<std::string> names = {"pypi"};
+      for (const VendorIndex& vendor : built_in_vendors()) names.push_back(vendor.index.name);
+      throw entry.error(
+          fmt::format("unknown index `{}`", entry.key),
+          {did_you_mean(entry.key, names,
+                        R"(another index is written `NAME = { url = "...", packages = ["..."] }`)")});
     } else if (entry.kind != TomlValue::Kind::boolean) {
-      manifest.pytorch_url = read_index_url(entry);
+      manifest.vendor_roots[entry.key] = read_index_url(entry);
     } else if (!entry.as_boolean()) {
-      manifest.pytorch_url = "";
+      manifest.vendor_roots[entry.key] = "";
+    } else if (built_in->has_rebuilds) {
+      manifest.trusted_rebuilds.insert(entry.key);
     }
   }
 }

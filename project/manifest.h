@@ -30,8 +30,11 @@ struct Manifest {
   // The URLs here may hold credentials.
   /// Empty for uv's default index.
   std::string pypi_url;
-  /// Nothing for the built-in address, and empty when it is turned off.
-  std::optional<std::string> pytorch_url;
+  /// The built-in indexes that have a mirror, or with an empty address, that are turned off.
+  std::map<std::string, std::string> vendor_roots;
+  /// The built-in indexes of rebuilds that are turned on at their own address.
+  std::set<std::string> trusted_rebuilds;
+  /// Those that it describes itself.
   std::vector<VendorIndex> vendors;
 };
 

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "base/url.h"
 #include "platforms/cuda_labels.h"
-#include "platforms/frameworks.h"
+#include "project/vendor_rows.h"
 #include "specs/name.h"
 
 namespace gpustack {
@@ -25,8 +25,7 @@ bool names_a_variant(std::string_view url) {
 }  // namespace
 
 bool is_of_torch_family(std::string_view name) {
-  const Framework* framework = find_framework(normalize_name(name));
-  return framework != nullptr && framework->vendor == "pytorch";
+  return torchs_vendor().packages.matches(normalize_name(name));
 }
 
 bool is_torch_address(const std::string& url) {

@@ -5,7 +5,9 @@
 
 #include <algorithm>
 #include <cstring>
+#include <unordered_map>
 #include <unordered_set>
+#include <utility>
 
 #include "specs/file_name.h"
 
@@ -118,6 +120,23 @@ class FileVersions {
   std::unordered_set<std::string_view> good_tags_;
 };
 
+/// Only the file itself can tell which of its hashes is true. Nothing where no file has two.
+std::optional<std::vector<PublishedFile>> with_rival_hashes_merged(const std::vector<PublishedFile>& files) {
+  std::unordered_map<std::string_view, std::size_t> first_at(files.size());
+  std::optional<std::vector<PublishedFile>> merged;
+  for (std::size_t at = 0; at < files.size(); ++at) {
+    if (files[at].sha256.empty()) continue;
+    const std::size_t first = first_at.try_emplace(files[at].url, at).first->second;
+    if (files[first].sha256 == files[at].sha256) continue;
+    if (!merged) merged = files;
+    PublishedFile& kept = (*merged)[first];
+    if (!kept.has_rival_hashes()) kept.other_digest = "sha256=" + std::exchange(kept.sha256, "");
+    kept.other_digest += "," + files[at].sha256;
+    (*merged)[at].name.clear();
+  }
+  return merged;
+}
+
 std::string encode_page(std::string_view project, const std::vector<PublishedFile>& files) {
   std::vector<std::pair<Version, const PublishedFile*>> sorted;
   sorted.reserve(files.size());
@@ -157,7 +176,8 @@ std::string encode_page(std::string_view project, const std::vector<PublishedFil
 }  // namespace
 
 ProjectPage::ProjectPage(std::string_view project, const std::vector<PublishedFile>& files) {
-  const auto block = std::make_shared<const std::string>(encode_page(project, files));
+  const auto merged = with_rival_hashes_merged(files);
+  const auto block = std::make_shared<const std::string>(encode_page(project, merged ? *merged : files));
   *this = ProjectPage(block, *block);
 }
 

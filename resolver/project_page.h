@@ -27,8 +27,11 @@ struct PublishedFile {
   bool yanked = false;
   bool has_sidecar = false;
   std::string sidecar_sha256;
-  /// Where the page gives no SHA-256 but another digest of that family, such as "sha512=HEX".
+  /// Where the page gives no SHA-256 but another digest of that family, such as "sha512=HEX". Where it
+  /// lists the file again with other SHA-256s, as after replacing it, this is "sha256=HEX,HEX".
   std::string other_digest;
+
+  bool has_rival_hashes() const { return other_digest.starts_with("sha256="); }
 
   bool is_wheel() const { return name.ends_with(".whl"); }
   bool is_platform_wheel() const { return is_wheel() && !name.ends_with("-any.whl"); }

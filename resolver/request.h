@@ -11,6 +11,7 @@
 #include "platforms/recipe_offer.h"
 #include "platforms/target.h"
 #include "resolver/catalog.h"
+#include "resolver/vendor_index.h"
 
 namespace gpustack {
 
@@ -29,12 +30,18 @@ struct DirectPackage {
   std::string pin;
 };
 
-/// An index that supplies some packages only.
-struct VendorIndex {
-  Index index;
-  std::vector<std::string> packages;
-  /// Its URL is the root above cu128/ and nightly/, and `packages` are those that frameworks.toml gives it.
-  bool has_variants = false;
+/// How the default index fell short for a package, so that vendors are asked for it.
+struct Lack {
+  /// It would have been built from source.
+  bool is_source_only = false;
+  /// It would have needed a recipe, or been empty. So a wheel is better even if its release is another.
+  bool takes_any_wheel = false;
+  /// The address that its placeholder names, or empty.
+  std::string placeholder_for;
+  /// Those to ask for, where a vendor has a page for each.
+  std::set<Version> releases;
+
+  bool operator==(const Lack&) const = default;
 };
 
 /// Overrides and exclusions that apply to one package's own requirements.
@@ -95,6 +102,12 @@ struct Request {
   /// Packages that the user's `tool.uv.sources` tie to one index.
   std::map<std::string, Index> pinned_indexes;
   std::vector<VendorIndex> vendors;
+  /// Only for hints.
+  std::vector<VendorIndex> vendors_off;
+  /// By package.
+  std::map<std::string, Lack> lacks;
+  /// The packages that are to get their prebuilt kernels, which advice.toml names.
+  std::set<std::string> with_kernels;
   /// The packages that have a recipe, and what it offers these targets. Few solves need any.
   std::vector<std::string> recipe_packages;
   /// With a survey, it is the recipe for that source, and there is one for any package.

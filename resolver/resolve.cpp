@@ -2,118 +2,47 @@
 
 #include <algorithm>
 
-#include "platforms/advice.h"
 #include "resolver/report/assembly.h"
 #include "resolver/report/findings.h"
 #include "resolver/report/hints.h"
 #include "resolver/report/solution_notes.h"
 #include "resolver/report/stack.h"
 #include "resolver/report/why_not_newest.h"
+#include "resolver/resolution.h"
 
 namespace gpustack {
 namespace {
 
-constexpr std::string_view how_to_drop_vendor =
-    "to do without PyTorch's index, set pytorch = false under [indexes] in gpu-stack.toml";
-
-bool has_vendor_builds(const Package& package) {
-  const Framework* framework = find_framework(package.name);
-  return framework != nullptr && !framework->vendor.empty() && package.direct == nullptr;
-}
-
-using Found = std::variant<std::vector<Pick>, Conflict>;
-
-struct Attempt {
-  std::variant<Solution, Refusal> outcome;
-  /// A vendor's index might have given a better answer than a refusal, a recipe or a CPU build.
-  bool wants_vendor = false;
-};
-
-/// A backend's failure does not say that the package was taken for another, or that a recipe could spare it.
-Found search_explaining_backends(Universe& universe) {
-  try {
-    return search(universe);
-  } catch (const Error& fault) {
-    if (!fault.is_a_backends) throw;
-    std::vector<std::string> hints = fault.hints();
-    for (const Package* package : universe.in_play()) {
-      if (const std::string& really = advice_on(package->name).really;
-          !really.empty() && package->direct == nullptr)
-        hints.insert(hints.begin(), fmt::format("{} is {}", package->name, really));
-      if (package->recipe && package->recipe->builds_sdist && !package->recipe->requirements &&
-          std::ranges::any_of(package->candidates,
-                              [](const Candidate& one) { return one.build && one.build->is_unprepared; }))
-        hints.push_back(
-            fmt::format("with `requires` in its recipe, the backend of {} is not asked", package->name));
-    }
-    Error explained(fault.what(), hints);
-    explained.is_a_backends = true;
-    throw Error(explained);
-  }
-}
-
-/// Searches, and again for as long as a second look asks for more. `finish` gets the last universe and
-/// outcome.
-template <class Finish>
-std::invoke_result_t<Finish, Universe&, const Found&> search_in_full(Universe& universe, Finish finish) {
-  const Found found = search_explaining_backends(universe);
-  const auto* picks = std::get_if<std::vector<Pick>>(&found);
-  const std::optional<Request> fuller =
-      picks != nullptr ? take_second_look(*picks, universe.target(), universe.request()) : std::nullopt;
-  if (!fuller) return finish(universe, found);
-  Universe again(*fuller, universe.catalog());
-  try {
-    return search_in_full(again, finish);
-  } catch (const Error&) {
-    universe.take_page_failure_of(again);
-    throw;
-  }
-}
-
-Attempt conclude(Universe& universe, const Found& found) {
+std::variant<Solution, Refusal> conclude(Universe& universe, const Found& found) {
   if (const Conflict* conflict = std::get_if<Conflict>(&found)) {
     const Explanation explanation = explain(*conflict, universe);
-    const bool wants_vendor = std::ranges::any_of(conflict->edges, [](const Conflict::Edge& edge) {
-      return has_vendor_builds(*edge.dependency.condition->package);
-    });
-    return {
-        Refusal{fmt::format("no stack fits {}{}", describe_targets(universe), indented(explanation.lines)),
-                find_hints(explanation, universe)},
-        wants_vendor};
+    return Refusal{fmt::format("no stack fits {}{}", describe_targets(universe), indented(explanation.lines)),
+                   find_hints(explanation, universe)};
   }
   const auto& picks = std::get<std::vector<Pick>>(found);
   Solution solution = assemble_solution(picks, universe);
   auto notes = solution_notes(picks, universe);
-  if (Refusal* refusal = std::get_if<Refusal>(&notes))
-    return {.outcome = std::move(*refusal), .wants_vendor = true};
+  if (Refusal* refusal = std::get_if<Refusal>(&notes)) return std::move(*refusal);
   solution.notes = std::get<0>(std::move(notes));
   auto findings = gather_findings(picks, universe);
-  if (Refusal* refusal = std::get_if<Refusal>(&findings)) return {.outcome = std::move(*refusal)};
+  if (Refusal* refusal = std::get_if<Refusal>(&findings)) return std::move(*refusal);
   solution.findings = std::get<Findings>(std::move(findings));
-  return {std::move(solution), std::ranges::any_of(picks, [](const Pick& pick) {
-            return has_vendor_builds(*pick.choice.package) &&
-                   pick.choice.candidate().form == Candidate::Form::recipe;
-          })};
+  return solution;
 }
 
-/// Runs `work` on a universe, and again without the built-in indexes if one of those is out of reach.
-template <class Work>
-auto with_fallback(const Request& request, Catalog& catalog, std::span<const Request> upcoming, Work work) {
-  Universe universe(request, catalog, upcoming);
-  try {
-    return work(universe, nullptr);
-  } catch (const Error& fault) {
-    if (!universe.page_failure().is_of_built_in_index) throw;
-    if (!universe.page_failure().is_unreachable) {
-      std::vector<std::string> hints = fault.hints();
-      hints.emplace_back(how_to_drop_vendor);
-      throw Error(fault.what(), hints);
-    }
-    Request reduced = request;
-    std::erase_if(reduced.vendors, [](const VendorIndex& vendor) { return vendor.index.is_built_in; });
-    Universe remaining(reduced, catalog, upcoming);
-    return work(remaining, &fault);
+/// Whether it might have given a better answer than a refusal or a build from source.
+bool is_missed(const VendorIndex& vendor, const Found& found, bool is_refused) {
+  const auto supplies = [&](const Package& package) {
+    return package.direct == nullptr && vendor.supplies(package.name, package.placeholder_for);
+  };
+  if (const Conflict* conflict = std::get_if<Conflict>(&found)) {
+    return std::ranges::any_of(conflict->edges, [&](const Conflict::Edge& edge) {
+      return supplies(*edge.dependency.condition->package);
+    });
   }
+  return std::ranges::any_of(std::get<0>(found), [&](const Pick& pick) {
+    return supplies(*pick.choice.package) && (is_refused || pick.choice.build().recipe);
+  });
 }
 
 std::vector<std::string> describe_other_builds(const Choice& picked, Universe& universe) {
@@ -163,25 +92,24 @@ void explain_ceiling(const Pick& pick, Universe& universe, Alternatives& alterna
 
 std::variant<Solution, Refusal> resolve(const Request& request, Catalog& catalog,
                                         std::span<const Request> upcoming) {
-  return with_fallback(request, catalog, upcoming, [](Universe& universe, const Error* vendor_fault) {
-    Attempt result = search_in_full(universe, conclude);
-    if (vendor_fault == nullptr) return std::move(result.outcome);
-    const std::string cure(how_to_drop_vendor);
-    if (result.wants_vendor) {
-      const Refusal* refusal = std::get_if<Refusal>(&result.outcome);
+  const Resolution resolution(request, catalog, upcoming);
+  std::variant<Solution, Refusal> outcome = conclude(resolution.universe(), resolution.found());
+  const Refusal* refusal = std::get_if<Refusal>(&outcome);
+  for (const auto& [vendor, fault] : resolution.lost_vendors()) {
+    if (is_missed(vendor, resolution.found(), refusal != nullptr)) {
       throw Error(
-          vendor_fault->what(),
+          fault.what(),
           {"without that index, " + (refusal != nullptr ? refusal->message : "a build from source is needed"),
-           cure});
+           how_to_do_without(vendor)});
     }
-    if (Solution* solution = std::get_if<Solution>(&result.outcome)) {
+    if (Solution* solution = std::get_if<Solution>(&outcome)) {
       solution->notes.insert(solution->notes.begin(),
                              {Note::Level::warning,
-                              fmt::format("going on without PyTorch's index: {}", vendor_fault->what()),
-                              {cure}});
+                              fmt::format("going on without {}: {}", vendor.title(), fault.what()),
+                              {how_to_do_without(vendor)}});
     }
-    return std::move(result.outcome);
-  });
+  }
+  return outcome;
 }
 
 Alternatives find_alternatives(const Request& request, Catalog& catalog, const std::string& name) {
@@ -216,9 +144,8 @@ Alternatives find_alternatives(const Request& request, Catalog& catalog, const s
     }
     return alternatives;
   };
-  return with_fallback(unpinned, catalog, {}, [&](Universe& universe, const Error* /*vendor_fault*/) {
-    return search_in_full(universe, describe_pick);
-  });
+  const Resolution resolution(unpinned, catalog, {});
+  return describe_pick(resolution.universe(), resolution.found());
 }
 
 }  // namespace gpustack

@@ -27,6 +27,8 @@ struct LockedPackage {
   std::string file_name;
   std::string sha256;
   std::uint64_t size = 0;
+  /// The version has a label such as +cu130 that the wheel's own metadata lacks.
+  bool lacks_label_inside = false;
 
   /// Requirements in force on this target, without markers, gpustack's additions included.
   std::vector<std::string> dependencies;

@@ -21,14 +21,12 @@ enum class MetadataField {
   format,
   dynamic,
   classifier,
-  build_backend,
   survey,
   commit
 };
-constexpr std::array<std::string_view, 11> metadata_field_names = {
-    "Requires-Dist",   "Provides-Extra",   "Name",         "Version",
-    "Requires-Python", "Metadata-Version", "Dynamic",      "Classifier",
-    "Build-Backend",   "Source-Survey",    "Source-Commit"};
+constexpr std::array<std::string_view, 10> metadata_field_names = {
+    "Requires-Dist",    "Provides-Extra", "Name",       "Version",       "Requires-Python",
+    "Metadata-Version", "Dynamic",        "Classifier", "Source-Survey", "Source-Commit"};
 
 std::optional<MetadataField> metadata_field(std::string_view name) {
   for (std::size_t index = 0; index < metadata_field_names.size(); ++index) {
@@ -119,7 +117,6 @@ Metadata Metadata::parse(std::string_view text, RequirementReader& reader) {
     const bool may_repeat = field == MetadataField::requires_dist || field == MetadataField::provides_extra ||
                             field == MetadataField::dynamic;
     if (std::exchange(seen[index], true) && !may_repeat) return;
-    if (field == MetadataField::build_backend) metadata.build_backend = value;
     if (field == MetadataField::survey) metadata.survey = value;
     if (field == MetadataField::commit) metadata.commit = value;
     if (field == MetadataField::classifier) metadata.is_classified_as_gpu = true;

@@ -20,8 +20,7 @@ struct Metadata {
   bool is_static = false;
   /// It has the classifier `Environment :: GPU`, or one below that.
   bool is_classified_as_gpu = false;
-  // No standard has these three. They are added for a source whose files were read.
-  std::string build_backend;
+  // No standard has these two. They are added for a source whose files were read.
   /// A SourceSurvey.
   std::string survey;
   /// Of a git source.

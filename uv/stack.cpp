@@ -69,6 +69,16 @@ std::optional<std::vector<Requirement>> overridden(const UvStack& stack, const R
   return suits && !replacements.empty() ? std::nullopt : std::optional(replacements);
 }
 
+Index UvStack::vendors_index(const LockedPackage& package) const {
+  Index index;
+  for (const VendorIndex& vendor : request.vendors) {
+    if (package.vendor.starts_with(vendor.index.name) && package.index.starts_with(vendor.index.url))
+      index = vendor.index;
+  }
+  index.url = package.index;
+  return index;
+}
+
 std::vector<Requirement> requirements_on_target(const UvStack& stack, const LockedPackage& package,
                                                 const std::vector<Requirement>& published) {
   std::vector<Requirement> requirements;

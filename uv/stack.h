@@ -22,6 +22,8 @@ struct UvStack {
   /// Whether only the extras and groups in `locked.sections.gpu` get this package's locked build.
   bool is_kept_from_cpu_sections(std::string_view name) const;
   const Metadata* metadata(std::string_view name) const;
+  /// The index that a vendor's build is from.
+  Index vendors_index(const LockedPackage& package) const;
   /// Those of the group's frameworks that its targets get.
   std::vector<const Requirement*> frameworks() const;
 };

@@ -24,8 +24,8 @@ TableRows target_rows(const Lock& lock) {
 
 std::string version_cell(const LockedPackage* package) {
   if (package == nullptr) return "-";
-  const bool is_wheel = package->is_index_wheel();
-  return package->version.to_string() + (is_wheel ? "" : " (" + to_string(package->source) + ")");
+  const std::string origin = package->is_index_wheel() ? package->vendor : to_string(package->source);
+  return package->version.to_string() + (origin.empty() ? "" : " (" + origin + ")");
 }
 
 TableRows version_rows(const Lock& lock) {
@@ -74,6 +74,7 @@ Json shown_package(const LockedPackage& package) {
                        {"version", package.version.to_string()},
                        {"source", to_string(package.source)},
                        {"index", text_or_null(package.index)},
+                       {"vendor", text_or_null(package.vendor)},
                        {"url", text_or_null(package.url)},
                        {"sha256", text_or_null(package.sha256)},
                        {"gpu", shown_facts(package.gpu)},

@@ -11,7 +11,8 @@ std::string compute_file_digest(HttpClient& http, const PublishedFile& file, Rep
   const bool is_tarball = file.name.ends_with(".tar.gz");
   Sha256 digest;
   std::optional<LongSha> other;
-  if (!file.other_digest.empty()) other.emplace(file.other_digest.substr(0, file.other_digest.find('=')));
+  if (!file.other_digest.empty() && !file.has_rival_hashes())
+    other.emplace(file.other_digest.substr(0, file.other_digest.find('=')));
   std::uint64_t size = 0;
   SourceDownload tarball;
   std::string tail;
@@ -27,7 +28,8 @@ std::string compute_file_digest(HttpClient& http, const PublishedFile& file, Rep
     digest.add(bytes);
     if (other) other->add(bytes);
     if (size >> 20 != (size + bytes.size()) >> 20) {
-      reporter.status(fmt::format("Computing the hash of {}, which its index omits ({})", file.name,
+      reporter.status(fmt::format("Computing the hash of {}, which its index {} ({})", file.name,
+                                  file.has_rival_hashes() ? "gives in several ways" : "omits",
                                   size_in_words(size)));
     }
     size += bytes.size();
@@ -39,13 +41,15 @@ std::string compute_file_digest(HttpClient& http, const PublishedFile& file, Rep
   const int status = http.fetch({.url = file.url, .on_data = add}).status;
   reporter.status("");
   if (status != 200) throw status_error(file.url, status);
-  if (const std::string found = other ? other->finish() : ""; found != file.other_digest) {
+  std::string sha256 = digest.finish();
+  if (const std::string found = other ? other->finish() : sha256;
+      !file.other_digest.empty() && file.other_digest.find(found) == std::string::npos) {
     throw Error(fmt::format("{} has the wrong hash: it has {}, and the index says {}", file.url, found,
                             file.other_digest));
   }
   if (is_tarball) checking([&] { tarball.files(); });
   if (file.is_wheel() || file.name.ends_with(".zip")) checking([&] { locate_zip_directory(tail, size); });
-  return digest.finish();
+  return sha256;
 }
 
 }  // namespace gpustack

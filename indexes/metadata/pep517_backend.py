@@ -61,7 +61,9 @@ def pose_as_target(target: dict[str, str]) -> None:
         FORCE_CUDA="1",
     )
     if target["torch"]:
-        importlib.import_module("torch_stand_in").install(target["torch"], target["cuda"], str(toolkit), HERE)
+        importlib.import_module("torch_stand_in").install(
+            target["torch"], target["cuda"], str(toolkit), target["gpus"], HERE
+        )
 
 
 def real_backend() -> Any:

@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "base/toml/value.h"
-#include "indexes/metadata/build_system.h"
 #include "platforms/frameworks.h"
 #include "resolver/catalog.h"
 #include "specs/file_name.h"
@@ -90,14 +89,6 @@ bool pins_makers_torch(const SourceFiles& files, const std::string& text) {
          });
 }
 
-/// Empty when it is beyond us.
-std::string backend_of(const SourceFiles& files) {
-  const Outcome<std::string> backend = outcome_of<std::string>([&] {
-    return replace_all(read_build_system(files.pyproject.value_or(""), "pyproject.toml").backend, "\n", " ");
-  });
-  return std::holds_alternative<std::string>(backend) ? std::get<std::string>(backend) : "";
-}
-
 class SdistDownload {
  public:
   SdistDownload(PublishedFile sdist, bool may_stop) : sdist_(std::move(sdist)), may_stop_(may_stop) {}
@@ -122,8 +113,7 @@ class SdistDownload {
     const std::string text = static_metadata(files_, version)
                                  .value_or(fmt::format("Metadata-Version: 1.0\nName: {}\nVersion: {}\n",
                                                        release ? release->first : "", version));
-    return fmt::format("{}{}Build-Backend: {}\n", files_.survey ? survey_field(*files_.survey) : "",
-                       published_fields(text), backend_of(files_));
+    return (files_.survey ? survey_field(*files_.survey) : "") + published_fields(text);
   }
 
  private:

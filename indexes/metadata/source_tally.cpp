@@ -18,6 +18,8 @@ namespace {
 constexpr std::uint64_t largest_read_source = 4'000'000;
 constexpr std::size_t most_script_bytes = 16'000'000;
 constexpr std::size_t longest_switch_line = 400;
+constexpr std::size_t longest_address = 400;
+constexpr std::string_view switch_letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
 
 std::string_view signs_text() { return embedded_content(indexes_files(), "metadata/source_signs.toml"); }
 
@@ -47,9 +49,8 @@ void add_included_libraries(std::string_view code, std::set<std::string>& librar
 
 /// The first word of capitals in `text`, if it is the name of a switch.
 std::string_view switch_named_in(std::string_view text) {
-  constexpr std::string_view letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
-  text.remove_prefix(std::min(text.find_first_of(letters), text.size()));
-  const std::string_view name = text.substr(0, text.find_first_not_of(letters));
+  text.remove_prefix(std::min(text.find_first_of(switch_letters), text.size()));
+  const std::string_view name = text.substr(0, text.find_first_not_of(switch_letters));
   const bool is_switch = std::ranges::any_of(source_signs().at("switches").children,
                                              [&](const TomlValue& end) { return name.ends_with(end.text); });
   return is_switch ? name : "";
@@ -82,12 +83,38 @@ void add_switches(std::string_view scripts, SourceSurvey& survey) {
   sort_unique(survey.cmake_options);
 }
 
+/// SD_CUDA, where the instructions say -DSD_CUDA=ON. The option itself is often a vendored project's.
+std::string cuda_option_described_in(std::string_view text) {
+  for (std::size_t at = text.find("-D"); at != text.npos; at = text.find("-D", at + 1)) {
+    const std::string_view rest = text.substr(at + 2, longest_switch_line);
+    const std::string_view name = rest.substr(0, rest.find_first_not_of(switch_letters));
+    if (name.ends_with("_CUDA") && lower(rest.substr(name.size(), 3)) == "=on") return std::string(name);
+  }
+  return {};
+}
+
 /// A pyproject.toml that cannot be read is for the build to complain of.
 std::vector<std::string> declared_tools(const std::optional<std::string>& pyproject) {
   const auto system =
       outcome_of<BuildSystem>([&] { return read_build_system(pyproject.value_or(""), "pyproject.toml"); });
   const BuildSystem* read = std::get_if<BuildSystem>(&system);
   return read != nullptr ? transformed(read->requirements, hide_credentials) : std::vector<std::string>();
+}
+
+/// The address that a placeholder's backend would download from, which may be empty. Nothing for any other.
+std::optional<std::string> index_of_placeholder(const std::string& pyproject) {
+  using Address = std::optional<std::string>;
+  if (!has_sign(pyproject, "placeholder-backends")) return std::nullopt;
+  const Outcome<Address> address = outcome_of<Address>([&]() -> Address {
+    const std::string backend = read_build_system(pyproject, "pyproject.toml").backend;
+    if (!contains(source_signs().strings_at("placeholder-backends"), backend)) return std::nullopt;
+    const TomlValue root = parse_toml(pyproject, "pyproject.toml");
+    const TomlValue* url = root.find_path({"tool", split(backend, '.').front(), "index_url"});
+    std::string text = url != nullptr ? without_secrets(trim(url->text)) : "";
+    while (text.ends_with('/')) text.pop_back();
+    return text.size() <= longest_address ? text : "";
+  });
+  return std::holds_alternative<Address>(address) ? std::get<Address>(address) : std::nullopt;
 }
 
 }  // namespace
@@ -98,9 +125,12 @@ void SourceTally::add(const std::string& path, std::uint64_t size, const std::fu
   static const PathPatterns code{source_signs().strings_at("headers-in")};
   if (ignored.matches(path)) return;
   members_.add(path, size);
+  has_placeholder_file_ |= path == source_signs().at("placeholder-file").text;
   if (size > largest_read_source || !MemberTally::is_built(path)) return;
   if (path == "pyproject.toml") {
     pyproject_ = read();
+  } else if (path == "PKG-INFO" || path == "README.md") {
+    if (described_option_.empty()) described_option_ = cuda_option_described_in(read());
   } else if (scripts.matches(path) && (path.starts_with("build_tools/") || !contains(path, '/'))) {
     if (scripts_.size() < most_script_bytes) scripts_ += "\n" + with_unix_line_ends(read());
   } else if (code.matches(path)) {
@@ -113,6 +143,11 @@ void SourceTally::add(const std::string& path, std::uint64_t size, const std::fu
 SourceSurvey SourceTally::survey() const {
   const FileSurvey files = members_.survey();
   const std::string pyproject = pyproject_.value_or("");
+  if (const auto address = index_of_placeholder(pyproject))
+    return {.is_placeholder = true, .placeholder_for = *address};
+  if ((has_placeholder_file_ && has_sign(scripts_, "placeholder-with-file")) ||
+      has_sign(scripts_, "runs-pip"))
+    return {.is_placeholder = true};
   SourceSurvey survey{.has_cuda_sources = files.cuda_sources > 0, .is_empty = files.is_empty};
   if (scripts_.empty() && !has_sign(pyproject, "compiling-settings")) return survey;
 
@@ -134,10 +169,14 @@ SourceSurvey SourceTally::survey() const {
     if (has_sign(all, tool) && !contains(survey.tools, tool.key)) survey.tools.push_back(tool.key);
   }
   add_switches(scripts_, survey);
-  // Any other question needs the GPU itself.
-  survey.asks_for_gpu = survey.has_cuda_sources && survey.variables.empty() &&
-                        scripts_.find(gpu_question) != std::string::npos &&
-                        replace_all(scripts_, gpu_question, "").find("torch.cuda.") == std::string::npos;
+  if (survey.cmake_options.empty() && survey.variables.empty() && !described_option_.empty())
+    survey.cmake_options = {described_option_ + "=ON"};
+  // Any question but these two needs the GPU itself.
+  survey.asks_for_gpu =
+      survey.has_cuda_sources && survey.variables.empty() &&
+      scripts_.find(gpu_question) != std::string::npos &&
+      replace_all(replace_all(scripts_, gpu_question, ""), "torch.cuda.get_device_capability", "")
+              .find("torch.cuda.") == std::string::npos;
   return survey;
 }
 

@@ -25,8 +25,10 @@ class SourceTally {
   std::optional<std::string> pyproject_;
   /// All the build scripts, one after another.
   std::string scripts_;
+  std::string described_option_;
   std::set<std::string> libraries_;
   bool compiles_at_run_time_ = false;
+  bool has_placeholder_file_ = false;
 };
 
 SourceSurvey survey_folder(const fs::path& folder);

@@ -6,6 +6,7 @@ scripts commonly use, so that one which needs more fails, and then gets the real
 
 from __future__ import annotations
 
+import re
 import sys
 import types
 from pathlib import Path
@@ -30,15 +31,23 @@ def build_extension() -> Any:
     return type("BuildExtension", (build_ext,), {"with_options": classmethod(lambda cls, **_: cls)})
 
 
-def install(version: str, cuda: str, cuda_home: str, folder: Path) -> None:
+def install(version: str, cuda: str, cuda_home: str, gpus: str, folder: Path) -> None:
     """`folder` must be on sys.path."""
     info = folder / f"torch-{version}.dist-info"
     info.mkdir(exist_ok=True)
-    (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: torch\nVersion: {version}\n", encoding="utf-8")
+    (info / "METADATA").write_text(
+        f"Metadata-Version: 2.1\nName: torch\nVersion: {version}\n", encoding="utf-8"
+    )
 
     add_module("torch", __version__=version, __file__=__file__, compiled_with_cxx11_abi=lambda: True)
     add_module("torch.version", __version__=version, cuda=cuda, hip=None)
-    add_module("torch.cuda", is_available=lambda: False, device_count=lambda: 0)
+    capability = tuple(int(number) for number in re.findall(r"\d+", gpus)[:2])
+    add_module(
+        "torch.cuda",
+        is_available=lambda: False,
+        device_count=lambda: 0,
+        get_device_capability=lambda *_, **__: capability,
+    )
     add_module("torch._C", _GLIBCXX_USE_CXX11_ABI=True)
     add_module("torch.__config__", parallel_info=lambda: "ATen parallel backend: OpenMP")
     add_module("torch.utils", cmake_prefix_path=str(folder))

@@ -61,6 +61,7 @@ void write_locked_package(LockLines& lines, const LockedPackage& package, const 
   if (package.file_name != url_file_name(package.url)) lines.string("filename", package.file_name);
   lines.string("sha256", package.sha256);
   if (package.size != 0) lines.raw("size", std::to_string(package.size));
+  lines.flag("lacks-label-inside", package.lacks_label_inside);
   lines.string("recipe-digest", package.recipe_digest);
   lines.string("recipe-pin", package.recipe_pin);
   if (package.survey) lines.raw("survey", package.survey->to_toml());

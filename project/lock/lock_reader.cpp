@@ -55,6 +55,7 @@ LockedPackage read_locked_package(const TomlValue& table, const fs::path& root) 
                         .vendor = table.string_or("vendor"),
                         .url = absolute_url(table.string_or("url"), root),
                         .sha256 = table.string_or("sha256"),
+                        .lacks_label_inside = table.boolean_or("lacks-label-inside", false),
                         .dependencies = table.strings_at("dependencies"),
                         .added = table.strings_at("added"),
                         .stands_in_for = table.strings_at("stands-in-for"),

@@ -15,6 +15,18 @@
 namespace gpustack {
 namespace {
 
+void link_neighbours(fs::path from, fs::path to, int levels) {
+  for (; levels > 0; --levels) {
+    from = from.parent_path();
+    to = to.parent_path();
+    for (const fs::path& neighbour : fs::directory_iterator(from)) {
+      // Git would take the copy for the repository's working tree, and may write that down.
+      if (neighbour.filename() != ".git" && !exists(symlink_status(to / neighbour.filename())))
+        create_symlink(neighbour, to / neighbour.filename());
+    }
+  }
+}
+
 struct StepPerformer {
   HttpClient& http;
   BuildLog& log;
@@ -59,12 +71,18 @@ struct StepPerformer {
         copy_symlink(action.from / file, action.to / file);
       }
     }
+    link_neighbours(canonical(action.from), action.to, action.levels_around);
+    return 0;
+  }
+
+  int operator()(const WriteAction& action) const {
+    write_file(action.to, action.content);
     return 0;
   }
 
   int operator()(const EditAction& action) const {
     // Starting from a copy of the original makes it safe to do again.
-    const fs::path originals = action.source.string() + ".original";
+    const fs::path originals = action.source.string() + ".gpu-stack-original";
     std::map<std::string, std::string> texts;
     for (const SourceEdit& edit : action.edits) {
       if (!exists(originals / edit.file) && exists(action.source / edit.file)) {

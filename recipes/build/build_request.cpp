@@ -25,13 +25,17 @@ BuildSituation BuildRequest::situation(std::string toolkit) const {
 }
 
 Placeholders BuildRequest::placeholders() const {
-  return {{"architectures", architecture_setting(recipe.architectures, code)},
-          {"cmake_architectures", architecture_setting({.format = "{sm}-real"}, code)},
-          {"torch_architectures", architecture_setting({.format = "{dotted}"}, code)},
-          {"cpu", identity.cpu},
-          {"cuda_major", std::to_string(identity.cuda.major)},
-          {"python_version", identity.python.to_string()},
-          {"version", identity.version.to_string()}};
+  return {
+      {"architectures", architecture_setting(recipe.architectures, code)},
+      {"cmake_architectures", architecture_setting({.format = "{sm}-real"}, code)},
+      {"torch_architectures", architecture_setting({.format = "{dotted}"}, code)},
+      {"capability",
+       code.empty() ? ""
+                    : replace_all(architecture_setting({.format = "{dotted}"}, {code.front()}), ".", ", ")},
+      {"cpu", identity.cpu},
+      {"cuda_major", std::to_string(identity.cuda.major)},
+      {"python_version", identity.python.to_string()},
+      {"version", identity.version.to_string()}};
 }
 
 }  // namespace gpustack

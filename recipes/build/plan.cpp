@@ -1,11 +1,13 @@
 #include "recipes/build/plan.h"
 
 #include "base/embedded.h"
+#include "base/quoting.h"
 #include "base/text.h"
 #include "base/url.h"
 #include "platforms/fit.h"
 #include "platforms/frameworks.h"
 #include "recipes/build/tool_wheels.h"
+#include "recipes/format/architectures.h"
 #include "recipes/format/toolchain.h"
 #include "system/files.h"
 #include "system/process/git.h"
@@ -25,6 +27,14 @@ VariableChanges cleared_variables() {
   return changes;
 }
 
+/// A folder's path from the project's root, or only its name if it lies outside. Empty for other sources.
+fs::path place_among_neighbours(const BuildRequest& request) {
+  if (request.source.kind != RecipeSource::Kind::folder || !request.source.is_users) return {};
+  const fs::path folder = weakly_canonical(request.project_root / request.source.location);
+  const fs::path inside = folder.lexically_relative(weakly_canonical(request.project_root));
+  return *inside.begin() == ".." || inside == "." ? folder.filename() : inside;
+}
+
 class BuildPlanner {
  public:
   BuildPlanner(const BuildRequest& request, const BuildSetup& setup)
@@ -37,6 +47,7 @@ class BuildPlanner {
         values_(request.placeholders()) {}
 
   BuildPlan plan() {
+    for (const fs::path& name : place_among_neighbours(request_)) plan_.source /= name;
     add_placeholders();
     // First what is quick and likely to fail: an edit that does not apply should cost no downloads of tools.
     add({"create the build environment",
@@ -46,6 +57,9 @@ class BuildPlanner {
     add_edits();
     add_locked_packages();
     add_tools();
+    if (steers_nvcc())
+      add({"install the build tools",
+           WriteAction{nvcc_script(), embedded_content(recipes_files(), "build/nvcc_for_target.py")}});
     plan_.preparations = plan_.steps.size();
     for (const RecipeStep& step : request_.recipe.steps) {
       if (step.when.holds(situation_)) add_recipe_step(step);
@@ -57,6 +71,12 @@ class BuildPlanner {
  private:
   void add(BuildStep step) { plan_.steps.push_back(std::move(step)); }
   std::string fill(const std::string& text) const { return fill_placeholders(text, values_); }
+
+  /// torch's extension builder takes no notice of TORCH_CUDA_ARCH_LIST where a script names architectures.
+  bool steers_nvcc() const {
+    return request_.recipe.is_general && request_.recipe.links_torch && request_.recipe.needs_toolkit();
+  }
+  fs::path nvcc_script() const { return plan_.work / "nvcc_for_target.py"; }
 
   void add_placeholders() {
     values_.insert({{"build", (plan_.work / "build").string()},
@@ -88,7 +108,9 @@ class BuildPlanner {
     const RecipeSource& source = request_.source;
     const fs::path local = request_.project_root / source.location;
     if (source.kind == RecipeSource::Kind::folder) {
-      add({"copy the source", CopyAction{local, plan_.source}});
+      const fs::path place = place_among_neighbours(request_);
+      add({"copy the source",
+           CopyAction{local, plan_.source, static_cast<int>(std::distance(place.begin(), place.end()))}});
     } else if (source.kind == RecipeSource::Kind::archive && source.is_local()) {
       add({"unpack the source", UnpackAction{local, plan_.source, source.sha256}});
     } else if (request_.bundle) {
@@ -170,6 +192,11 @@ class BuildPlanner {
     if (setup_.toolkit.version >= MajorMinor{12, 8} && std::ranges::any_of(request_.targets, lacks_zstandard))
       changes["NVCC_APPEND_FLAGS"] = "--compress-mode=speed";
     changes["CUDACXX"] = (toolkit / "bin/nvcc").string();
+    if (steers_nvcc()) {
+      changes["PYTORCH_NVCC"] =
+          shell_words({python_, "-I", nvcc_script().string(),
+                       architecture_setting({.separator = ","}, request_.code), *changes["CUDACXX"]});
+    }
     prepend_search_path(changes, "PATH", toolkit / "bin");
     // CUDA 13 moved Thrust and CUB to where only nvcc looks.
     if (request_.recipe.is_general && setup_.toolkit.version.major >= 13)

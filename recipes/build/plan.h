@@ -26,6 +26,13 @@ struct UnpackAction {
 struct CopyAction {
   fs::path from;
   fs::path to;
+  /// So many folders above `to` get links to what lies in those above `from`, for paths such as ../common.
+  int levels_around = 0;
+};
+
+struct WriteAction {
+  fs::path to;
+  std::string_view content;
 };
 
 /// Their placeholders are filled.
@@ -43,7 +50,7 @@ struct LinkAction {
 struct BuildStep {
   /// "fetch the source". Several steps in a row may share one.
   std::string name;
-  std::variant<Process, DownloadAction, UnpackAction, CopyAction, EditAction, LinkAction> action;
+  std::variant<Process, DownloadAction, UnpackAction, CopyAction, WriteAction, EditAction, LinkAction> action;
 };
 
 /// All that a build will do. `--dry-run` prints it, and the runner follows it.

@@ -51,11 +51,13 @@ class StepDescriber {
     return {fmt::format("# copy {} to {}", copy.from.string(), copy.to.string())};
   }
 
+  ShellLines operator()(const WriteAction& write) const { return {"# write " + write.to.string()}; }
+
   ShellLines operator()(const EditAction& action) const {
     ShellLines lines;
     for (const SourceEdit& edit : action.edits) {
-      lines.push_back(fmt::format("# in {}, replace {} with {}", edit.file, double_quoted(edit.find),
-                                  double_quoted(edit.replace)));
+      lines.push_back(fmt::format("# in {}, replace {}{} with {}", edit.file, edit.is_optional ? "any " : "",
+                                  double_quoted(edit.find), double_quoted(edit.replace)));
     }
     return lines;
   }

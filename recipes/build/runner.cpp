@@ -75,7 +75,9 @@ class BuildRun {
 
   void run_steps(std::size_t done, HttpClient& http) const {
     std::vector<KnownCure> cures = request_.recipe.cures;
-    append(cures, known_toolchain().cures);
+    for (const KnownCure& cure : known_toolchain().cures) {
+      if (find_by(cures, &KnownCure::sign, cure.sign) == nullptr) cures.push_back(cure);
+    }
     BuildLog log(log_path_, cures, reporter_);
     const auto commands = describe_plan(plan_);
     for (std::size_t at = done; at < plan_.steps.size(); ++at) {

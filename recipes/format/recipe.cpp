@@ -127,6 +127,7 @@ void parse_recipe_procedure(const TomlValue& root, Recipe& recipe) {
                          "python_version",
                          "version",
                          "cpu",
+                         "capability",
                          "cmake_architectures",
                          "torch_architectures"};
   for (const std::string& library : recipe.libraries) {

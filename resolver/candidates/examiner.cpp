@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "platforms/cuda_libraries.h"
-#include "platforms/package_rules.h"
 #include "resolver/candidates/ranking.h"
 
 namespace gpustack {
@@ -30,15 +29,6 @@ bool has_only_sdist(const Package& package, const Candidate& candidate, const Bu
   if (candidate.form == Candidate::Form::recipe)
     return candidate.listing != nullptr && !recipe_requirements(package, candidate);
   return candidate.form == Candidate::Form::published && !build.file.is_wheel() && !build.sibling_wheel;
-}
-
-/// Its metadata is a wheel's, which does not tell the sdist's backend. A stub is little more than a licence.
-bool may_hide_stub(const Build& build) {
-  return build.sibling_wheel && build.file.size != 0 && build.file.size < 32'000;
-}
-
-Rejection rejection_of_stub() {
-  return {Rejection::Kind::stub, "is a placeholder that downloads a wheel from its maker"};
 }
 
 }  // namespace
@@ -102,8 +92,8 @@ std::unique_ptr<Build> Examiner::choose_file(const Package& package, const Candi
   auto build = std::make_unique<Build>();
   if (package.direct != nullptr && package.direct->wheel) build->file = *package.direct->wheel;
   files_.choose(package, candidate, *build);
-  if (package.has_stubs && !build->rejection && !build->file.is_wheel())
-    build->rejection = rejection_of_stub();
+  if (candidate.version <= package.newest_placeholder && !build->rejection && !build->file.is_wheel())
+    build->rejection = rejection_of_placeholder();
   if (!build->rejection) judge_.judge_unread(package, candidate, *build);
   fall_back_to_pure_wheel(package, candidate, *build);
   return build;
@@ -134,9 +124,7 @@ void Examiner::adopt_metadata(const Package& package, const Candidate& candidate
   }
   const bool is_declared = &metadata == declared_metadata(package.project_of(candidate), candidate.version);
   build.is_unprepared = has_only_sdist(package, candidate, build) && !metadata.is_static && !is_declared;
-  if (is_stub(package, metadata, build.is_unprepared)) {
-    build.rejection = rejection_of_stub();
-  } else if (build.is_unprepared) {
+  if (build.is_unprepared) {
     build.metadata = &unprepared;
   } else if (!is_declared) {
     build.rejection = check_metadata(package, candidate, build);
@@ -146,12 +134,6 @@ void Examiner::adopt_metadata(const Package& package, const Candidate& candidate
     judge_.judge_source(package, candidate, SourceSurvey::parse(metadata.survey), build);
 }
 
-/// One whose name tells its CUDA, and that need not be run, is locked with a warning instead.
-bool Examiner::is_stub(const Package& package, const Metadata& of_sdist, bool must_be_run) const {
-  return is_stub_backend(of_sdist.build_backend) && !request_.assume_fit.covers(package.name) &&
-         (must_be_run || !mentions_cuda_major(package.name));
-}
-
 void Examiner::start_inspecting(const Build& build) const {
   if (build.is_unprepared) catalog_.start_preparing(build.file, target_.platform.python);
   if (build.sibling_wheel && build.file.size <= small_sdist_size) catalog_.metadata(build.file);
@@ -159,15 +141,12 @@ void Examiner::start_inspecting(const Build& build) const {
 
 bool Examiner::must_inspect(const Package& package, const Candidate& candidate, const Build& build,
                             bool is_beside_gpu) const {
-  return !build.is_inspected && (build.is_unprepared || may_hide_stub(build) ||
-                                 judge_.must_read(package, candidate, build, is_beside_gpu));
+  return !build.is_inspected &&
+         (build.is_unprepared || judge_.must_read(package, candidate, build, is_beside_gpu));
 }
 
 void Examiner::inspect(const Package& package, const Candidate& candidate, Build& build, bool is_beside_gpu) {
   if (build.is_unprepared) prepare(package, candidate, build);
-  if (may_hide_stub(build) &&
-      is_stub(package, await_answer(catalog_, [&] { return catalog_.metadata(build.file); }), false))
-    build.rejection = rejection_of_stub();
   if (!build.rejection) judge_.read_and_judge(package, candidate, build, is_beside_gpu);
   fall_back_to_pure_wheel(package, candidate, build);
   build.is_inspected = true;

@@ -44,7 +44,6 @@ class Examiner {
   void inspect(const Package& package, const Candidate& candidate, Build& build, bool is_beside_gpu);
 
  private:
-  bool is_stub(const Package& package, const Metadata& of_sdist, bool must_be_run) const;
   void prepare(const Package& package, const Candidate& candidate, Build& build) const;
   void fall_back_to_pure_wheel(const Package& package, const Candidate& candidate, Build& build);
   const Metadata* declared_metadata(const std::string& project, const Version& version) const;

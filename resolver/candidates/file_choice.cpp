@@ -45,6 +45,7 @@ void FileChooser::choose(const Package& package, const Candidate& candidate, Bui
   if (candidate.form == Candidate::Form::recipe) {
     std::erase_if(files, [](const PublishedFile& file) { return file.is_wheel(); });
   }
+  if (listing.is_fall_back) std::erase_if(files, std::not_fn(&PublishedFile::is_wheel));
   if (files.empty()) {
     build.rejection = Rejection{Rejection::Kind::stray, ""};
     return;

@@ -62,6 +62,10 @@ bool has_nightlies(const Package& package) {
 
 }  // namespace
 
+Rejection rejection_of_placeholder() {
+  return {Rejection::Kind::placeholder, "is a placeholder for a wheel that its maker publishes elsewhere"};
+}
+
 bool has_kernels_elsewhere(const Package& package, const Build& build) {
   if (!build.facts || build.metadata == nullptr) return false;
   const auto is_special = [](const Architecture& code) { return code.suffix == 'a'; };
@@ -96,7 +100,8 @@ void GpuJudge::judge_unread(const Package& package, const Candidate& candidate, 
   }
 
   const std::string label = candidate.version.local();
-  if (package.releases) {
+  // The tables are of the usual builds, and a fall-back may have the same version.
+  if (package.releases && !candidate.is_fall_back()) {
     const std::string variant = variant_cuda(label)            ? label
                                 : candidate.listing != nullptr ? candidate.listing->variant
                                                                : "";
@@ -114,6 +119,11 @@ void GpuJudge::judge_unread(const Package& package, const Candidate& candidate, 
 
 void GpuJudge::judge_source(const Package& package, const Candidate& candidate, SourceSurvey survey,
                             Build& build) const {
+  if (survey.is_placeholder && !assumes_fit(package) && package.direct == nullptr) {
+    build.rejection = rejection_of_placeholder();
+    build.survey = std::move(survey);
+    return;
+  }
   const bool is_own_recipe = candidate.form == Candidate::Form::recipe;
   if (is_own_recipe && !package.recipe->is_general) return;
   build.compiles_at_run_time = survey.compiles_at_run_time;

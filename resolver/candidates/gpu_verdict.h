@@ -4,6 +4,8 @@
 
 namespace gpustack {
 
+Rejection rejection_of_placeholder();
+
 /// Its own kernels are each for one GPU, and it pins another part of itself, which may have the general ones.
 bool has_kernels_elsewhere(const Package& package, const Build& build);
 

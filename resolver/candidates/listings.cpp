@@ -1,5 +1,5 @@
-// Finds the index pages that a package's candidates come from: the user's indexes in uv's order, the
-// vendors', and one page for each CUDA variant of PyTorch's index.
+// Finds the index pages that a package's candidates come from: the user's indexes in uv's order, and the
+// vendors'.
 
 #include "resolver/candidates/listings.h"
 
@@ -16,32 +16,48 @@ std::string_view parent_folder(std::string_view url) {
 }
 
 /// A nightly is wanted off its channel only by its version.
-bool names_a_nightly(const Request& request) {
-  const auto is_nightly = [](const Requirement& requirement) {
+bool names_a_nightly(const Request& request, const VendorIndex& vendor) {
+  const auto is_nightly = [&](const Requirement& requirement) {
     const auto pin = requirement.specifiers.pinned();
-    const Framework* framework = pin && pin->is_development() ? find_framework(requirement.name) : nullptr;
-    return framework != nullptr && !framework->vendor.empty();
+    return pin && pin->is_development() && vendor.supplies(requirement.name, "");
   };
   return std::ranges::any_of(request.requirements, is_nightly) ||
          std::ranges::any_of(request.constraints, is_nightly) ||
          std::ranges::any_of(request.overrides, is_nightly);
 }
 
-/// The target's variant first, then the others of its CUDA major and of the one before, newest first.
-std::vector<MajorMinor> variants_for(MajorMinor cuda) {
-  std::vector<MajorMinor> variants = {cuda};
-  for (const MajorMinor known : known_variants()) {
-    if (known != cuda && known.major <= cuda.major && known.major >= cuda.major - 1) {
-      variants.insert(variants.begin() + 1, known);
-    }
-  }
-  return variants;
+std::vector<VendorFolder> folders_to_ask(const VendorIndex& vendor, const std::set<Version>& releases,
+                                         const Request& request, const Target& target) {
+  const bool has_nightlies = !vendor.nightly_path.empty();
+  const std::vector<MajorMinor> variants =
+      has_nightlies && target.nightly ? std::vector{target.cuda} : vendor.variants_for(target.cuda);
+  std::vector<VendorFolder> folders;
+  if (has_nightlies && (target.nightly || names_a_nightly(request, vendor)))
+    folders = transformed(variants, [&](MajorMinor cuda) { return vendor.nightly_folder(cuda); });
+  append(folders, vendor.folders(variants, releases));
+  return folders;
+}
+
+/// What to ask a vendor for, if it is this package's fall-back and there is cause.
+std::optional<std::set<Version>> releases_to_ask(const VendorIndex& vendor, const Package& package,
+                                                 const std::string& project, const Request& request) {
+  std::optional<std::set<Version>> releases;
+  if (const auto lack = request.lacks.find(package.name);
+      lack != request.lacks.end() && vendor.is_fall_back_for(project, lack->second.placeholder_for))
+    releases = lack->second.releases;
+  // No default index has a version with a label.
+  const Preference* old = package.preference;
+  if (old != nullptr && vendor.is_fall_back_for(project, "") &&
+      (old->index.starts_with(vendor.index.url) || !old->version.local().empty()))
+    (releases ? *releases : releases.emplace()).insert(old->version.without_local());
+  return releases;
 }
 
 class ListingFinder {
  public:
-  ListingFinder(const Request& request, const Target& target, Catalog& catalog, PageFailure& failure)
-      : request_(request), target_(target), catalog_(catalog), failure_(failure) {}
+  ListingFinder(const Package& package, const Request& request, const Target& target, Catalog& catalog,
+                PageFailure& failure)
+      : package_(package), request_(request), target_(target), catalog_(catalog), failure_(failure) {}
 
   /// Asks for all the pages before it looks at any, so that they arrive together.
   void add_project(const Listing& project) {
@@ -65,16 +81,7 @@ class ListingFinder {
       break;
     }
     for (const Index& index : request_.find_links) add(project, index);
-    for (const VendorIndex& vendor : request_.vendors) {
-      if (vendor.has_variants) {
-        if (project.framework != nullptr && project.framework->vendor == vendor.index.name)
-          add_variants(project, vendor);
-      } else if (contains(vendor.packages, project.project)) {
-        Listing listing = project;
-        listing.vendor = vendor.index.name;
-        add(listing, vendor.index);
-      }
-    }
+    for (const VendorIndex& vendor : request_.vendors) add_vendor(project, vendor);
   }
 
   std::deque<Listing> found;
@@ -82,27 +89,24 @@ class ListingFinder {
   std::string empty_index;
 
  private:
-  void add_variants(const Listing& project, const VendorIndex& vendor) {
-    const auto add_variant = [&](MajorMinor cuda, Channel channel) {
-      const bool nightly = channel == Channel::nightly;
+  void add_vendor(const Listing& project, const VendorIndex& vendor) {
+    const auto releases = releases_to_ask(vendor, package_, project.project, request_);
+    if ((!releases && !vendor.packages.matches(project.project)) || !vendor.serves(target_)) return;
+    for (const VendorFolder& folder :
+         folders_to_ask(vendor, releases.value_or(std::set<Version>()), request_, target_)) {
       Listing listing = project;
-      listing.variant = variant_name(cuda);
-      listing.vendor = fmt::format("{}{}-{}", vendor.index.name, nightly ? "-nightly" : "", listing.variant);
-      listing.is_nightly = nightly;
-      add(listing, variant_index(vendor, cuda, channel));
-    };
-    if (target_.nightly) add_variant(target_.cuda, Channel::nightly);
-    const bool other_nightlies = !target_.nightly && names_a_nightly(request_);
-    for (const MajorMinor cuda : variants_for(target_.cuda)) {
-      if (other_nightlies) add_variant(cuda, Channel::nightly);
-      if (!target_.nightly || cuda == target_.cuda) add_variant(cuda, Channel::stable);
+      listing.variant = folder.variant;
+      listing.vendor = folder.index.name;
+      listing.is_nightly = folder.is_nightly;
+      listing.is_fall_back = releases.has_value();
+      add(listing, folder.index, &vendor);
     }
   }
 
-  const ProjectPage* add(Listing listing, const Index& index) {
+  const ProjectPage* add(Listing listing, const Index& index, const VendorIndex* vendor = nullptr) {
     const Answer<ProjectPage> answer = catalog_.page(index, listing.project);
     if (answer.failure != nullptr && (failure_.error == nullptr || failure_.is_unreachable)) {
-      failure_ = {answer.failure, answer.is_unreachable, index.is_built_in};
+      failure_ = {answer.failure, answer.is_unreachable, index.is_built_in ? vendor : nullptr};
     }
     is_whole = is_whole && answer.value != nullptr;
     if (answer.value != nullptr && !answer.value->versions().empty()) {
@@ -113,6 +117,7 @@ class ListingFinder {
     return answer.value;
   }
 
+  const Package& package_;
   const Request& request_;
   const Target& target_;
   Catalog& catalog_;
@@ -155,7 +160,8 @@ void list_candidates(Package& package) {
     candidates.reserve(candidates.size() + versions.size());
     for (std::size_t release = 0; release < versions.size(); ++release) {
       candidates.push_back({versions[release], Candidate::Form::published, &listing, release});
-      if (recipe != nullptr && recipe->builds_sdist && recipe->versions.contains(versions[release])) {
+      if (recipe != nullptr && recipe->builds_sdist && !listing.is_fall_back &&
+          recipe->versions.contains(versions[release])) {
         candidates.push_back({versions[release], Candidate::Form::recipe, &listing, release});
       }
     }
@@ -178,23 +184,17 @@ bool gather_candidates(Package& package, const Request& request, const Target& t
     package.candidates.push_back({package.direct->metadata.version, Candidate::Form::direct});
     return true;
   }
-  ListingFinder finder(request, target, catalog, failure);
+  ListingFinder finder(package, request, target, catalog, failure);
   for (const Listing& project : projects_of(package, request)) finder.add_project(project);
   if (!finder.is_whole) return false;
   package.listings = std::move(finder.found);
   package.empty_index = std::move(finder.empty_index);
   list_candidates(package);
   package.has_cuda_labels = std::ranges::any_of(package.candidates, [](const Candidate& candidate) {
-    return parse_build_label(candidate.version.local()).cuda.has_value();
+    return parse_build_label(candidate.version.local()).cuda || candidate.cuda();
   });
+  package.has_fall_backs = std::ranges::any_of(package.listings, &Listing::is_fall_back);
   return true;
-}
-
-Index variant_index(const VendorIndex& vendor, MajorMinor cuda, Channel channel) {
-  Index index = vendor.index;
-  index.url = with_path_suffix(
-      index.url, fmt::format("{}/{}", channel == Channel::nightly ? "/nightly" : "", variant_name(cuda)));
-  return index;
 }
 
 bool lies_at_channel_root(const PublishedFile& file, const Listing& listing) {

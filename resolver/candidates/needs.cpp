@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "platforms/advice.h"
 #include "platforms/cuda_libraries.h"
+#include "platforms/fit.h"
 #include "platforms/package_rules.h"
 #include "resolver/candidates/signs.h"
 #include "resolver/candidates/torch_ties.h"
@@ -46,6 +47,23 @@ void retarget_own_parts(const std::string& package, int cuda_major, std::vector<
   }
 }
 
+/// Of a package's parts for one GPU each, those for other GPUs are spare, if every target has its own.
+void spare_parts_for_other_gpus(const std::vector<Target>& targets, std::vector<Need>& needs) {
+  const auto is_for = [](const Need& need, const Target& target) {
+    const auto code = architecture_in_name(need.requirement.name);
+    return code && machine_code_runs(*code, target.hardware.capability);
+  };
+  for (const Target& target : targets) {
+    if (std::ranges::none_of(needs, [&](const Need& need) { return is_for(need, target); })) return;
+  }
+  // A part that only some targets can run is no fault for the others.
+  for (Need& need : needs) {
+    need.is_spare |=
+        architecture_in_name(need.requirement.name) &&
+        !std::ranges::all_of(targets, [&](const Target& target) { return is_for(need, target); });
+  }
+}
+
 /// All the rules for a release in one. Those for its very version replace those for every version.
 ScopedRule rule_for_release(const std::vector<ScopedRule>& rules, const Metadata& metadata) {
   ScopedRule exact;
@@ -84,6 +102,7 @@ std::vector<Need> NeedFinder::of_build(const Package& package, const Candidate& 
       return other.name == like && other.marker.evaluate(environment_, extra);
     });
   }
+  spare_parts_for_other_gpus(request_.targets, needs);
   if (!extra.empty()) return needs;
   if (!build.file.name.empty() && !build.file.is_wheel())
     retarget_own_parts(package.name, target_.cuda.major, needs);
@@ -167,7 +186,9 @@ void NeedFinder::add_gpu_needs(const Package& package, const Candidate& candidat
   if (listing != nullptr && !listing->cuda_extra.empty())
     add_declared(declared, listing->cuda_extra, Need::Source::added, needs);
   add_declared(build.declared.requirements, "", Need::Source::added, needs);
-  if (const std::string& partner = advice_on(package.name).same_version_as;
+  const Advice& advice = advice_on(package.name);
+  if (const std::string& partner =
+          request_.with_kernels.contains(package.name) ? advice.kernels_in : advice.same_version_as;
       !partner.empty() && !request_.excluded.contains(partner)) {
     add({.name = partner,
          .specifiers = Specifiers::parse("==" + candidate.version.without_local().to_string())},

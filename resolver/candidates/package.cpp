@@ -13,11 +13,17 @@ bool Candidate::is_cpu_build() const {
   return build && (build->is_pure_stand_in || (build->facts && !build->facts->is_gpu_build));
 }
 
+bool Candidate::lacks_label_inside() const {
+  return build->file.is_wheel() && !version.local().empty() &&
+         build->metadata->version == version.without_local();
+}
+
 std::optional<MajorMinor> Candidate::cuda() const {
   if (build && build->facts) return build->facts->is_gpu_build ? build->facts->cuda : std::nullopt;
-  if (listing == nullptr || listing->framework == nullptr || !listing->framework->per_cuda_minor)
-    return cuda_of_version_label(version.local());
-  return variant_cuda(listing->variant);
+  if (listing != nullptr && listing->framework != nullptr && listing->framework->per_cuda_minor)
+    return variant_cuda(listing->variant);
+  const std::optional<MajorMinor> labelled = cuda_of_version_label(version.local());
+  return labelled || !is_fall_back() ? labelled : variant_cuda(listing->variant);
 }
 
 std::optional<int> Candidate::cuda_major() const {

@@ -33,6 +33,8 @@ struct Listing {
   /// As LockedPackage::vendor.
   std::string vendor;
   bool is_nightly = false;
+  /// A vendor that was asked only because the default index fell short.
+  bool is_fall_back = false;
   /// The CUDA major of everything here, and the extra that makes it so.
   std::optional<int> cuda_major;
   std::string cuda_extra;
@@ -48,8 +50,8 @@ struct Rejection {
     no_file,
     /// It has wheels for other systems or CPUs only.
     other_platform,
-    /// An sdist that only downloads a wheel.
-    stub,
+    /// An sdist that only downloads a wheel, or says where to get one.
+    placeholder,
     unusable,
     // The rest are the GPU rules.
     not_nightly,
@@ -175,8 +177,11 @@ struct Candidate {
   bool is_rejected() const { return build && build->rejection; }
   bool has_metadata() const { return build && build->metadata != nullptr; }
   bool is_from_vendor() const { return listing != nullptr && !listing->vendor.empty(); }
+  bool is_fall_back() const { return listing != nullptr && listing->is_fall_back; }
   bool is_nightly() const { return listing != nullptr && listing->is_nightly; }
   bool is_cpu_build() const;
+  /// As LockedPackage::lacks_label_inside. It must have its metadata.
+  bool lacks_label_inside() const;
   /// What is known so far.
   std::optional<MajorMinor> cuda() const;
   std::optional<int> cuda_major() const;
@@ -192,8 +197,9 @@ struct Package {
   /// The manifest has it under `frameworks`.
   bool is_listed = false;
   bool allows_cpu = false;
-  /// Some release's version has a label such as +cu128.
+  /// Some release has a label such as +cu128, or lies in such a folder.
   bool has_cuda_labels = false;
+  bool has_fall_backs = false;
   bool is_cuda_library = false;
   bool per_cuda_minor = false;
   std::shared_ptr<const RecipeOffer> recipe;
@@ -215,8 +221,10 @@ struct Package {
   bool is_in_play = false;
   /// Some candidate has GPU facts, so its ranking may change as more is learnt.
   bool has_facts = false;
-  /// One of its sdists only downloads a wheel, so none of them is run.
-  bool has_stubs = false;
+  /// The newest of its sdists that was found to be a placeholder. Older ones are taken to be so too.
+  std::optional<Version> newest_placeholder;
+  /// The address that this one names, or empty.
+  std::string placeholder_for;
   /// A spare need names it. It is installed and never loaded, so it is not judged.
   bool is_spare = false;
   /// Some condition asks for symbols.

@@ -30,9 +30,18 @@ struct Tier {
 
 constexpr int cpu_build_distance = 100;
 
+bool takes_any_wheel(const Package& package, const Request& request) {
+  if (!package.has_fall_backs) return false;
+  const auto lack = request.lacks.find(package.name);
+  return lack != request.lacks.end() && lack->second.takes_any_wheel;
+}
+
 Standing standing_of(const Package& package, const Candidate& candidate, const Request& request,
                      const Target& target) {
-  if (is_preferred(package, candidate)) return Standing::locked;
+  // What fell short keeps its release, but gives way to a fall-back.
+  const bool may_give_way =
+      package.has_fall_backs && !candidate.is_fall_back() && request.lacks.contains(package.name);
+  if (is_preferred(package, candidate)) return may_give_way ? Standing::locked_release : Standing::locked;
   if (candidate.is_nightly()) {
     return target.nightly ? Standing::wanted_nightly : Standing::last_resort;
   }
@@ -40,10 +49,12 @@ Standing standing_of(const Package& package, const Candidate& candidate, const R
       floor != request.floors.end() && candidate.version < floor->second)
     return Standing::last_resort;
   // A project that had the CPU build of a release keeps the release.
-  const bool has_label = package.is_known_gpu_package && candidate.is_from_vendor();
-  if (has_label && package.preference != nullptr &&
-      package.preference->version.without_local() == candidate.version.without_local()) {
-    return Standing::locked_release;
+  const bool has_label =
+      (package.is_known_gpu_package && candidate.is_from_vendor()) || candidate.is_fall_back();
+  if (const Preference* old = package.preference; has_label && old != nullptr) {
+    if (old->version.without_local() == candidate.version.without_local() ||
+        (candidate.is_fall_back() && takes_any_wheel(package, request) && !candidate.version.is_prerelease()))
+      return Standing::locked_release;
   }
   const bool avoided = candidate.version.is_prerelease() &&
                        request.prereleases_of(package.project_of(candidate)) != Request::Prereleases::allow;
@@ -65,8 +76,9 @@ std::int64_t newest_recipe_date(const Package& package) {
   return newest;
 }
 
-Delivery delivery_of(const Candidate& candidate, std::int64_t recipe_date) {
-  if (candidate.form == Candidate::Form::recipe) return Delivery::recipe;
+Delivery delivery_of(const Candidate& candidate, std::int64_t recipe_date, bool only_vendors_deliver) {
+  if (candidate.form == Candidate::Form::recipe || (only_vendors_deliver && !candidate.is_from_vendor()))
+    return Delivery::recipe;
   const std::int64_t uploaded = candidate.build ? candidate.build->file.upload_time : 0;
   return uploaded != 0 && uploaded + stale_wheel_seconds < recipe_date ? Delivery::stale_wheel
                                                                        : Delivery::wheel;
@@ -140,12 +152,17 @@ class CudaMatcher {
   std::vector<std::vector<std::uint64_t>> series_;
 };
 
-/// Among builds of one release: the nearest CUDA, the newer one for another major, then the default index.
-std::tuple<int, bool> closeness(const Candidate& candidate, const Target& target) {
+/// Among builds of one release: the nearest CUDA, the newer one for another major, the newest torch, then the
+/// default index. An unlisted package's CPU build is not ruled out, so it comes after its fall-backs.
+std::tuple<bool, int, int, bool> closeness(const Package& package, const Candidate& candidate,
+                                           const Target& target) {
   const MajorMinor cuda = candidate.cuda().value_or(target.cuda);
   const int distance =
       cuda.major == target.cuda.major ? std::abs(cuda.minor - target.cuda.minor) : -cuda.minor;
-  return {distance, candidate.is_from_vendor()};
+  // Labels sort as text, which puts torch29 after torch210.
+  const MajorMinor torch = parse_build_label(candidate.version.local()).torch.value_or(MajorMinor());
+  return {!package.is_known_gpu_package && !candidate.is_fall_back(), distance,
+          -(torch.major * 1000 + torch.minor), candidate.is_from_vendor()};
 }
 
 }  // namespace
@@ -180,11 +197,13 @@ void rank_candidates(Package& package, const Request& request, const Target& tar
   const std::vector<Candidate>& candidates = package.candidates;
   const std::int64_t recipe_date = package.recipe ? newest_recipe_date(package) : 0;
   const bool wants_lowest = request.wants_lowest(package.name);
+  // A package with a recipe of its own has that as a candidate apart.
+  const bool only_vendors_deliver = !package.recipe && takes_any_wheel(package, request);
   CudaMatcher matcher(package, target, wants_lowest);
   std::vector<Tier> tiers(candidates.size());
   for (std::size_t index = 0; index < candidates.size(); ++index) {
     tiers[index].standing = standing_of(package, candidates[index], request, target);
-    tiers[index].delivery = delivery_of(candidates[index], recipe_date);
+    tiers[index].delivery = delivery_of(candidates[index], recipe_date, only_vendors_deliver);
     tiers[index].setback = setback_by_settings(package, candidates[index], request);
     if (follows_cuda(package)) matcher.match(candidates[index], tiers[index]);
   }
@@ -200,7 +219,7 @@ void rank_candidates(Package& package, const Request& request, const Target& tar
     if (tiers[left] != tiers[right]) return tiers[left] < tiers[right];
     if (releases.empty()) return false;
     if (releases[left] != releases[right]) return (releases[left] < releases[right]) == wants_lowest;
-    return closeness(candidates[left], target) < closeness(candidates[right], target);
+    return closeness(package, candidates[left], target) < closeness(package, candidates[right], target);
   };
   if (!std::is_sorted(package.ranking.begin(), package.ranking.end(), is_better)) {
     std::ranges::stable_sort(package.ranking, is_better);

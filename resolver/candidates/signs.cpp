@@ -75,8 +75,9 @@ Reads worth_reading(const Request& request, const Package& package, const Candid
   const PublishedFile& file = build.file;
   const bool needs_gpu_packages = requires_torch(metadata) || names_cuda_library(metadata);
   const bool is_suspect = needs_gpu_packages || package.is_listed || package.has_facts ||
-                          package.was_pinned() || package.has_cuda_labels || metadata.is_classified_as_gpu ||
-                          mentions_gpu(package.name) || request.suspects.contains(package.name) ||
+                          package.was_pinned() || package.has_cuda_labels || candidate.is_fall_back() ||
+                          metadata.is_classified_as_gpu || mentions_gpu(package.name) ||
+                          request.suspects.contains(package.name) ||
                           !advice_on(package.name).gpu_form.empty() ||
                           (is_beside_gpu && package.name.find(torch_name()) != std::string::npos);
   Siblings siblings = find_siblings(candidate);

@@ -78,6 +78,7 @@ void record_source(const Choice& choice, LockedPackage& locked) {
   if (candidate.listing != nullptr) {
     locked.index = candidate.listing->index.url;
     locked.vendor = candidate.listing->vendor;
+    locked.lacks_label_inside = candidate.lacks_label_inside();
   }
   if (candidate.form == Candidate::Form::direct) {
     locked.source = LockedPackage::Source::direct;

@@ -6,6 +6,7 @@
 #include "platforms/cuda_libraries.h"
 #include "resolver/candidates/ranking.h"
 #include "resolver/report/hints.h"
+#include "resolver/report/index_hints.h"
 #include "resolver/report/stack.h"
 
 namespace gpustack {
@@ -82,6 +83,7 @@ class Finder {
     if (!build_.is_empty) return std::nullopt;
     Finding finding{subject() + " is an empty placeholder", advice_hints(package_.name), Weight::warning,
                     Weight::refusal};
+    append(finding.hints, suggest_indexes(package_, universe_));
     if (const auto newer = newest_for_others())
       finding.text += fmt::format(", and {} {}", newer->candidate().version.to_string(),
                                   newer->build().rejection->reason);
@@ -97,6 +99,7 @@ class Finder {
                                 newer->candidate().version.to_string(), newer->build().rejection->reason),
                     advice_hints(package_.name), Weight::warning,
                     is_preferred(package_, pick_.choice.candidate()) ? Weight::warning : Weight::refusal};
+    append(finding.hints, suggest_indexes(package_, universe_));
     finding.hints.push_back(how_to_accept_old(pick_.choice));
     return finding;
   }
@@ -130,18 +133,30 @@ class Finder {
 
   std::optional<Finding> on_compiling() {
     if (!build_.compiles_at_run_time) return std::nullopt;
-    const std::string text = subject() + " compiles its kernels at first use";
-    if (has_compiler())
-      return Finding{
-          text + "; nvcc is locked with it, and `gpustack run` finds that", {}, Weight::note, Weight::note};
-    Finding finding{fmt::format("{}, and needs the nvcc of CUDA {} and a C++ compiler", text,
-                                universe_.target().cuda.major),
-                    {},
-                    Weight::note,
-                    Weight::note};
-    if (has_toolkit_wheels(universe_.target().cuda) && is_named_by_user(pick_)) {
-      finding.hints.push_back(fmt::format("to lock nvcc with it, list {} under `frameworks`", package_.name));
+    const std::string& kernels = advice_on(package_.name).kernels_in;
+    const bool has_kernels = !kernels.empty() && find_pick(picks_, kernels) != nullptr;
+    Finding finding{
+        fmt::format("{} {} {} at first use", subject(), build_.recipe ? "may also compile" : "compiles",
+                    has_kernels     ? fmt::format("the kernels that {} lacks", kernels)
+                    : build_.recipe ? "kernels"
+                                    : "its kernels"),
+        {},
+        Weight::note,
+        Weight::note};
+    if (!kernels.empty() && !has_kernels) {
+      finding.hints = suggest_indexes(universe_.package(kernels), universe_);
+      if (finding.hints.empty() && !is_named_by_user(pick_))
+        finding.hints = {fmt::format(
+            "to take them prebuilt where its maker has them, list {} under `frameworks`", package_.name)};
     }
+    if (has_compiler()) {
+      finding.text += "; nvcc is locked with it, and `gpustack run` finds that";
+      return finding;
+    }
+    finding.text +=
+        fmt::format(", and needs the nvcc of CUDA {} and a C++ compiler", universe_.target().cuda.major);
+    if (has_toolkit_wheels(universe_.target().cuda) && is_named_by_user(pick_))
+      finding.hints.push_back(fmt::format("to lock nvcc with it, list {} under `frameworks`", package_.name));
     return finding;
   }
 

@@ -8,6 +8,7 @@
 #include "platforms/advice.h"
 #include "platforms/fit.h"
 #include "resolver/candidates/torch_ties.h"
+#include "resolver/report/index_hints.h"
 
 namespace gpustack {
 namespace {
@@ -122,38 +123,6 @@ void suggest_nearest(const Explanation::Stop& stop, Universe& universe, std::vec
                               join(changes, ", and ")));
 }
 
-void suggest_nightlies(const Package& package, Universe& universe, std::vector<std::string>& hints) {
-  const std::string wanted = variant_name(universe.target().cuda);
-  for (const VendorIndex& vendor : universe.request().vendors) {
-    if (!vendor.has_variants) continue;
-    std::vector<std::string> variants;
-    std::string last_cuda;
-    for (const MajorMinor cuda : known_variants())
-      universe.catalog().page(variant_index(vendor, cuda, Channel::nightly), package.name);
-    for (const MajorMinor cuda : known_variants()) {
-      const auto ask = [&] {
-        return universe.catalog().page(variant_index(vendor, cuda, Channel::nightly), package.name);
-      };
-      while (ask().value == nullptr && ask().failure == nullptr) universe.catalog().wait();
-      const ProjectPage* page = ask().value;
-      if (page == nullptr || page->versions().empty() ||
-          page->versions().front().local() != variant_name(cuda))
-        continue;
-      if (variant_name(cuda) == wanted) return;
-      variants.push_back(variant_name(cuda));
-      if (last_cuda.empty() || cuda.major <= universe.target().driver_cuda.major)
-        last_cuda = cuda.to_string();
-    }
-    if (variants.empty()) {
-      hints.push_back(fmt::format("no variant has nightlies of {}; set channel = \"stable\"", package.name));
-    } else {
-      hints.push_back(fmt::format(
-          "{} has no nightlies of {}, but {} {}; set cuda = \"{}\", or channel = \"stable\"", wanted,
-          package.name, list_in_words(variants), variants.size() == 1 ? "does" : "do", last_cuda));
-    }
-  }
-}
-
 void suggest_spelling(const std::string& name, std::vector<std::string>& hints) {
   std::vector<std::string> names;
   for (const Framework& framework : known_frameworks()) {
@@ -170,11 +139,10 @@ void suggest_for_lack_of_files(const Explanation::Stop& stop, Universe& universe
   if (package.is_known_gpu_package || stop.rejected.empty()) return;
   const std::vector<std::string> advice = advice_hints(package.name);
   append(hints, advice);
-  if (package.has_stubs) {
+  if (package.newest_placeholder) {
     hints.push_back(
-        fmt::format("to take its wheels, add its maker's index under [indexes]: vendor = {{ url = \"URL\", "
-                    "packages = {} }}",
-                    toml_strings({package.name})));
+        "to let uv run the placeholder, whose download no hash covers, add to gpu-stack.toml: assume-fit = " +
+        toml_strings({package.name}));
   } else if (advice.empty() && any_rejected(stop, Rejection::Kind::other_platform) &&
              !any_rejected(stop, Rejection::Kind::no_file) && !package.has_facts) {
     hints.push_back(
@@ -227,18 +195,13 @@ void suggest_for(const Explanation::Stop& stop, Universe& universe, std::vector<
                     "loads, add to gpu-stack.toml: assume-fit = {1}",
                     edge.from->project(), toml_strings({edge.from->project()})));
   }
+  if (!stop.rejected.empty() || package.candidates.empty()) append(hints, suggest_indexes(package, universe));
   if (stop.is_dead_end) suggest_for_lack_of_files(stop, universe, hints);
   if (stop.is_dead_end && std::ranges::any_of(stop.edges, [](const auto& edge) {
         return edge.dependency.need.filter.has_code;
       })) {
     hints.push_back(fmt::format("if {} is used on other GPUs only, add to gpu-stack.toml: assume-fit = {}",
                                 package.name, toml_strings({package.name})));
-  }
-  const auto& vendors = universe.request().vendors;
-  const bool has_variants =
-      std::ranges::any_of(vendors, [](const VendorIndex& vendor) { return vendor.has_variants; });
-  if (package.per_cuda_minor && !has_variants && !stop.rejected.empty()) {
-    hints.emplace_back("PyTorch's index has more builds, and is turned off; see `pytorch` under [indexes]");
   }
   const Framework* framework = find_framework(package.name);
   const bool has_twin = framework != nullptr && !framework->twins.empty();

@@ -9,8 +9,10 @@
 #include "platforms/fit.h"
 #include "resolver/candidates/ranking.h"
 #include "resolver/report/hints.h"
+#include "resolver/report/index_hints.h"
 #include "resolver/report/stack.h"
 #include "resolver/report/why_not_newest.h"
+#include "specs/name.h"
 
 namespace gpustack {
 namespace {
@@ -41,10 +43,15 @@ std::optional<MajorMinor> own_compiler(const Build& build) {
   return newest ? newest : build.declared.compiler;
 }
 
-/// Such as tensorrt-cu13-libs, whose sdist only downloads a wheel from NVIDIA.
-bool is_cuda_sdist(const Choice& choice) {
+/// It may fetch its binaries while it is built. One such as tensorrt-cu13 requires them instead.
+bool is_cuda_sdist(const Pick& pick) {
+  const Choice& choice = pick.choice;
+  const auto is_its_part = [&](const Requirement& requirement) {
+    return requirement.name.starts_with(choice.project() + "-");
+  };
   return choice.candidate().form == Candidate::Form::published && !choice.build().file.is_wheel() &&
-         !choice.build().recipe && mentions_cuda_major(choice.project());
+         !choice.build().recipe && mentions_cuda_major(choice.project()) &&
+         std::ranges::none_of(choice.build().metadata->requirements, is_its_part);
 }
 
 class NoteWriter {
@@ -60,7 +67,7 @@ class NoteWriter {
       if (pick.choice.candidate().form == Candidate::Form::recipe) {
         on_recipe(pick);
       } else if (pick.choice.build().recipe) {
-        on_general_recipe(pick.choice);
+        on_general_recipe(pick);
       }
       if (pick.choice.build().facts) on_facts(pick.choice, *pick.choice.build().facts);
     }
@@ -91,6 +98,7 @@ class NoteWriter {
                               why->cause == WhyNotNewest::Cause::passed_over;
     if (is_named_by_user(pick) && !is_by_choice && released != 0 &&
         date_of(why->newer) - released > seconds_a_year) {
+      if (!why->explanation) append(hints, suggest_indexes(package, universe_));
       hints.push_back(how_to_accept_old(choice));
       return Refusal{
           fmt::format("on {}, the GPU rules hold {} more than a year behind {}{}",
@@ -111,6 +119,12 @@ class NoteWriter {
     const Listing* listing = choice.candidate().listing;
     if (choice.build().file.yanked)
       notes_.push_back({Note::Level::warning, describe(choice) + " was yanked"});
+    if (choice.candidate().lacks_label_inside() && !is_preferred(*choice.package, choice.candidate())) {
+      notes_.push_back({Note::Level::note,
+                        fmt::format("{} calls itself {} inside, so plain uv installs it anew on every sync",
+                                    describe(choice), choice.build().metadata->version.to_string()),
+                        {"`gpustack sync` mends that in the environment"}});
+    }
     if (choice.package->is_known_gpu_package && choice.candidate().is_cpu_build()) {
       notes_.push_back({Note::Level::note, describe(choice) + " is a CPU build, as the manifest allows"});
     }
@@ -134,7 +148,7 @@ class NoteWriter {
   void on_cuda_sdists() {
     std::vector<std::string> names;
     for (const Pick& pick : picks_) {
-      if (is_cuda_sdist(pick.choice)) names.push_back(pick.choice.project());
+      if (is_cuda_sdist(pick)) names.push_back(pick.choice.project());
     }
     if (names.empty()) return;
     notes_.push_back({Note::Level::warning,
@@ -146,23 +160,34 @@ class NoteWriter {
                                    toml_strings(names))}});
   }
 
-  void on_general_recipe(const Choice& choice) {
+  std::vector<std::string> ways_to_a_wheel(const Pick& pick) {
+    std::vector<std::string> hints = suggest_indexes(*pick.choice.package, universe_);
+    if (const auto hint = suggest_rebuild(pick, universe_)) hints.push_back(*hint);
+    return hints;
+  }
+
+  void on_general_recipe(const Pick& pick) {
+    const Choice& choice = pick.choice;
     const Preference* old = choice.package->preference;
     if (old != nullptr && old->is_recipe && old->version == choice.candidate().version) return;
     const SourceSurvey& survey = *choice.build().survey;
     const bool has_cuda = !survey.libraries.empty();
+    std::vector<std::string> hints = ways_to_a_wheel(pick);
+    hints.push_back("to leave the build to uv instead, add to gpu-stack.toml: allow-cpu = " +
+                    toml_strings({choice.package->name}));
+    if (survey.uses_torch && !contains(transformed(survey.tools, required_name), torch_name()))
+      hints.back() += ", and give it torch under [tool.uv.extra-build-dependencies]";
     notes_.push_back(
         {Note::Level::note,
          fmt::format("{} is {} source, so `gpustack sync` will build it{}{}", describe(choice),
                      has_cuda ? "CUDA" : "C++", has_cuda ? " for " + describe_targets(universe_) : "",
                      survey.uses_torch ? " against the locked " + torch_name() : ""),
-         {"to leave the build to uv instead, add to gpu-stack.toml: allow-cpu = " +
-          toml_strings({choice.package->name})}});
+         hints});
   }
 
   void on_recipe(const Pick& pick) {
     Package& package = *pick.choice.package;
-    if (is_preferred(package, pick.choice.candidate())) return;
+    if (is_preferred(package, pick.choice.candidate()) && package.preference->is_recipe) return;
     std::vector<std::size_t> rejected;
     for (std::size_t index = 0; index < package.candidates.size(); ++index) {
       const bool is_admitted = std::ranges::all_of(
@@ -173,7 +198,7 @@ class NoteWriter {
         rejected.push_back(index);
       }
     }
-    std::vector<std::string> hints;
+    std::vector<std::string> hints = ways_to_a_wheel(pick);
     if (const auto hint = suggest_driver(package, rejected, universe_)) hints.push_back(*hint);
     // An extension of torch is its kernels, and has no CPU build.
     const Framework* framework = find_framework(package.name);

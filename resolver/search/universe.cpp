@@ -16,6 +16,15 @@ bool is_usual_release(const Candidate& torch) {
   return torch.listing != nullptr && !torch.version.is_prerelease();
 }
 
+void note_placeholder(const Choice& choice) {
+  const std::optional<SourceSurvey>& survey = choice.build().survey;
+  Package& package = *choice.package;
+  if (!survey || !survey->is_placeholder || !choice.candidate().is_rejected()) return;
+  package.newest_placeholder =
+      std::max(package.newest_placeholder, std::optional(choice.candidate().version));
+  if (package.placeholder_for.empty()) package.placeholder_for = survey->placeholder_for;
+}
+
 /// Evaluates a condition, and splits each class of candidates that it cuts through.
 void apply_condition(Package& package, Condition& condition) {
   const std::vector<Candidate>& candidates = package.candidates;
@@ -126,8 +135,7 @@ void Universe::load_metadata(const Choice& choice, bool may_fail) {
     if (answer.failure != nullptr) throw *answer.failure;
     if (answer.value == nullptr) continue;
     examiner_.adopt_metadata(*choice.package, choice.candidate(), *answer.value, choice.build());
-    choice.package->has_stubs |=
-        choice.candidate().is_rejected() && choice.build().rejection->kind == Rejection::Kind::stub;
+    note_placeholder(choice);
     ++knowledge_;
     return;
   }
@@ -136,10 +144,21 @@ void Universe::load_metadata(const Choice& choice, bool may_fail) {
 void Universe::start_inspecting(const Choice& choice) const {
   if (!choice.candidate().has_metadata() || choice.candidate().is_rejected() || choice.build().is_inspected)
     return;
-  examiner_.start_inspecting(choice.build());
+  if (!is_behind_placeholder(choice)) examiner_.start_inspecting(choice.build());
+}
+
+bool Universe::is_behind_placeholder(const Choice& choice) const {
+  return choice.build().is_unprepared && std::ranges::any_of(in_play_, [&](const Package* part) {
+           return part->newest_placeholder && part->name.starts_with(choice.package->name + "-");
+         });
 }
 
 bool Universe::inspect(const Choice& choice) {
+  if (!choice.candidate().is_rejected() && is_behind_placeholder(choice)) {
+    choice.build().rejection = rejection_of_placeholder();
+    ++knowledge_;
+    return false;
+  }
   if (examiner_.must_inspect(*choice.package, choice.candidate(), choice.build(), has_gpu_package_)) {
     examiner_.inspect(*choice.package, choice.candidate(), choice.build(), has_gpu_package_);
     // The file may now be another.
@@ -215,8 +234,9 @@ bool Universe::take_in_facts(const Choice& choice) {
   const Build& build = choice.build();
   package.has_facts = package.has_facts || (build.facts && build.facts->is_gpu_build);
   has_gpu_package_ |= package.has_facts;
+  note_placeholder(choice);
   if (build.rejection) return false;
-  if (!package.has_facts && !package.is_known_gpu_package) return true;
+  if (!package.has_facts && !package.is_known_gpu_package && !package.has_fall_backs) return true;
   const std::vector<std::size_t> before = package.ranking;
   rank_candidates(package, request(), target());
   return package.ranking == before;

@@ -31,7 +31,6 @@ class Universe {
   std::size_t knowledge() const { return knowledge_; }
   /// Set when the Error that ended the solve was a page's.
   const PageFailure& page_failure() const { return page_failure_; }
-  void take_page_failure_of(const Universe& other) { page_failure_ = other.page_failure_; }
 
   /// Tells the prefetcher what the solve is about to need.
   void expect(const Dependency& dependency);
@@ -51,6 +50,9 @@ class Universe {
 
  private:
   void wait();
+  /// Whether it is an sdist that would have to be run, of a package such as tensorrt, whose part
+  /// tensorrt-cu13-libs has proved a placeholder. Older releases do that part's downloading themselves.
+  bool is_behind_placeholder(const Choice& choice) const;
   bool take_in_facts(const Choice& choice);
   void attach_shipped_exports(Package& torch) const;
   /// False when there was something to read.

@@ -57,7 +57,7 @@ TEST(Manifest, GivesTargetsTheTopLevelDefaults) {
   EXPECT_EQ(manifest.targets.at(1).target.cuda.to_string(), "12.8");
   EXPECT_EQ(manifest.targets.at(1).target.hardware.name, "aarch64-sm89");
   EXPECT_TRUE(manifest.targets.at(1).frameworks.empty());
-  EXPECT_EQ(manifest.pytorch_url, "");
+  EXPECT_EQ(manifest.vendor_roots.at("pytorch"), "");
   EXPECT_EQ(manifest.vendors.at(0).index.url, "https://vendor.example/simple");
 }
 
@@ -77,6 +77,15 @@ TEST(Manifest, NamesTheLineAndTheCure) {
       {"[[targets]]\nhardware = 'gb10'", "m:1: `targets` must hold one table for each target"},
       {"hardware = 'gb10'\n[indexes]\npytroch = false",
        "m:3: unknown index `pytroch` | did you mean `pytorch`?"},
+      {"hardware = 'gb10'\n[indexes.a]\nurl = 'https://a'", "m:2: index `a` has no `packages`"},
+      {"hardware = 'gb10'\n[indexes.a]\nurl = 'https://a'\npackages = ['*']",
+       "m:4: `*` is not a package's name"},
+      {"hardware = 'gb10'\n[indexes.a]\nurl = 'https://a'\npaths = ['../{cuda}']",
+       "m:4: `../{cuda}` is not a path"},
+      {"hardware = 'gb10'\n[indexes.a]\nurl = 'https://a'\npaths = ['{torch}']",
+       "m:4: `{torch}` is not a path"},
+      {"hardware = 'gb10'\n[indexes.a]\nurl = 'https://a'\npackages = 'b'\npaths = '{release}'",
+       "m:4: an index with {release}"},
       {"hardware = 'gb10'\n[indexes]\npypi = 'mirror'", "m:3: `pypi` must be a URL"}};
   for (const auto& [text, start] : faults) EXPECT_EQ(manifest_fault(text).substr(0, start.size()), start);
 }

@@ -1,7 +1,9 @@
 """The general recipe from lock to import, with the real nvcc."""
 
 import json
+import re
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -140,6 +142,50 @@ def test_a_git_source_is_built_at_its_locked_commit_and_from_a_bundle(project, i
         in project.run("sync", "--no-check", "--from", project.home / "bundle", env=empty).stderr
     )
     assert project.installed()["ops"] == "1.0"
+
+
+def test_a_folder_is_built_among_its_neighbours(project):
+    project.write("common/answer.h", "#define ANSWER 42")
+    kernel = '#include "../../common/answer.h"\n' + KERNEL.replace("42", "ANSWER")
+    write_tree(project, "libs/ops", script_tree("ops", COMPILES, {"kernel.cu": kernel}))
+    target_this_machine(project)
+    project.pyproject("ops", more='[tool.uv.sources]\nops = { path = "libs/ops/" }\n')
+    project.run("lock")
+    before = project.snapshot()
+    assert "Built ops 1.0" in project.run("build").stderr
+    project.run("cache", "clean")
+    assert project.snapshot() == before
+
+
+def test_architectures_that_a_script_names_give_way_to_the_targets(project, index):
+    setup = """
+import os, shlex, subprocess, torch
+
+def build(settings):
+    assert torch.cuda.get_device_capability(0) == (9, 0)
+    nvcc = shlex.split(os.environ["PYTORCH_NVCC"])
+    subprocess.check_call([*nvcc, "-arch=compute_50", "-shared", "-Xcompiler=-fPIC", "kernel.cu", "-o", "k.so"])
+    return ["k.so"]
+"""
+    publish_tree(index, "ops", script_tree("ops", setup, CUDA))
+    target_this_machine(project, "ops")
+    assert "Built ops 1.0" in project.run("sync", "--no-check").stderr
+
+
+@pytest.mark.parametrize(
+    ("given", "gpus", "wanted"),
+    [
+        ("-c a.cu", "121", "-c a.cu"),
+        ("-gencode arch=compute_80,code=sm_80 -O3 -arch native", "90,121", "-O3 {90} {121}"),
+        ("-gencode=arch=compute_80,code=sm_80 -arch=sm_90a", "90,121", "-arch sm_90a {121}"),
+        ("-arch=sm_90a", "121", "-arch=sm_90a"),
+        ("-arch=sm_100", "90", "-arch=sm_100"),
+    ],
+)
+def test_only_general_architectures_are_replaced(project, given, gpus, wanted):
+    script = ROOT / "recipes/build/nvcc_for_target.py"
+    said = project.execute(sys.executable, script, gpus, shutil.which("echo"), *given.split()).stdout
+    assert said.strip() == re.sub(r"{(\d+)}", r"-gencode=arch=compute_\1,code=sm_\1", wanted)
 
 
 def test_a_script_that_asks_for_a_gpu_is_told_yes(project, index):

@@ -179,6 +179,22 @@ def test_the_users_source_is_built_on_the_target_alone(project, kind):
     project.assert_settled()
 
 
+def test_a_switch_is_taken_from_the_readme_where_the_scripts_have_none(project, index):
+    readme = 'CMAKE_ARGS="-DOPS_METAL=ON"\nCMAKE_ARGS="-DOPS_CUDA=on" pip install ops\n-DOTHER_CUDA=ON'
+    publish_tree(index, "ops", script_tree("ops", "", {**CUDA, "README.md": readme}))
+    project.manifest("ops")
+    project.run("lock")
+    assert locked(project, "ops")["survey"]["cmake"] == ["OPS_CUDA=ON"]
+
+
+def test_a_script_that_asks_for_the_capability_gets_the_targets(project, index):
+    setup = "import torch\nassert torch.cuda.get_device_capability() == (12, 1)\nrequires = ['helper']"
+    publish_tree(index, "ops", script_tree("ops", setup, CUDA))
+    project.manifest("ops")
+    assert "Fetching torch" not in project.run("lock").stderr
+    assert "helper" in project.versions()
+
+
 def test_a_git_source_stays_at_its_commit_until_it_is_upgraded(project):
     give_source(project, "git", script_tree("ops", BY_TORCH, CUDA))
     project.manifest()
@@ -188,8 +204,9 @@ def test_a_git_source_stays_at_its_commit_until_it_is_upgraded(project):
     second = commit_all(project, "../ops")
     project.run("lock")
     assert locked(project, "ops")["recipe-pin"] == first
-    project.run("lock", "--upgrade-package", "ops")
+    changes = project.run("lock", "--upgrade-package", "ops").stdout
     assert locked(project, "ops")["recipe-pin"] == second
+    assert f"at {first[:7]} -> " in changes and f"at {second[:7]}" in changes
 
 
 def test_a_project_that_builds_it_its_own_way_keeps_that_elsewhere(project, index):

@@ -9,13 +9,15 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from support.index import Index
-from support.packages import ARM, X86, File, normalize, wheel
+from support.packages import ARM, X86, File, Members, normalize, wheel
 from support.server import Request, Response, Server
 
 DENIED = b'<?xml version="1.0"?>\n<Error><Code>AccessDenied</Code><Message>Access Denied</Message></Error>'
 
 # Gives a generated wheel's requirements, from its project, version and folder (such as "/whl/cu128").
 Requirements = Callable[[str, str, str], Sequence[str]]
+# Gives its members, from its project and platform.
+Contents = Callable[[str, str], Members | None]
 
 
 def family_requirements(project: str, version: str, folder: str) -> Sequence[str]:
@@ -54,17 +56,25 @@ class PyTorchIndex:
         """One wheel for each tag. `version` is taken as it is, so give it its "+cu128"."""
         return [self.variant(variant).wheel(name, version, requires, tag=tag) for tag in tags]
 
-    def replay(self, recording: Path, requirements: Requirements = family_requirements) -> None:
+    def replay(
+        self,
+        recording: Path,
+        requirements: Requirements = family_requirements,
+        members: Contents | None = None,
+    ) -> None:
         """Serves a folder of recorded pages, with a generated wheel behind each link.
 
         Every host becomes this server, and hashes become those of the generated files. A wheel has its
         real METADATA if that was recorded, and else `requirements`.
         """
-        self.server.routes.append(RecordedPages(self.server.url, recording, requirements).answer)
+        self.server.routes.append(RecordedPages(self.server.url, recording, requirements, members).answer)
 
 
 class RecordedPages:
-    def __init__(self, origin: str, recording: Path, requirements: Requirements) -> None:
+    def __init__(
+        self, origin: str, recording: Path, requirements: Requirements, members: Contents | None
+    ) -> None:
+        self.members = members
         self.origin = origin
         self.recording = recording
         self.requirements = requirements
@@ -108,7 +118,9 @@ class RecordedPages:
                 self.requirements(project, version, folder),
                 tag="-".join(parts[-3:]),
                 metadata=real.read_bytes() if real.is_file() else None,
-                members={
+                members=self.members(project, parts[-1])
+                if self.members
+                else {
                     f"{parts[0].lower()}/__init__.py": f'__version__ = "{version}"\n__origin__ = "{folder}"\n'
                 },
             )

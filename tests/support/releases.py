@@ -62,10 +62,10 @@ class Release:
             usual_tags = "arm x86"
         for word in (self.tags or usual_tags).split():
             tag = TAGS.get(word, word)
-            members = ((self._members(normalize(name), tag) or {}) | files) or None
+            members = ((self.members(normalize(name), tag) or {}) | files) or None
             index.wheel(name, version, requires, tag=tag, members=members, metadata=self.metadata, **listing)
 
-    def _members(self, name: str, tag: str) -> dict[str, bytes] | None:
+    def members(self, name: str, tag: str) -> dict[str, bytes] | None:
         if "linux" not in tag:
             return None
         cpu = self.machine or ("x86_64" if tag.endswith("x86_64") else "aarch64")

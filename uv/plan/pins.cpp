@@ -210,9 +210,7 @@ class PinPlanner {
   /// Adds the vendor's index unless the user has it, and returns the field that names it.
   std::string add_index(const UvStack& stack, const LockedPackage& package) {
     const std::string& name = index_names_.at(package.index);
-    const bool is_flat = std::ranges::any_of(stack.request.vendors, [&](const VendorIndex& vendor) {
-      return vendor.index.url == package.index && vendor.index.is_flat;
-    });
+    const bool is_flat = stack.vendors_index(package).is_flat;
     if (std::ranges::none_of(plan_.root().indexes,
                              [&](const ConfiguredIndex& users) { return users.index.name == name; })) {
       plan_.add({{"tool", "uv", "index"},

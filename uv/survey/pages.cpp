@@ -19,6 +19,11 @@ const ProjectPage& ordinary_page(const UvStack& stack, const std::string& name, 
   return absent;
 }
 
+const ProjectPage& vendors_page(const UvStack& stack, const LockedPackage& package, Catalog& catalog) {
+  const Index index = stack.vendors_index(package);
+  return await_answer(catalog, [&] { return catalog.page(index, package.name); });
+}
+
 std::vector<PublishedFile> files_of_release(const ProjectPage& page, const Version& version) {
   const auto found = std::find(page.versions().begin(), page.versions().end(), version);
   if (found == page.versions().end()) return {};

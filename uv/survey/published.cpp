@@ -57,12 +57,7 @@ MetadataUse start_reading(const UvStack& stack, const LockedPackage& package, co
   use.read_for_the_rest = wheel_on(ordinary_page(stack, package.name, catalog));
   if (!package.is_index_wheel()) return use;
   use.read_for_stack = use.read_for_the_rest;
-  for (const VendorIndex& vendor : stack.request.vendors) {
-    if (package.vendor.empty() || !package.index.starts_with(vendor.index.url)) continue;
-    Index index = vendor.index;
-    index.url = package.index;
-    use.read_for_stack = wheel_on(await_answer(catalog, [&] { return catalog.page(index, package.name); }));
-  }
+  if (!package.vendor.empty()) use.read_for_stack = wheel_on(vendors_page(stack, package, catalog));
   return use;
 }
 
@@ -217,10 +212,15 @@ bool is_pure_stand_in(const UvStack& stack, const LockedPackage& package, Catalo
 
 bool needs_url_pin(const UvStack& stack, const LockedPackage& package, Catalog& catalog) {
   if (is_pure_stand_in(stack, package, catalog)) return true;
-  if (package.vendor.empty() || !package.gpu || !package.is_index_wheel() || !package.version.local().empty())
-    return false;
+  if (package.vendor.empty() || !package.is_index_wheel()) return false;
   // uv takes no URL from a constraint that holds for one extra.
   if (package.varies || stack.is_kept_from_cpu_sections(package.name)) return false;
+  // uv would go by the first, which is that of a file since replaced.
+  if (std::ranges::any_of(
+          files_of_release(vendors_page(stack, package, catalog), package.version),
+          [&](const PublishedFile& file) { return file.url == package.url && file.has_rival_hashes(); }))
+    return true;
+  if (!package.gpu || !package.version.local().empty()) return false;
   const std::vector<PublishedFile> files =
       files_of_release(ordinary_page(stack, package.name, catalog), package.version);
   return !files.empty() && std::ranges::none_of(files, [&](const PublishedFile& file) {

@@ -22,6 +22,13 @@ bool can_uv_lock(const std::vector<PublishedFile>& release, const UvStack& stack
   });
 }
 
+bool lacks_any_release(const UvStack& stack, const Requirement& requirement, Catalog& catalog) {
+  const ProjectPage& page = ordinary_page(stack, requirement.name, catalog);
+  return std::ranges::none_of(page.versions(), [&](const Version& version) {
+    return requirement.specifiers.contains(version) && can_uv_lock(files_of_release(page, version), stack);
+  });
+}
+
 bool is_unknown_to_uv(const UvStack& stack, const LockedPackage& package, Catalog& catalog) {
   if (package.is_built_from_users_source() || (package.vendor.empty() && !package.is_built_by_gpustack()))
     return false;
@@ -29,12 +36,20 @@ bool is_unknown_to_uv(const UvStack& stack, const LockedPackage& package, Catalo
     if (find_by(member.sources, &PackageSource::package, package.name) != nullptr) return false;
   }
   return std::ranges::any_of(stack.group.own_requirements, [&](const Requirement& requirement) {
-    if (requirement.name != package.name) return false;
-    const ProjectPage& page = ordinary_page(stack, package.name, catalog);
-    return std::ranges::none_of(page.versions(), [&](const Version& version) {
-      return requirement.specifiers.contains(version) && can_uv_lock(files_of_release(page, version), stack);
-    });
+    return requirement.name == package.name && lacks_any_release(stack, requirement, catalog);
   });
+}
+
+/// Where only a vendor has a package, it may alone have what that requires.
+void add_unknown_to_uv(const UvStack& stack, const LockedPackage& package, Catalog& catalog,
+                       std::set<std::string>& names) {
+  if (!names.insert(package.name).second) return;
+  for (const std::string& line : package.dependencies) {
+    const Requirement requirement = Requirement::parse(line);
+    const LockedPackage* below = stack.locked.find(requirement.name);
+    if (below != nullptr && !below->vendor.empty() && lacks_any_release(stack, requirement, catalog))
+      add_unknown_to_uv(stack, *below, catalog, names);
+  }
 }
 
 }  // namespace
@@ -44,7 +59,8 @@ IndexSurvey survey_indexes(const std::vector<UvStack>& stacks, Catalog& catalog)
   for (const UvStack& stack : stacks) {
     for (const LockedPackage& package : stack.locked.packages) {
       if (needs_url_pin(stack, package, catalog)) survey.pinned_by_url.insert(&package);
-      if (is_unknown_to_uv(stack, package, catalog)) survey.unknown_to_uv.insert(package.name);
+      if (is_unknown_to_uv(stack, package, catalog))
+        add_unknown_to_uv(stack, package, catalog, survey.unknown_to_uv);
     }
   }
   return survey;

@@ -9,7 +9,8 @@ bool is_locked_version(const LockedPackage& package, const Version& installed) {
   // A build from source may add a local part of its own.
   const bool is_published = package.is_index_wheel();
   return package.varies || installed == package.version ||
-         (!is_published && installed.without_local() == package.version.without_local());
+         ((!is_published || package.lacks_label_inside) &&
+          installed.without_local() == package.version.without_local());
 }
 
 /// The lock also has groups and extras that were not asked for, so only a framework has to be there.

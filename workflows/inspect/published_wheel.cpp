@@ -8,17 +8,24 @@
 namespace gpustack {
 namespace {
 
-/// A vendor's index with variants is asked only for a version that names one, as 2.9.1+cu130 does.
+/// A vendor's variants are asked only for a version that names one, as 2.9.1+cu130 does.
 std::vector<Index> indexes_to_search(const IndexAccess& access, const Requirement& requirement) {
   std::vector<Index> indexes;
   const Version pin = requirement.specifiers.pinned().value_or(Version());
-  const Framework* framework = find_framework(requirement.name);
+  const std::optional<MajorMinor> cuda = cuda_of_version_label(pin.local());
   for (const VendorIndex& vendor : access.vendors) {
-    const bool is_its_vendor = framework != nullptr && framework->vendor == vendor.index.name;
-    if (!contains(vendor.packages, requirement.name) && !(vendor.has_variants && is_its_vendor)) continue;
-    if (vendor.has_variants && pin.local().empty()) continue;
-    indexes.push_back(vendor.index);
-    if (vendor.has_variants) indexes.back().url += (pin.is_development() ? "/nightly/" : "/") + pin.local();
+    if (!vendor.packages.matches(requirement.name) && !(cuda && vendor.fall_backs.matches(requirement.name)))
+      continue;
+    const MajorMinor asked = cuda.value_or(MajorMinor());
+    for (VendorFolder& folder : pin.is_development() && !vendor.nightly_path.empty()
+                                    ? std::vector{vendor.nightly_folder(asked)}
+                                    : vendor.folders({asked}, {pin.without_local()})) {
+      if (!folder.variant.empty() && pin.local().empty()) continue;
+      // A label such as "cpu" is its folder's name too.
+      if (!folder.variant.empty() && !cuda)
+        folder.index.url = replace_all(folder.index.url, "/" + folder.variant, "/" + pin.local());
+      indexes.push_back(std::move(folder.index));
+    }
   }
   append(indexes, access.indexes);
   return indexes;

@@ -7,6 +7,8 @@
 namespace gpustack {
 namespace {
 
+constexpr std::size_t short_pin_length = 7;
+
 void compare_targets(const std::string& name, const LockedTarget* before, const LockedTarget* after,
                      std::vector<LockChange>& changes) {
   std::set<std::string> names;
@@ -20,6 +22,11 @@ void compare_targets(const std::string& name, const LockedTarget* before, const 
     LockChange change{name, package};
     if (old != nullptr) change.before = describe_build(*old);
     if (now != nullptr) change.after = describe_build(*now);
+    if (change.before == change.after && now->is_built_from_users_source() &&
+        old->recipe_pin != now->recipe_pin) {
+      *change.before += " at " + old->recipe_pin.substr(0, short_pin_length);
+      *change.after += " at " + now->recipe_pin.substr(0, short_pin_length);
+    }
     change.is_gpu_package = (old != nullptr && old->gpu) || (now != nullptr && now->gpu);
     if (change.before != change.after) changes.push_back(std::move(change));
   }

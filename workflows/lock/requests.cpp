@@ -48,7 +48,8 @@ void adapt_adopted_build(const Request& request, Version& version) {
   const std::vector<Target>& targets = request.targets;
   const auto cuda = variant_cuda(version.local());
   if (version.is_prerelease() || (!cuda && version.local() != "cpu")) return;
-  if (request.vendors.empty()) {
+  if (std::ranges::none_of(request.vendors,
+                           [](const VendorIndex& vendor) { return !vendor.packages.patterns.empty(); })) {
     version = version.without_local();
     return;
   }

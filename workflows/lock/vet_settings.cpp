@@ -79,7 +79,8 @@ void refuse_secrets_in_manifest(const Manifest& manifest) {
   };
   for (const ManifestTarget& entry : manifest.targets) vet(entry.frameworks, "in `frameworks`");
   vet(manifest.overrides, "in `overrides`");
-  std::vector<std::string> indexes = {manifest.pypi_url, manifest.pytorch_url.value_or("")};
+  std::vector<std::string> indexes = {manifest.pypi_url};
+  for (const auto& entry : manifest.vendor_roots) indexes.push_back(entry.second);
   for (const VendorIndex& vendor : manifest.vendors) indexes.push_back(vendor.index.url);
   for (const std::string& url : indexes) {
     if (!url_secret_parameters(url).empty()) refuse(url, "under [indexes]");

@@ -10,6 +10,7 @@
 #include "uv/files.h"
 #include "uv/stack.h"
 #include "workflows/sync/installed_faults.h"
+#include "workflows/sync/labels.h"
 
 namespace gpustack {
 namespace {
@@ -79,7 +80,7 @@ PythonEnvironment StackInstaller::install(const std::set<std::string>& reinstall
   run_uv_sync(reinstall);
   // uv may have put it elsewhere, and left a file that says where.
   folder_ = environment_of_project(project_.root);
-  PythonEnvironment environment = read_environment(folder_);
+  PythonEnvironment environment = read_synced_environment();
   Installations after = installations_of(environment);
   const auto find_faults = [&] {
     if (options_.is_for_the_cpu) return std::vector<InstalledFault>();
@@ -102,7 +103,7 @@ PythonEnvironment StackInstaller::install(const std::set<std::string>& reinstall
   }
   if (!damaged.empty()) {
     run_uv_sync(damaged);
-    environment = read_environment(folder_);
+    environment = read_synced_environment();
     after = installations_of(environment);
     faults = find_faults();
   }
@@ -115,6 +116,12 @@ PythonEnvironment StackInstaller::install(const std::set<std::string>& reinstall
     report.installed.push_back(distribution.to_string());
   for (const Distribution& distribution : installed_only_in(before, after))
     report.removed.push_back(distribution.to_string());
+  return environment;
+}
+
+PythonEnvironment StackInstaller::read_synced_environment() const {
+  PythonEnvironment environment = read_environment(folder_);
+  if (!options_.is_for_the_cpu) restore_labels(locked_, environment);
   return environment;
 }
 

@@ -22,6 +22,7 @@ class StackInstaller {
   PythonEnvironment install(const std::set<std::string>& reinstall, SyncReport& report);
 
  private:
+  PythonEnvironment read_synced_environment() const;
   Process uv(std::vector<std::string> arguments) const;
   Process uv_apart(std::vector<std::string> arguments) const;
   void run_uv_sync(const std::set<std::string>& reinstall);

@@ -1,0 +1,83 @@
+#include "resolver/report/index_hints.h"
+
+#include "base/quoting.h"
+#include "base/text.h"
+
+namespace gpustack {
+
+std::vector<std::string> suggest_indexes(const Package& package, const Universe& universe) {
+  const Request& request = universe.request();
+  if (package.direct != nullptr || request.pinned_indexes.contains(package.name)) return {};
+  const auto lists_it = [&](const VendorIndex& vendor) {
+    return vendor.supplies(package.name, package.placeholder_for) && vendor.serves(universe.target());
+  };
+  std::vector<std::string> hints;
+  for (const VendorIndex& vendor : request.vendors_off) {
+    if (!lists_it(vendor)) continue;
+    hints.push_back(fmt::format("{} runs an index {}that lists {}, and it was not asked; to turn it on, {}",
+                                vendor.run_by, vendor.has_rebuilds ? "of rebuilds " : "", package.name,
+                                vendor.how_to_turn_on));
+  }
+  if (!hints.empty() || !package.newest_placeholder || std::ranges::any_of(request.vendors, lists_it))
+    return hints;
+  const bool names_one = !package.placeholder_for.empty();
+  return {fmt::format("{} under [indexes] in gpu-stack.toml: vendor = {{ url = {}, packages = {} }}",
+                      names_one ? "its placeholder names an index that gpustack does not know, and did not "
+                                  "ask; if you trust that, write"
+                                : "to take its wheels, add its maker's index",
+                      double_quoted(names_one ? package.placeholder_for : "URL"),
+                      toml_strings({package.name}))};
+}
+
+std::optional<std::string> suggest_rebuild(const Pick& pick, Universe& universe) {
+  Package& package = *pick.choice.package;
+  for (const std::size_t index : std::vector(package.ranking)) {
+    const Choice choice{&package, index};
+    const Candidate& candidate = choice.candidate();
+    const std::optional<MajorMinor> torch = parse_build_label(candidate.version.local()).torch;
+    if (!candidate.is_fall_back() || !torch || !std::ranges::all_of(pick.required_by, [&](const auto& edge) {
+          return edge.second->condition->admits(index);
+        }))
+      continue;
+    universe.choose_file(choice);
+    if (candidate.is_rejected() || candidate.cuda_major() != universe.target().cuda.major) continue;
+    return fmt::format("{} has {} {}, for another {}; to try it, require \"{}=={}.*\"",
+                       candidate.listing->vendor, package.name, candidate.version.to_string(), torch_name(),
+                       torch_name(), torch->to_string());
+  }
+  return std::nullopt;
+}
+
+void suggest_nightlies(const Package& package, Universe& universe, std::vector<std::string>& hints) {
+  const std::string wanted = variant_name(universe.target().cuda);
+  for (const VendorIndex& vendor : universe.request().vendors) {
+    if (vendor.nightly_path.empty() || !vendor.packages.matches(package.name)) continue;
+    const auto ask = [&](MajorMinor cuda) {
+      return universe.catalog().page(vendor.nightly_folder(cuda).index, package.name);
+    };
+    const std::vector<MajorMinor> oldest_first(vendor.variants.rbegin(), vendor.variants.rend());
+    for (const MajorMinor cuda : oldest_first) ask(cuda);
+    std::vector<std::string> variants;
+    std::string last_cuda;
+    for (const MajorMinor cuda : oldest_first) {
+      while (ask(cuda).value == nullptr && ask(cuda).failure == nullptr) universe.catalog().wait();
+      const ProjectPage* page = ask(cuda).value;
+      if (page == nullptr || page->versions().empty() ||
+          page->versions().front().local() != variant_name(cuda))
+        continue;
+      if (variant_name(cuda) == wanted) return;
+      variants.push_back(variant_name(cuda));
+      if (last_cuda.empty() || cuda.major <= universe.target().driver_cuda.major)
+        last_cuda = cuda.to_string();
+    }
+    if (variants.empty()) {
+      hints.push_back(fmt::format("no variant has nightlies of {}; set channel = \"stable\"", package.name));
+    } else {
+      hints.push_back(fmt::format(
+          "{} has no nightlies of {}, but {} {}; set cuda = \"{}\", or channel = \"stable\"", wanted,
+          package.name, list_in_words(variants), variants.size() == 1 ? "does" : "do", last_cuda));
+    }
+  }
+}
+
+}  // namespace gpustack
