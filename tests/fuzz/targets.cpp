@@ -94,7 +94,7 @@ void fuzz_metadata(std::string_view input) {
 /// The same text as each file of a source tree that is read.
 void fuzz_source(std::string_view input) {
   SourceTally tally;
-  for (const char* path : {"setup.py", "pyproject.toml", "a/kernel.cu", "a/b.py"})
+  for (const char* path : {"setup.py", "pyproject.toml", "PKG-INFO", "a/kernel.cu", "a/b.py"})
     tally.add(path, input.size(), [&] { return std::string(input); });
   const SourceSurvey survey = tally.survey();
   promise(SourceSurvey::parse(survey.to_toml()).variables == survey.variables);
