@@ -9,11 +9,9 @@
 namespace gpustack {
 namespace {
 
-constexpr std::string_view vendors_variable = "GPU_STACK_VENDOR_INDEXES";
-
 bool built_in_vendors_are_off() {
   return contains(split("off 0 false no", ' '),
-                  lower(environment_variable(std::string(vendors_variable)).value_or("on")));
+                  lower(environment_variable("GPU_STACK_VENDOR_INDEXES").value_or("on")));
 }
 
 const ConfiguredIndex* find_proxy(const UvSettings& settings, const Index& index) {
@@ -78,7 +76,7 @@ void add_built_in_vendor(VendorIndex vendor, const UvSettings& settings, const M
   const std::string given =
       is_written && !written->second.empty() ? written->second : environment_variable(variable).value_or("");
   std::vector<std::string> steps;
-  if (given.empty() && built_in_vendors_are_off()) steps.push_back(fmt::format("unset {}", vendors_variable));
+  if (given.empty() && built_in_vendors_are_off()) steps.emplace_back("unset GPU_STACK_VENDOR_INDEXES");
   if (is_written ? written->second.empty() : vendor.has_rebuilds && !manifest.trusted_rebuilds.contains(name))
     steps.push_back(fmt::format("write under [indexes] in {}: {} = true", manifest_file_name, name));
   if (!steps.empty()) {

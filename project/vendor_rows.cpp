@@ -42,11 +42,14 @@ PathPatterns read_name_patterns(const TomlValue* list) {
 }
 
 VendorIndex read_any_row(const TomlValue& row) {
-  VendorIndex vendor{.index = {.name = row.key, .url = read_index_url(row.at("url"))},
-                     .run_by = row.string_or("run-by"),
-                     .cpu = row.string_or("cpu"),
-                     .packages = read_name_patterns(row.find("packages")),
-                     .fall_backs = read_name_patterns(row.find("fall-backs"))};
+  // GCC 12 destroys a nested initializer twice if a later one throws.
+  VendorIndex vendor;
+  vendor.index.name = row.key;
+  vendor.index.url = read_index_url(row.at("url"));
+  vendor.run_by = row.string_or("run-by");
+  vendor.cpu = row.string_or("cpu");
+  vendor.packages = read_name_patterns(row.find("packages"));
+  vendor.fall_backs = read_name_patterns(row.find("fall-backs"));
   vendor.addresses = {without_secrets(vendor.index.url)};
   if (const TomlValue* format = row.find("format")) {
     vendor.index.is_flat = format->as_string() == "flat";
@@ -93,7 +96,10 @@ VendorIndex read_vendor_row(const TomlValue& row) {
                   "ignore-error-codes", "run-by"});
   VendorIndex vendor = read_any_row(row);
   if (vendor.packages.patterns.empty() && vendor.fall_backs.patterns.empty())
-    throw row.error(fmt::format("index `{}` has no `packages` to supply", row.key));
+    throw row.error(fmt::format("index `{}` has no `packages` or `fall-backs` to supply", row.key),
+                    {find_built_in_vendor(row.key) != nullptr
+                         ? fmt::format("for a mirror of the built-in one, write {} = \"URL\"", row.key)
+                         : "list their names under one of those keys"});
   if (vendor.has_page_per_release() && !vendor.packages.patterns.empty()) {
     throw row.at("packages")
         .error("an index with {release} in its `paths` has no page that lists all releases",

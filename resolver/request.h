@@ -106,6 +106,8 @@ struct Request {
   std::vector<VendorIndex> vendors_off;
   /// By package.
   std::map<std::string, Lack> lacks;
+  /// No other torch will do.
+  std::optional<Version> held_torch;
   /// The packages that are to get their prebuilt kernels, which advice.toml names.
   std::set<std::string> with_kernels;
   /// The packages that have a recipe, and what it offers these targets. Few solves need any.

@@ -32,6 +32,11 @@ Found search_explaining_backends(Universe& universe) {
   }
 }
 
+std::optional<Version> version_of(const std::vector<Pick>& picks, const std::string& name) {
+  const Pick* pick = find_pick(picks, name);
+  return pick != nullptr ? std::optional(pick->choice.candidate().version) : std::nullopt;
+}
+
 /// The packages that the user names, whose prebuilt kernels some vendor may have.
 std::vector<std::string> packages_wanting_kernels(const std::vector<Pick>& picks, const Request& request) {
   std::vector<std::string> names;
@@ -106,19 +111,16 @@ void Resolution::try_prebuilt_kernels(const std::string& package) {
   request.lacks.try_emplace(kernels);
   std::unique_ptr<Universe> universe_before = std::move(universe_);
   Found before = std::move(found_);
-  for (const Pick& pick : std::get<0>(before)) {
-    if (pick.choice.package->name == package || pick.choice.package->name == torch_name())
-      request.constraints.push_back({pick.choice.project(),
-                                     {},
-                                     Specifiers::parse("===" + pick.choice.candidate().version.to_string())});
-  }
   search_in_full(&request);
   if (const auto* picks = std::get_if<std::vector<Pick>>(&found_)) {
     const Pick* torch = find_pick(*picks, torch_name());
     const Pick* taken = find_pick(*picks, kernels);
     const int major = universe_->target().cuda.major;
     const int wanted = torch != nullptr ? torch->choice.candidate().cuda_major().value_or(major) : major;
-    if (taken != nullptr &&
+    const auto is_as_before = [&](const std::string& name) {
+      return version_of(*picks, name) == version_of(std::get<0>(before), name);
+    };
+    if (taken != nullptr && is_as_before(package) && is_as_before(torch_name()) &&
         cuda_of_version_label(taken->choice.candidate().version.local()).value_or(MajorMinor{wanted}).major ==
             wanted)
       return;

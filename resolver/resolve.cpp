@@ -45,6 +45,22 @@ bool is_missed(const VendorIndex& vendor, const Found& found, bool is_refused) {
   });
 }
 
+std::string why_not_taken(const Candidate& other, const Candidate& picked) {
+  if (other.is_rejected()) return other.build->rejection->reason;
+  if (other.form == Candidate::Form::recipe) return "would have to be built";
+  if (other.is_cpu_build()) return "is a CPU build";
+  if (!other.build->file.is_wheel() && picked.build->file.is_wheel()) return "has no wheel for this machine";
+  const BuildLabel label = parse_build_label(other.version.local());
+  if (label.torch && label.torch != parse_build_label(picked.version.local()).torch)
+    return fmt::format("is for {} {}", torch_name(), label.torch->to_string());
+  if (!other.cuda_major() || (other.cuda_major() == picked.cuda_major() && other.cuda() == picked.cuda())) {
+    return picked.is_fall_back() && !other.is_from_vendor()
+               ? "ranks below its vendor's build"
+               : "is no better, and the old lock or the default index wins a tie";
+  }
+  return "is for a CUDA that suits the target or the rest of the stack less well";
+}
+
 std::vector<std::string> describe_other_builds(const Choice& picked, Universe& universe) {
   std::vector<std::string> lines;
   const Version release = picked.candidate().version.without_local();
@@ -53,16 +69,9 @@ std::vector<std::string> describe_other_builds(const Choice& picked, Universe& u
     if (other == picked || other.candidate().version.without_local() != release) continue;
     universe.choose_file(other);
     const auto& rejection = other.build().rejection;
-    if (rejection && rejection->kind == Rejection::Kind::stray) continue;
-    const auto cuda = other.candidate().cuda_major();
-    const std::string reason = rejection                                           ? rejection->reason
-                               : other.candidate().form == Candidate::Form::recipe ? "would have to be built"
-                               : other.candidate().is_cpu_build()                  ? "is a CPU build"
-                               : !cuda || (cuda == picked.candidate().cuda_major() &&
-                                           other.candidate().cuda() == picked.candidate().cuda())
-                                   ? "is no better, and the old lock or the default index wins a tie"
-                                   : "is for a CUDA that suits the target or the rest of the stack less well";
-    lines.push_back(fmt::format("{} {}", describe(other), reason));
+    if (!rejection || rejection->kind != Rejection::Kind::stray)
+      lines.push_back(
+          fmt::format("{} {}", describe(other), why_not_taken(other.candidate(), picked.candidate())));
   }
   return lines;
 }

@@ -146,7 +146,7 @@ SourceSurvey SourceTally::survey() const {
   if (const auto address = index_of_placeholder(pyproject))
     return {.is_placeholder = true, .placeholder_for = *address};
   if ((has_placeholder_file_ && has_sign(scripts_, "placeholder-with-file")) ||
-      has_sign(scripts_, "runs-pip"))
+      has_sign(scripts_, "placeholder-text"))
     return {.is_placeholder = true};
   SourceSurvey survey{.has_cuda_sources = files.cuda_sources > 0, .is_empty = files.is_empty};
   if (scripts_.empty() && !has_sign(pyproject, "compiling-settings")) return survey;

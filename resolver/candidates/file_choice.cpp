@@ -104,6 +104,8 @@ std::optional<Rejection> FileChooser::check_python(const Specifiers& required) c
 
 std::optional<Rejection> FileChooser::check_version(const Package& package,
                                                     const Candidate& candidate) const {
+  if (request_.held_torch && package.name == torch_name() && candidate.version != *request_.held_torch)
+    return unusable("is not the locked one, which does not move for a rebuild");
   for (const Requirement& constraint : request_.constraints) {
     // A GPU package takes its twin's place within the same bounds.
     const bool applies = constraint.name == package.project_of(candidate) ||

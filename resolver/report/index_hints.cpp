@@ -2,6 +2,7 @@
 
 #include "base/quoting.h"
 #include "base/text.h"
+#include "base/url.h"
 
 namespace gpustack {
 
@@ -17,6 +18,11 @@ std::vector<std::string> suggest_indexes(const Package& package, const Universe&
     hints.push_back(fmt::format("{} runs an index {}that lists {}, and it was not asked; to turn it on, {}",
                                 vendor.run_by, vendor.has_rebuilds ? "of rebuilds " : "", package.name,
                                 vendor.how_to_turn_on));
+  }
+  for (const VendorIndex& vendor : request.vendors) {
+    if (request.lacks.contains(package.name) && !package.has_fall_backs && lists_it(vendor))
+      hints.push_back(fmt::format("{} was asked, and has no page of {} for this target below {}",
+                                  vendor.title(), package.name, without_secrets(vendor.index.url)));
   }
   if (!hints.empty() || !package.newest_placeholder || std::ranges::any_of(request.vendors, lists_it))
     return hints;

@@ -166,10 +166,16 @@ class NoteWriter {
     return hints;
   }
 
+  /// The old lock builds it too. A rebuild that is nearly right is still worth a word.
+  bool has_been_told(const Pick& pick) {
+    const Preference* old = pick.choice.package->preference;
+    return old != nullptr && old->is_recipe && old->version == pick.choice.candidate().version &&
+           !suggest_rebuild(pick, universe_);
+  }
+
   void on_general_recipe(const Pick& pick) {
     const Choice& choice = pick.choice;
-    const Preference* old = choice.package->preference;
-    if (old != nullptr && old->is_recipe && old->version == choice.candidate().version) return;
+    if (has_been_told(pick)) return;
     const SourceSurvey& survey = *choice.build().survey;
     const bool has_cuda = !survey.libraries.empty();
     std::vector<std::string> hints = ways_to_a_wheel(pick);
@@ -187,7 +193,7 @@ class NoteWriter {
 
   void on_recipe(const Pick& pick) {
     Package& package = *pick.choice.package;
-    if (is_preferred(package, pick.choice.candidate()) && package.preference->is_recipe) return;
+    if (has_been_told(pick)) return;
     std::vector<std::size_t> rejected;
     for (std::size_t index = 0; index < package.candidates.size(); ++index) {
       const bool is_admitted = std::ranges::all_of(

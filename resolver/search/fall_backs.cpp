@@ -174,47 +174,63 @@ class LackFinder {
   Demand of_user_;
 };
 
-/// A rebuild spares a build, which is no reason to move the torch that is locked.
-void keep_locked_torch(const std::vector<Pick>& picks, Request& request) {
+std::optional<Version> locked_torch_among(const std::vector<Pick>& picks) {
   for (const Pick& pick : picks) {
-    const Candidate& candidate = pick.choice.candidate();
-    if (pick.choice.package->name == torch_name() && is_preferred(*pick.choice.package, candidate))
-      request.constraints.push_back(
-          {torch_name(), {}, Specifiers::parse("===" + candidate.version.to_string())});
+    if (pick.choice.package->name == torch_name() &&
+        is_preferred(*pick.choice.package, pick.choice.candidate()))
+      return pick.choice.candidate().version;
   }
+  return std::nullopt;
+}
+
+std::vector<const VendorIndex*> vendors_to_fall_back_on(const Package& package, const Request& request) {
+  std::vector<const VendorIndex*> vendors;
+  if (package.direct != nullptr || request.pinned_indexes.contains(package.name)) return vendors;
+  for (const VendorIndex& vendor : request.vendors) {
+    if (vendor.is_fall_back_for(package.name, package.placeholder_for) &&
+        vendor.serves(request.targets.front()))
+      vendors.push_back(&vendor);
+  }
+  return vendors;
+}
+
+bool is_new_placeholder(const Package& package, const Request& request) {
+  return package.newest_placeholder && !request.lacks.contains(package.name) &&
+         !vendors_to_fall_back_on(package, request).empty();
 }
 
 }  // namespace
+
+bool has_met_new_placeholder(const Universe& universe) {
+  return std::ranges::any_of(universe.in_play(), [&](const Package* package) {
+    return is_new_placeholder(*package, universe.request());
+  });
+}
 
 std::optional<Request> turn_to_fall_backs(const Found& found, Universe& universe) {
   const Request& request = universe.request();
   std::map<std::string, Lack> lacks = request.lacks;
   for (Package* package : universe.in_play()) {
-    bool has_vendor = false;
-    bool asks_by_release = false;
-    for (const VendorIndex& vendor : request.vendors) {
-      if (!vendor.is_fall_back_for(package->name, package->placeholder_for) ||
-          !vendor.serves(universe.target()))
-        continue;
-      has_vendor = true;
-      asks_by_release |= vendor.has_page_per_release();
-    }
-    if (!has_vendor || package->direct != nullptr || request.pinned_indexes.contains(package->name)) continue;
+    const std::vector<const VendorIndex*> vendors = vendors_to_fall_back_on(*package, request);
+    if (vendors.empty()) continue;
+    const bool is_placeholder = is_new_placeholder(*package, request);
     LackFinder finder(*package, found, universe);
     const std::vector<Demand> unmet = finder.unmet_demands();
-    if (unmet.empty()) continue;
+    if (unmet.empty() && !is_placeholder) continue;
     Lack& lack = lacks.try_emplace(package->name, Lack{finder.is_source_only(), finder.takes_any_wheel()})
                      .first->second;
     if (lack.placeholder_for.empty()) lack.placeholder_for = package->placeholder_for;
-    if (asks_by_release) finder.add_releases(unmet, lack.releases);
+    if (std::ranges::any_of(vendors, &VendorIndex::has_page_per_release))
+      finder.add_releases(unmet, lack.releases);
   }
   if (lacks == request.lacks) return std::nullopt;
   Request fuller = request;
   fuller.lacks = std::move(lacks);
   const auto* picks = std::get_if<std::vector<Pick>>(&found);
-  if (picks != nullptr &&
-      std::ranges::all_of(fuller.lacks, [](const auto& lack) { return lack.second.is_source_only; }))
-    keep_locked_torch(*picks, fuller);
+  // A rebuild spares a build, which is no reason to move the torch that is locked.
+  const bool only_spares_builds =
+      std::ranges::all_of(fuller.lacks, [](const auto& lack) { return lack.second.is_source_only; });
+  fuller.held_torch = picks != nullptr && only_spares_builds ? locked_torch_among(*picks) : std::nullopt;
   return fuller;
 }
 

@@ -26,6 +26,7 @@
 
 #include "base/text.h"
 #include "platforms/cuda_libraries.h"
+#include "resolver/search/fall_backs.h"
 
 namespace gpustack {
 namespace {
@@ -303,6 +304,7 @@ std::variant<std::vector<Pick>, Conflict> search(Universe& universe) {
   std::size_t solved_knowledge = 0;
   while (true) {
     Walk walk(universe, proposal, precedence);
+    if (has_met_new_placeholder(universe)) return Conflict();
     if (walk.wants_new_order()) {
       proposal.clear();
       continue;

@@ -3,6 +3,7 @@
 import re
 
 from support.paths import ROOT
+from support.vendors import ROWS
 
 COMMANDS = (ROOT / "docs/commands.md").read_text()
 SECTIONS = dict(re.findall(r"^## (.+)\n((?:(?!## ).*\n)*)", COMMANDS, re.MULTILINE))
@@ -30,6 +31,7 @@ def test_every_variable_is_described():
     folders = re.findall(r"add_folder\((\w+)", (ROOT / "CMakeLists.txt").read_text())
     sources = "".join(path.read_text() for folder in folders for path in (ROOT / folder).rglob("*.cpp"))
     read = set(re.findall(r'environment_variable\("(GPU_STACK_\w+)"', sources))
+    read |= {f"GPU_STACK_{name.upper().replace('-', '_')}_URL" for name in ROWS}
     assert read == set(re.findall(r"GPU_STACK_\w+", SECTIONS["Variables"]))
 
 

@@ -60,6 +60,7 @@ class RandomLocks {
             text(),
             text(),
             coin() ? std::uint64_t{random_()} << 8 : 0,
+            coin(),
             texts(),
             texts(),
             texts(),
@@ -95,9 +96,9 @@ class RandomLocks {
 auto fields_of(const LockedPackage& p) {
   const WheelFacts gpu = p.gpu.value_or(WheelFacts());
   return std::tuple(p.name, p.version.to_string(), p.source, p.index, p.vendor, p.url, p.sha256, p.size,
-                    p.dependencies, p.added, p.stands_in_for, p.system_libraries, p.is_pinned, p.varies,
-                    p.recipe_digest, p.recipe_pin, p.gpu.has_value(), gpu.evidence, gpu.is_gpu_build,
-                    gpu.cuda, gpu.general, gpu.needed_libraries);
+                    p.lacks_label_inside, p.dependencies, p.added, p.stands_in_for, p.system_libraries,
+                    p.is_pinned, p.varies, p.recipe_digest, p.recipe_pin, p.gpu.has_value(), gpu.evidence,
+                    gpu.is_gpu_build, gpu.cuda, gpu.general, gpu.needed_libraries);
 }
 
 auto fields_of(const LockedTarget& locked) {

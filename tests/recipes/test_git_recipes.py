@@ -226,7 +226,7 @@ def test_paddle_is_not_offered_for_a_compiler_that_aborts_on_it(project, index):
 @pytest.mark.parametrize(("version", "is_edited"), [("1.27.0", True), ("1.28.0", True), ("1.29.0", False)])
 def test_onnxruntime_keeps_gb10_in_every_library_and_has_no_telemetry(project, index, version, is_edited):
     lines = planned_lines(project, index, "onnxruntime-gpu", version)
-    edit = 'replace "MIN_SM 75 EXCLUDE_SM120_REAL)" with "MIN_SM 75)"'
+    edit = 'replace any "MIN_SM 75 EXCLUDE_SM120_REAL)" with "MIN_SM 75)"'
     assert (f"# in cmake/onnxruntime_providers_cuda.cmake, {edit}" in lines) == is_edited
     defines = lines[-1].partition("--cmake_extra_defines")[2].split()
     assert {"CMAKE_CUDA_ARCHITECTURES=121", "onnxruntime_USE_TELEMETRY=OFF"} <= set(defines)

@@ -52,12 +52,13 @@ TEST(GpuRules, AnImpliedMinorHoldsBackFourReleasesAtMost) {
 
 TEST(GpuRules, RefusesACpuBuildWithTheWaysOut) {
   Request request = gb10_request({"torch==2.9.1"});
+  request.vendors_off = {{.run_by = "PyTorch", .packages = {{"torch"}}, .how_to_turn_on = "say so"}};
   EXPECT_EQ(words_of(solve(torches(), request)),
             "no stack fits gb10 (CUDA 13.0, Python 3.12)\n"
             "  you require torch==2.9.1\n"
             "  torch 2.9.1 is a CPU build\n"
             "hint: the nearest that fits is torch 2.13.0; to take it, require \"torch>=2.13.0\"\n"
-            "hint: PyTorch's index has more builds, and is turned off; see `pytorch` under [indexes]\n"
+            "hint: PyTorch runs an index that lists torch, and it was not asked; to turn it on, say so\n"
             "hint: to run torch on the CPU, add to gpu-stack.toml: allow-cpu = [\"torch\"]\n");
   request.allow_cpu = PackageList(std::set<std::string>{"torch"});
   EXPECT_EQ(pins_of(solve(torches(), request)), "torch 2.9.1");

@@ -299,6 +299,7 @@ def test_why_names_who_needs_it_and_what_holds_it(project, index, pytorch):
     lock(project)
     assert project.run("why", "torch").stdout == (
         "gb10: torch 2.11.0+cu130 (CUDA 13.0)\n"
+        f"  from:\n    pytorch-cu130 ({pytorch.url}/cu130)\n"
         "  required by:\n"
         "    gpu-stack.toml -> app -> torch<2.12\n"
         "  why not 2.14.1+cu130:\n"

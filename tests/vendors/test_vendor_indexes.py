@@ -10,6 +10,7 @@ from support.machines import Machine
 from support.packages import ARM
 from support.releases import Release, publish
 from support.server import Response
+from support.sources import publish_tree, script_tree
 from support.vendors import ROWS, placeholder
 
 EVERYWHERE = "arm x86 mac windows"
@@ -150,6 +151,21 @@ def test_without_its_maker_no_older_release_is_run(project, index, tensorrt):
     assert not (project.home / "log").exists()
 
 
+def test_its_maker_is_asked_before_an_older_release_is_tried(project, index, tensorrt):
+    publish(index, {"engine 2": ["tensorrt-cu13-libs"]})
+    index.sdist("engine", "1", static=False, members={"backend.py": "raise SystemExit('never to be run')"})
+    project.manifest("engine")
+    project.run("lock")
+    assert project.versions()["engine"] == "2"
+
+
+def test_a_refusal_says_that_the_maker_was_asked(project, tensorrt):
+    tensorrt.projects.clear()
+    project.manifest("tensorrt")
+    said = "NVIDIA's index was asked, and has no page of tensorrt-cu13-libs for this target below "
+    assert said + tensorrt.url in project.run("lock", status=1).stderr
+
+
 def test_an_empty_release_in_uvs_lock_gives_way(project, index, pytorch):
     publish(
         index,
@@ -260,6 +276,20 @@ def test_a_rebuild_does_not_move_the_locked_torch(project, rebuilds):
     assert project.packages()["flash-attn"]["source"] == "recipe"
     assert project.versions()["torch"] == "3.11.0"
     assert 'require "torch==3.10.*"' in said
+    assert 'require "torch==3.10.*"' in project.run("lock").stderr
+    assert "is for torch 3.10" in project.run("why", "flash-attn").stdout
+
+
+@pytest.mark.parametrize("version", ["1.0", "1.0+cu.13.0.torch.3.10"])
+def test_a_rebuild_of_a_source_that_uv_cannot_read(project, index, rebuilds, version):
+    publish_tree(index, "torch-scatter", script_tree("torch-scatter", "import torch", {"kernel.cu": ""}))
+    keys = {"gpu": "120", "requires": ["torch==3.10.*"]}
+    rebuilds.publish("astral", "cu130", {f"torch-scatter {version}": keys})
+    project.pyproject("torch-scatter", "torch")
+    project.manifest(more="[indexes]\nastral = true\n")
+    project.run("lock")
+    project.assert_settled()
+    assert installed_by_uv(project, "gb10") == {"torch-scatter": version, "torch": "3.10.0"}
 
 
 def test_a_rebuild_for_another_gpu_is_passed_over(project, index, vendors):
@@ -336,7 +366,8 @@ def test_flash_attn_3_from_pytorchs_recorded_pages(project, index, pytorch, vend
     index.wheel("flash-attn-3", "0.0.0", yanked=True)
     recording = shared / "data/pytorch-index/pages-2026-05-19"
     pytorch.replay(recording, members=Release(gpu="90a", cuda=cuda).members)
-    project.manifest("flash-attn-3", hardware="gh200", cuda=cuda)
+    project.pyproject("flash-attn-3")
+    project.manifest(hardware="gh200", cuda=cuda)
     project.run("lock")
     project.assert_settled()
     assert origin(project, "flash-attn-3") == ("3.0.0", f"pytorch-{variant}")

@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "platforms/cuda_libraries.h"
+#include "platforms/frameworks.h"
 #include "uv/survey/pages.h"
 
 namespace gpustack {
@@ -194,6 +195,33 @@ ReleaseForUv describe_release(const std::vector<MetadataUse>& uses, Catalog& cat
   return release;
 }
 
+/// Where the targets take a vendor's wheel, other machines take the default index's release. If that is only
+/// source that imports torch, uv cannot read it by itself.
+std::optional<ReleaseForUv> source_beside_rebuild(const UvStack& stack, const LockedPackage& package,
+                                                  const Metadata& of_rebuild, Catalog& catalog) {
+  if (package.vendor.empty() || !package.gpu) return std::nullopt;
+  const ProjectPage& page = ordinary_page(stack, package.name, catalog);
+  const auto version = std::ranges::find_if(page.versions(), [&](const Version& release) {
+    return !release.is_prerelease() &&
+           std::ranges::all_of(stack.group.own_requirements, [&](const Requirement& own) {
+             return own.name != package.name || own.specifiers.contains(release);
+           });
+  });
+  if (version == page.versions().end()) return std::nullopt;
+  const std::vector<PublishedFile> files = files_of_release(page, *version);
+  if (files.empty() || std::ranges::any_of(files, &PublishedFile::is_wheel) ||
+      !catalog.survey_source(files.front()).uses_torch)
+    return std::nullopt;
+  const Metadata& own = await_answer(catalog, [&] { return catalog.metadata(files.front()); });
+  ReleaseForUv release{.metadata = own.is_static ? own : of_rebuild, .is_costly_to_read = true};
+  release.metadata.name = package.name;
+  release.metadata.version = *version;
+  for (Requirement& requirement : release.metadata.requirements) {
+    if (!own.is_static && requirement.name == torch_name()) requirement.specifiers = {};
+  }
+  return release;
+}
+
 /// Left to itself, uv would install the release's wheel for the target's platform.
 bool is_pure_stand_in(const UvStack& stack, const LockedPackage& package, Catalog& catalog) {
   if (!package.is_pinned || !package.file_name.ends_with("-any.whl") || !package.is_index_wheel() ||
@@ -230,6 +258,7 @@ bool needs_url_pin(const UvStack& stack, const LockedPackage& package, Catalog& 
 
 std::vector<ReleaseForUv> releases_for_uv(const std::vector<UvStack>& stacks, Catalog& catalog) {
   std::map<std::pair<std::string, Version>, std::vector<MetadataUse>> releases;
+  std::map<std::pair<std::string, Version>, ReleaseForUv> sources;
   for (const UvStack& stack : stacks) {
     const auto is_overridden = [&](const Requirement& requirement) {
       return overridden(stack, requirement).has_value();
@@ -240,9 +269,20 @@ std::vector<ReleaseForUv> releases_for_uv(const std::vector<UvStack>& stacks, Ca
                                   std::ranges::none_of(metadata->requirements, is_overridden)))
         continue;
       releases[{package.name, package.version}].push_back(start_reading(stack, package, *metadata, catalog));
+      if (auto source = source_beside_rebuild(stack, package, *metadata, catalog))
+        sources.try_emplace({package.name, source->metadata.version}, *source);
     }
   }
-  return transformed(releases, [&](const auto& entry) { return describe_release(entry.second, catalog); });
+  auto described =
+      transformed(releases, [&](const auto& entry) { return describe_release(entry.second, catalog); });
+  for (const auto& [key, source] : sources) {
+    const auto same = releases.find(key);
+    if (same == releases.end())
+      described.push_back(source);
+    else
+      described[static_cast<std::size_t>(std::distance(releases.begin(), same))].is_costly_to_read = true;
+  }
+  return described;
 }
 
 }  // namespace gpustack

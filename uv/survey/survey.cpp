@@ -9,15 +9,15 @@ namespace gpustack {
 
 namespace {
 
-/// uv passes over a release that has only wheels, for Pythons that the project does not allow.
-bool can_uv_lock(const std::vector<PublishedFile>& release, const UvStack& stack) {
+/// uv passes over a release that is yanked, or has only wheels, for Pythons that the project does not allow.
+bool can_uv_lock(const std::vector<PublishedFile>& release, bool is_pinned, const UvStack& stack) {
   Platform machine = stack.locked.target.platform;
   return std::ranges::any_of(stack.project.workspace.allowed_pythons(), [&](const Version& python) {
     machine.python = python;
     const WheelTags tags(machine);
     return std::ranges::any_of(release, [&](const PublishedFile& file) {
       const std::optional<WheelName> wheel = WheelName::parse(file.name);
-      return !wheel || tags.suit_python(*wheel);
+      return (is_pinned || !file.yanked) && (!wheel || tags.suit_python(*wheel));
     });
   });
 }
@@ -25,7 +25,8 @@ bool can_uv_lock(const std::vector<PublishedFile>& release, const UvStack& stack
 bool lacks_any_release(const UvStack& stack, const Requirement& requirement, Catalog& catalog) {
   const ProjectPage& page = ordinary_page(stack, requirement.name, catalog);
   return std::ranges::none_of(page.versions(), [&](const Version& version) {
-    return requirement.specifiers.contains(version) && can_uv_lock(files_of_release(page, version), stack);
+    return requirement.specifiers.contains(version) &&
+           can_uv_lock(files_of_release(page, version), requirement.specifiers.pinned().has_value(), stack);
   });
 }
 
