@@ -233,6 +233,33 @@ def test_flashinfer_is_not_held_back_for_a_cache(project, index, flashinfer):
     assert project.versions() == {"flashinfer-python": "0.8", "torch": "3.0.0"}
 
 
+@pytest.fixture
+def no_route(project, new_server):
+    """The built-in addresses, behind a proxy on loopback that refuses connections."""
+    closed = new_server()
+    closed.stop()
+    unset = [name for name in project.env if name.startswith("GPU_STACK_") and name.endswith("_URL")]
+    return dict.fromkeys([*unset, "GPU_STACK_VENDOR_INDEXES"]) | {"HTTPS_PROXY": closed.url}
+
+
+def test_a_cache_out_of_reach_is_done_without_unless_it_is_locked(project, flashinfer, no_route):
+    project.manifest("flashinfer-python", more="[indexes]\npytorch = false\n")
+    assert "going on without FlashInfer's index" in project.run("lock", env=no_route).stderr
+    assert "flashinfer-jit-cache" not in project.versions()
+    project.run("lock")
+    assert "flashinfer-jit-cache" in project.versions()
+    mirror = project.env["GPU_STACK_FLASHINFER_URL"]
+    project.write("gpu-stack.lock", project.read("gpu-stack.lock").replace(mirror, ROWS["flashinfer"]["url"]))
+    locked = project.snapshot()
+    project.run("lock", env=no_route, status=2)
+    assert project.snapshot() == locked
+
+
+def test_a_placeholders_maker_out_of_reach_is_an_error(project, tensorrt, no_route):
+    project.manifest("tensorrt")
+    assert "nvidia = false" in project.run("lock", env=no_route, status=2).stderr
+
+
 def test_a_cache_that_is_required_by_name(project, flashinfer):
     project.manifest("flashinfer-jit-cache")
     project.run("lock")
