@@ -26,7 +26,7 @@ def extension(name: str, sources: list[str], *_: Any, **__: Any) -> Any:
 
 
 def build_extension() -> Any:
-    from setuptools.command.build_ext import build_ext  # type: ignore[import-untyped]
+    from setuptools.command.build_ext import build_ext
 
     return type("BuildExtension", (build_ext,), {"with_options": classmethod(lambda cls, **_: cls)})
 

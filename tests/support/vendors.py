@@ -16,7 +16,6 @@ from support.pytorch import DENIED
 from support.releases import Release, publish
 from support.server import Request, Response, Server
 
-
 ROWS = tomllib.loads((ROOT / "platforms/vendors.toml").read_text())
 
 
