@@ -14,6 +14,7 @@ constexpr std::array survey_flags = {std::pair("cuda-sources", &SourceSurvey::ha
                                      std::pair("torch", &SourceSurvey::uses_torch),
                                      std::pair("asks-for-gpu", &SourceSurvey::asks_for_gpu),
                                      std::pair("compiles-at-run-time", &SourceSurvey::compiles_at_run_time),
+                                     std::pair("also-compiles-ahead", &SourceSurvey::also_compiles_ahead),
                                      std::pair("empty", &SourceSurvey::is_empty),
                                      std::pair("placeholder", &SourceSurvey::is_placeholder)};
 constexpr std::array survey_lists = {

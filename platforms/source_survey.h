@@ -20,6 +20,8 @@ struct SourceSurvey {
   bool asks_for_gpu = false;
   /// Its own Python code drives a CUDA compiler.
   bool compiles_at_run_time = false;
+  /// That is only a last resort, as its script builds a CUDA extension.
+  bool also_compiles_ahead = false;
   /// It has next to nothing but its metadata.
   bool is_empty = false;
   /// It only downloads a wheel from its maker, or says where to get one.

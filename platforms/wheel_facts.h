@@ -78,6 +78,8 @@ struct WheelFacts {
   /// Its GPU code is compressed with Zstandard, which older drivers cannot unpack.
   bool uses_zstandard = false;
   bool links_torch = false;
+  /// Its version file says so, and its binaries may not have been read.
+  bool calls_itself_cpu_build = false;
   /// The symbols that it needs of torch, as the linker spells them. Only a full read of a wheel finds them.
   std::vector<std::string> torch_imports;
   /// From the binaries, not the tags. Empty when not known.

@@ -194,6 +194,7 @@ WheelFacts facts_of_contents(const PackageContents& contents, const PackageRules
   });
   facts.is_gpu_build =
       !contents.declared.is_cpu_build && (main != nullptr || uses_gpu(required, contents, rules));
+  facts.calls_itself_cpu_build = contents.declared.is_cpu_build;
   facts.links_torch = links_foreign_torch(required, contents.paths, rules);
   if (facts.links_torch && depth == ReadDepth::full) facts.torch_imports = needed_torch_symbols(required);
   if (!required.empty()) facts.cpu = required.front()->elf.cpu;

@@ -86,6 +86,7 @@ std::string facts_record(const WheelFacts& facts) {
   if (facts.needed_libraries) table.add_raw("needs", toml_strings(*facts.needed_libraries));
   table.add_strings("provides", facts.provides);
   table.add_flag("links-torch", facts.links_torch);
+  table.add_flag("calls-itself-cpu-build", facts.calls_itself_cpu_build);
   table.add_strings("torch-imports", facts.torch_imports);
   table.add_flag("zstandard", facts.uses_zstandard);
   table.add_text("cpu", facts.cpu);
@@ -110,6 +111,7 @@ WheelFacts parse_facts_record(std::string_view record) {
           .provides = table.strings_at("provides"),
           .uses_zstandard = table.boolean_or("zstandard", false),
           .links_torch = table.boolean_or("links-torch", false),
+          .calls_itself_cpu_build = table.boolean_or("calls-itself-cpu-build", false),
           .torch_imports = table.strings_at("torch-imports"),
           .cpu = table.string_or("cpu"),
           .glibc = MajorMinor::parse(table.string_or("glibc")),

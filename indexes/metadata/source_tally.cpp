@@ -158,6 +158,7 @@ SourceSurvey SourceTally::survey() const {
                       contains(transformed(survey.tools, required_name), torch_name()) ||
                       (survey.has_cuda_sources && has_sign(scripts_, "torch-if-present"));
   survey.compiles_at_run_time = compiles_at_run_time_;
+  survey.also_compiles_ahead = compiles_at_run_time_ && has_sign(scripts_, "needs-toolkit");
   if (survey.has_cuda_sources || has_sign(scripts_, "needs-toolkit") ||
       (!libraries_.empty() && (survey.uses_torch || has_sign(lower(scripts_), "cuda")))) {
     survey.libraries = {libraries_.begin(), libraries_.end()};

@@ -126,7 +126,7 @@ void GpuJudge::judge_source(const Package& package, const Candidate& candidate, 
   }
   const bool is_own_recipe = candidate.form == Candidate::Form::recipe;
   if (is_own_recipe && !package.recipe->is_general) return;
-  build.compiles_at_run_time = survey.compiles_at_run_time;
+  build.compiles_at_run_time = survey.compiles_at_run_time && !survey.also_compiles_ahead;
   build.survey = std::move(survey);
   if (is_own_recipe || takes_general_recipe(package, *build.survey))
     adopt_recipe(std::make_shared<const RecipeOffer>(request_.recipe_offer(package.name, build.survey)),
@@ -188,7 +188,8 @@ void GpuJudge::read_binaries(const Package& package, const Candidate& candidate,
   const std::optional<WheelFacts> known = std::exchange(
       build.facts, catalog_.read_facts(build.file, first_read_depth(package.name, build.file.size)));
   WheelFacts& facts = *build.facts;
-  if (!facts.is_gpu_build && facts.cpu.empty() && package.is_known_gpu_package)
+  if (!facts.is_gpu_build && facts.cpu.empty() && !facts.calls_itself_cpu_build &&
+      package.is_known_gpu_package)
     facts = facts_from_metadata(candidate, *build.metadata, target_).value_or(facts);
   if (known && !facts.needed_libraries) facts.needed_libraries = known->needed_libraries;
   judge_facts(package, build);

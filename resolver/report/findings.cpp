@@ -136,10 +136,8 @@ class Finder {
     const std::string& kernels = advice_on(package_.name).kernels_in;
     const bool has_kernels = !kernels.empty() && find_pick(picks_, kernels) != nullptr;
     Finding finding{
-        fmt::format("{} {} {} at first use", subject(), build_.recipe ? "may also compile" : "compiles",
-                    has_kernels     ? fmt::format("the kernels that {} lacks", kernels)
-                    : build_.recipe ? "kernels"
-                                    : "its kernels"),
+        fmt::format("{} compiles {} at first use", subject(),
+                    has_kernels ? fmt::format("the kernels that {} lacks", kernels) : "its kernels"),
         {},
         Weight::note,
         Weight::note};

@@ -187,6 +187,17 @@ def test_a_switch_is_taken_from_the_readme_where_the_scripts_have_none(project, 
     assert locked(project, "ops")["survey"]["cmake"] == ["OPS_CUDA=ON"]
 
 
+@pytest.mark.parametrize(
+    ("setup", "is_said"), [("import torch", True), ("import torch\n# CUDAExtension(", False)]
+)
+def test_compiling_at_first_use_is_named_unless_the_script_builds_the_kernels(project, index, setup, is_said):
+    files = {**CUDA, "ops/jit.py": "from torch.utils import cpp_extension"}
+    publish_tree(index, "ops", script_tree("ops", setup, files))
+    project.pyproject("ops")
+    project.manifest()
+    assert ("at first use" in project.run("lock").stderr) == is_said
+
+
 def test_a_script_that_asks_for_the_capability_gets_the_targets(project, index):
     setup = "import torch\nassert torch.cuda.get_device_capability() == (12, 1)\nrequires = ['helper']"
     publish_tree(index, "ops", script_tree("ops", setup, CUDA))

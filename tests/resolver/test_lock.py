@@ -5,6 +5,7 @@ import socket
 import pytest
 
 from support.packages import ARM, X86
+from support.releases import publish
 
 ORDINARY = ["filelock", "typing-extensions", "setuptools", "sympy", "networkx", "jinja2", "fsspec"]
 
@@ -248,6 +249,19 @@ def test_an_unreachable_built_in_index_is_done_without_only_if_pypi_has_a_fit(pr
         assert project.versions()["torch"] == "2.11.0"
         project.manifest("torch==2.9.1")
         assert "pytorch = false" in lock(project, status=2).stderr
+
+
+def test_a_wheel_that_calls_itself_a_cpu_build_is_not_judged_by_its_extra(project, index):
+    # One of unknown size gets a quick read, which stops at that file.
+    index.sizes = False
+    keys = {
+        "gpu": "",
+        "requires": ["nvidia-cudnn-cu12; extra == 'and-cuda'"],
+        "files": {"tensorflow/python/platform/build_info.py": "info = [('is_cuda_build', False)]"},
+    }
+    publish(index, {"tensorflow 9.0": keys, "nvidia-cudnn-cu12 9.13.0": {}})
+    project.manifest("tensorflow")
+    assert "tensorflow 9.0 is a CPU build" in lock(project, status=1).stderr
 
 
 def test_check_needs_no_network_and_sees_an_edit(project, index):

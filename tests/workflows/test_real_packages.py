@@ -4,7 +4,7 @@ import pytest
 
 pytestmark = pytest.mark.network
 
-DATE = "2026-12-25"
+DATE = "2026-12-22"
 
 
 def lock(project, place, requirements, status=0, **keys):
@@ -22,7 +22,7 @@ def lock(project, place, requirements, status=0, **keys):
         ("frameworks", "torch xformers", "mslk 0.0.0, which xformers requires, is an empty placeholder"),
         ("dependencies", "tilert", "tilert 0.0.0.dev0 is an empty placeholder"),
         ("frameworks", "torch gsplat", "gsplat 1.5.3 compiles its kernels at first use"),
-        ("dependencies", "torch deepspeed", "deepspeed 0.20.3 compiles its kernels at first use"),
+        ("dependencies", "torch deepspeed==0.20.3", "deepspeed 0.20.3 compiles its kernels at first use"),
         ("dependencies", "vllm==0.23.0", "tokenspeed-mla 0.1.2, which vllm requires, has no code for gb10"),
     ],
 )
@@ -72,7 +72,7 @@ def test_gets_what_it_needs(real_project, framework, package, version):
     [
         ("frameworks", "faiss-cpu", "`faiss-gpu` is the GPU form"),
         ("dependencies", "decord", "hint: decord2"),
-        ("dependencies", "tensorrt-llm", "is a placeholder that downloads"),
+        ("dependencies", "tensorrt-llm", "is a placeholder for a wheel"),
         ("frameworks", "sglang-kernel==0.4.4 torch==2.12.1", "torch 2.12.1 lacks"),
     ],
 )
