@@ -9,6 +9,8 @@ from typing import Any
 from urllib.parse import quote
 
 from support.index import Index
+from support.installs import assert_unchanged, other_platforms, survey
+from support.machines import Machine
 from support.packages import File, metadata_text, normalize, tarball_of, wheel
 from support.paths import ROOT
 from support.project import Project
@@ -17,6 +19,7 @@ from support.releases import Release, publish
 from support.server import Request, Response, Server
 
 ROWS = tomllib.loads((ROOT / "platforms/vendors.toml").read_text())
+EVERYWHERE = "arm x86 mac windows"
 
 
 class PlainPages(Index):
@@ -154,3 +157,31 @@ def placeholder(name: str, version: str, index_url: str, requires: Sequence[str]
         f"{stem}/PKG-INFO": metadata_text(name, version, requires, metadata_version="2.4"),
     }
     return File(name, f"{stem}.tar.gz", tarball_of(members))
+
+
+def torch(versions, cuda="13.0", **keys):
+    """Releases that gpustack's tables do not know, so that only these files count."""
+    return {f"torch {versions}": {"gpu": "90 120", "cuda": cuda, "tags": EVERYWHERE, **keys}}
+
+
+def adopt(project, hardware, *dependencies, frameworks=(), **manifest):
+    """Locks an existing project, and shows that only the target changed."""
+    project.pyproject(*dependencies)
+    project.uv("lock")
+    before = survey(project, [""])
+    project.manifest(*frameworks, hardware=hardware, **manifest)
+    result = project.run("lock")
+    assert_unchanged(project, before, other_platforms([hardware]))
+    project.assert_settled()
+    return result
+
+
+def installed_by_uv(project, hardware):
+    machine = Machine(project, hardware)
+    machine.uv("sync", "--locked")
+    return machine.installed()
+
+
+def origin(project, name):
+    package = project.packages()[name]
+    return package["version"], package["vendor"]

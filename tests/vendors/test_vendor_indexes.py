@@ -5,48 +5,18 @@ import hashlib
 import pytest
 
 from support import packages
-from support.installs import assert_unchanged, other_platforms, survey
 from support.machines import Machine
 from support.packages import ARM
 from support.releases import Release, publish
 from support.server import Response
 from support.sources import publish_tree, script_tree
-from support.vendors import ROWS, placeholder
+from support.vendors import EVERYWHERE, ROWS, adopt, installed_by_uv, origin, torch
 
-EVERYWHERE = "arm x86 mac windows"
 FLASH_ATTN = {
     "nvidia-cuda-runtime 13.0.96": {},
     "einops 1": {},
     "flash-attn 2.8.3": {"sdist": "static", "requires": ["torch"], "files": {"csrc/attention.cu": ""}},
 }
-
-
-def torch(versions, cuda="13.0", **keys):
-    """Releases that gpustack's tables do not know, so that only these files count."""
-    return {f"torch {versions}": {"gpu": "90 120", "cuda": cuda, "tags": EVERYWHERE, **keys}}
-
-
-def adopt(project, hardware, *dependencies, frameworks=(), **manifest):
-    """Locks an existing project, and shows that only the target changed."""
-    project.pyproject(*dependencies)
-    project.uv("lock")
-    before = survey(project, [""])
-    project.manifest(*frameworks, hardware=hardware, **manifest)
-    result = project.run("lock")
-    assert_unchanged(project, before, other_platforms([hardware]))
-    project.assert_settled()
-    return result
-
-
-def installed_by_uv(project, hardware):
-    machine = Machine(project, hardware)
-    machine.uv("sync", "--locked")
-    return machine.installed()
-
-
-def origin(project, name):
-    package = project.packages()[name]
-    return package["version"], package["vendor"]
 
 
 @pytest.fixture
@@ -124,48 +94,6 @@ def test_turning_an_index_off_gives_the_line_that_turns_it_on(project, vllm):
     assert vllm.asked() == []
 
 
-@pytest.fixture
-def tensorrt(index, vendors):
-    """As on PyPI: two sdists that only require, and a placeholder."""
-    index.sdist("tensorrt", "11.4", ["tensorrt-cu13==11.4"])
-    index.sdist("tensorrt-cu13", "11.4", ["tensorrt-cu13-libs==11.4"])
-    index.add(placeholder("tensorrt-cu13-libs", "11.4", ROWS["nvidia"]["url"] + "/"))
-    return vendors.publish("nvidia", "", {"tensorrt-cu13-libs 11.4": {"gpu": "90 120"}})
-
-
-def test_a_placeholder_gives_way_to_the_wheel_with_its_hash(project, tensorrt):
-    assert "warning" not in adopt(project, "gb10", "tensorrt").stderr
-    assert origin(project, "tensorrt-cu13-libs") == ("11.4", "nvidia")
-    wheel = tensorrt.projects["tensorrt-cu13-libs"][0]
-    assert project.packages()["tensorrt-cu13-libs"]["sha256"] == wheel.sha256
-    assert wheel.sha256 in project.read("uv.lock")
-    assert installed_by_uv(project, "gb10")["tensorrt-cu13-libs"] == "11.4"
-
-
-def test_without_its_maker_no_older_release_is_run(project, index, tensorrt):
-    index.sdist("tensorrt", "8.6.1", static=False)
-    project.manifest("tensorrt", more="[indexes]\nnvidia = false\n")
-    refusal = project.run("lock", status=1, env={"TEST_BUILD_LOG": str(project.home / "log")}).stderr
-    assert "tensorrt-cu13-libs 11.4 is a placeholder" in refusal
-    assert "nvidia = true" in refusal
-    assert not (project.home / "log").exists()
-
-
-def test_its_maker_is_asked_before_an_older_release_is_tried(project, index, tensorrt):
-    publish(index, {"engine 2": ["tensorrt-cu13-libs"]})
-    index.sdist("engine", "1", static=False, members={"backend.py": "raise SystemExit('never to be run')"})
-    project.manifest("engine")
-    project.run("lock")
-    assert project.versions()["engine"] == "2"
-
-
-def test_a_refusal_says_that_the_maker_was_asked(project, tensorrt):
-    tensorrt.projects.clear()
-    project.manifest("tensorrt")
-    said = "NVIDIA's index was asked, and has no page of tensorrt-cu13-libs for this target below "
-    assert said + tensorrt.url in project.run("lock", status=1).stderr
-
-
 def test_an_empty_release_in_uvs_lock_gives_way(project, index, pytorch):
     publish(
         index,
@@ -178,33 +106,6 @@ def test_an_empty_release_in_uvs_lock_gives_way(project, index, pytorch):
     publish(pytorch.variant("cu130"), {"mslk 1.2.0+cu130": {"gpu": "120"}})
     adopt(project, "gb10", "attention")
     assert installed_by_uv(project, "gb10")["mslk"] == "1.2.0+cu130"
-
-
-def test_a_placeholder_of_any_name_leads_to_its_known_maker(project, index, vendors):
-    index.add(placeholder("cunew", "1", ROWS["nvidia"]["aliases"][0]))
-    vendors.publish("nvidia", "", {"cunew 1": {"gpu": "120"}})
-    adopt(project, "gb10", "cunew")
-    assert origin(project, "cunew") == ("1", "nvidia")
-    assert installed_by_uv(project, "gb10") == {"cunew": "1"}
-
-
-def test_a_strangers_address_is_followed_only_once_it_is_the_users_own(project, index, vendors):
-    stranger = vendors.publish("astral", "other", {"cunew 1": {"gpu": "120"}})
-    index.add(placeholder("cunew", "1", stranger.url))
-    project.manifest("cunew")
-    line = f'vendor = {{ url = "{stranger.url}", packages = ["cunew"] }}'
-    assert line in project.run("lock", status=1).stderr
-    assert vendors.asked() == []
-
-    project.manifest("cunew", more=f"[indexes]\n{line}\n")
-    project.run("lock")
-    assert origin(project, "cunew") == ("1", "vendor")
-
-    project.manifest("cunew")
-    project.pyproject(more=f'[[tool.uv.index]]\nname = "mine"\nurl = "{stranger.url}"\nexplicit = true\n')
-    project.run("lock")
-    assert origin(project, "cunew") == ("1", "mine")
-    assert installed_by_uv(project, "gb10") == {"cunew": "1"}
 
 
 @pytest.fixture
@@ -233,15 +134,6 @@ def test_flashinfer_is_not_held_back_for_a_cache(project, index, flashinfer):
     assert project.versions() == {"flashinfer-python": "0.8", "torch": "3.0.0"}
 
 
-@pytest.fixture
-def no_route(project, new_server):
-    """The built-in addresses, behind a proxy on loopback that refuses connections."""
-    closed = new_server()
-    closed.stop()
-    unset = [name for name in project.env if name.startswith("GPU_STACK_") and name.endswith("_URL")]
-    return dict.fromkeys([*unset, "GPU_STACK_VENDOR_INDEXES"]) | {"HTTPS_PROXY": closed.url}
-
-
 def test_a_cache_out_of_reach_is_done_without_unless_it_is_locked(project, flashinfer, no_route):
     project.manifest("flashinfer-python", more="[indexes]\npytorch = false\n")
     assert "going on without FlashInfer's index" in project.run("lock", env=no_route).stderr
@@ -253,11 +145,6 @@ def test_a_cache_out_of_reach_is_done_without_unless_it_is_locked(project, flash
     locked = project.snapshot()
     project.run("lock", env=no_route, status=2)
     assert project.snapshot() == locked
-
-
-def test_a_placeholders_maker_out_of_reach_is_an_error(project, tensorrt, no_route):
-    project.manifest("tensorrt")
-    assert "nvidia = false" in project.run("lock", env=no_route, status=2).stderr
 
 
 def test_a_cache_that_is_required_by_name(project, flashinfer):
