@@ -4,6 +4,7 @@ import base64
 import gzip
 import hashlib
 import io
+import json
 import re
 import tarfile
 import zipfile
@@ -167,3 +168,7 @@ def sdist(
     pack = zip_of if suffix == ".zip" else tarball_of
     content = pack({f"{stem}/{path}": content for path, content in tree.items()})
     return File(normalize(name), stem + suffix, content, None, requires_python)
+
+
+def manifest_of(name: str, version: str, *dependencies: str, more: str = "") -> str:
+    return f'[project]\nname = "{name}"\nversion = "{version}"\ndependencies = {json.dumps(dependencies)}\n{more}'
