@@ -40,10 +40,11 @@ add_folder(workflows USES indexes runtime uv)
 add_folder(cli USES workflows)
 
 # The check writes this library out and has other programs load it.
-add_library(witness MODULE runtime/probes/witness_library.c)
+file(GLOB witness_sources CONFIGURE_DEPENDS runtime/witness/*.c)
+add_library(witness MODULE ${witness_sources})
 target_link_libraries(witness PRIVATE settings ${CMAKE_DL_LIBS})
-# Its host is built without the sanitizers that we may be built with.
-target_compile_options(witness PRIVATE -O2 -fno-sanitize=all)
+# Its host is built without the sanitizers that we may be built with, and it relies on tail calls.
+target_compile_options(witness PRIVATE -O2 -fvisibility=hidden -fno-sanitize=all)
 target_link_options(witness PRIVATE -s -fno-sanitize=all)
 add_dependencies(runtime witness)
 

@@ -80,7 +80,7 @@ struct WheelFacts {
   bool links_torch = false;
   /// Its version file says so, and its binaries may not have been read.
   bool calls_itself_cpu_build = false;
-  /// The symbols that it needs of torch, as the linker spells them. Only a full read of a wheel finds them.
+  /// The symbols that it needs of torch, as the linker spells them. Only a full read finds them.
   std::vector<std::string> torch_imports;
   /// From the binaries, not the tags. Empty when not known.
   std::string cpu;

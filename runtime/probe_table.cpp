@@ -21,7 +21,9 @@ Probe read_probe(const TomlValue& row) {
 
 ProbeTable read_probe_table() {
   const TomlValue document = parse_toml(embedded_content(runtime_files(), "probes.toml"), "probes.toml");
-  ProbeTable table;
+  ProbeTable table{.bindings = document.strings_at("bindings")};
+  for (const TomlValue& row : document.children_at("tools"))
+    table.tools[row.key] = document.at("tools").strings_at(row.key);
   for (const TomlValue& row : document.children_at("probes")) table.probes.push_back(read_probe(row));
   for (const TomlValue& row : document.children_at("symptoms")) {
     table.symptoms.push_back({row.strings_at("signs"), row.at("cause").text, row.at("cure").text});

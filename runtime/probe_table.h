@@ -39,6 +39,9 @@ struct ProbeTable {
   std::vector<Probe> probes;
   std::vector<Symptom> symptoms;
   std::vector<Assembler> assemblers;
+  std::vector<std::string> bindings;
+  /// By package, with "*" for any other that compiles at run time.
+  std::map<std::string, std::vector<std::string>> tools;
   // By a library's name up to ".so".
   std::map<std::string, std::string, std::less<>> cuda_version_functions;
   std::map<std::string, std::string, std::less<>> companions;

@@ -219,7 +219,7 @@ std::optional<Library> read_library(ByteSource& bytes, LibraryRead how) {
   } else {
     library.elf = read_elf(bytes).value_or(library.elf);
   }
-  if (how == LibraryRead::whole && std::ranges::any_of(library.elf.needed, is_torch_library))
+  if (how != LibraryRead::first_code && std::ranges::any_of(library.elf.needed, is_torch_library))
     library.torch_symbols = read_elf_symbols(bytes, is_torch_symbol);
   return library;
 }

@@ -27,7 +27,7 @@ struct Library {
   std::optional<MajorMinor> cuda;
   int likely_cuda_major = 0;
   bool uses_zstandard = false;
-  /// After a whole read of a library that links torch.
+  /// Of a library that links torch, unless the read stopped early.
   ElfSymbols torch_symbols;
 
   std::string file_name() const { return path.substr(path.rfind('/') + 1); }

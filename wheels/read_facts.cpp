@@ -181,6 +181,10 @@ WheelFacts read_wheel(ByteSource& wheel, std::string_view file_name, ReadDepth d
                       depth == ReadDepth::full ? LibraryRead::whole : LibraryRead::first_code);
 }
 
+std::vector<std::uint32_t> torch_exports_of(ByteSource& library) {
+  return transformed(read_elf_symbols(library, is_torch_symbol).exported, TorchExports::digest_of);
+}
+
 std::optional<Version> installed_version(const std::vector<std::string>& files) {
   for (const std::string_view file : files) {
     const std::size_t end = file.find(".dist-info/");
@@ -204,8 +208,7 @@ std::vector<std::uint32_t> read_torch_exports(ByteSource& wheel, std::string_vie
     for (const ZipMember& member : read_wheel_members(wheel)) {
       if (!is_torch_library(member.name.substr(member.name.rfind('/') + 1))) continue;
       MemberBytes library(wheel, member);
-      append(digests,
-             transformed(read_elf_symbols(library, is_torch_symbol).exported, TorchExports::digest_of));
+      append(digests, torch_exports_of(library));
     }
     sort_unique(digests);
     return digests;
@@ -242,7 +245,7 @@ WheelFacts read_wheel_facts(const fs::path& wheel, ReadDepth depth) {
 }
 
 WheelFacts read_installed_facts(std::string_view package, const fs::path& site_packages,
-                                const std::vector<std::string>& files) {
+                                const std::vector<std::string>& files, LibraryRead how) {
   PackageFiles installed{.paths = files, .version = installed_version(files)};
   const PackageRules rules = package_rules(normalize_name(package), installed.version);
   for (const std::string& file : files) {
@@ -253,7 +256,18 @@ WheelFacts read_installed_facts(std::string_view package, const fs::path& site_p
     if (!missing)
       installed.readable.push_back({file, size, [path] { return std::make_unique<FileBytes>(path); }});
   }
-  return read_package(std::move(installed), rules, ReadDepth::full, LibraryRead::by_seeking);
+  return read_package(std::move(installed), rules, ReadDepth::full, how);
+}
+
+std::vector<std::uint32_t> read_torch_exports(const std::vector<fs::path>& files) {
+  std::vector<std::uint32_t> digests;
+  for (const fs::path& file : files) {
+    if (!is_torch_library(file.filename())) continue;
+    FileBytes library(file);
+    append(digests, torch_exports_of(library));
+  }
+  sort_unique(digests);
+  return digests;
 }
 
 }  // namespace gpustack

@@ -6,6 +6,7 @@
 
 #include "platforms/wheel_facts.h"
 #include "wheels/byte_source.h"
+#include "wheels/library.h"
 
 namespace gpustack {
 
@@ -23,10 +24,14 @@ FileSurvey survey_wheel(ByteSource& wheel, std::string_view file_name);
 /// The platform tags in a wheel's own WHEEL file, which should be those of its name.
 std::vector<std::string> read_inner_platform_tags(ByteSource& wheel, std::string_view file_name);
 
-/// Reads an installed package by seeking, in milliseconds. `files` are RECORD's paths, relative to
-/// `site_packages`; missing ones are passed over. It gives what a full read of the wheel gives, except for
-/// libraries opened by name that only a search of every byte would find.
+/// Reads an installed package. `files` are RECORD's paths, relative to `site_packages`; missing ones are
+/// passed over. Seeking takes milliseconds, and gives what a full read of the wheel gives, except for the
+/// names and the kernels that only a search of every byte would find.
 WheelFacts read_installed_facts(std::string_view package, const fs::path& site_packages,
-                                const std::vector<std::string>& files);
+                                const std::vector<std::string>& files,
+                                LibraryRead how = LibraryRead::by_seeking);
+
+/// The sorted digests of what the libraries of torch among these files export.
+std::vector<std::uint32_t> read_torch_exports(const std::vector<fs::path>& files);
 
 }  // namespace gpustack

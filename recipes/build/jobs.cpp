@@ -86,6 +86,8 @@ void apply_slurm(BuildLimits& limits) {
   cap_cores(limits, on_node);
   cap_cores(limits, per_task);
   if (const Amount mebibytes = variable_amount("SLURM_MEM_PER_NODE")) cap_memory(limits, *mebibytes << 20);
+  if (const Amount mebibytes = variable_amount("SLURM_MEM_PER_GPU"))
+    cap_memory(limits, (*mebibytes << 20) * variable_amount("SLURM_GPUS_ON_NODE").value_or(1));
   if (const Amount mebibytes = variable_amount("SLURM_MEM_PER_CPU")) {
     cap_memory(limits, (*mebibytes << 20) * per_task.value_or(on_node.value_or(1)));
   }

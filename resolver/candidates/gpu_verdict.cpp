@@ -169,9 +169,8 @@ void GpuJudge::read_and_judge(const Package& package, const Candidate& candidate
     build.is_empty = reads.emptiness && build.survey->is_empty;
   } else if (reads.kernels || reads.emptiness) {
     const FileSurvey survey = catalog_.survey(build.file);
-    // Beside a compiled extension, sources are only left over.
     build.compiles_at_run_time =
-        reads.kernels && survey.cuda_sources >= *reads.kernels && !(build.facts && build.facts->links_torch);
+        compiles_its_sources(reads.kernels, survey, build.facts && build.facts->links_torch);
     build.is_empty = reads.emptiness && survey.is_empty;
   }
   if (!reads.x86_wheel || package.allows_cpu || build.compiles_at_run_time) return;

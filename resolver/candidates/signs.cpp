@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "platforms/advice.h"
-#include "platforms/cuda_libraries.h"
 
 namespace gpustack {
 namespace {
@@ -45,38 +44,24 @@ Siblings find_siblings(const Candidate& candidate) {
 
 bool may_be_empty(const Candidate& candidate, const Build& build) {
   if (build.file.size == 0 || build.file.size > largest_placeholder) return false;
-  const bool is_numberless = candidate.version < *Version::parse("0.1.dev0");
   const bool is_outgrown =
       candidate.listing != nullptr && candidate.release > 0 &&
       std::ranges::any_of(candidate.listing->page->files(0), [](const PublishedFile& file) {
         return file.is_wheel() && file.size > 25 * largest_placeholder;
       });
   // One that requires something is mostly just another name for that.
-  return build.metadata->requirements.empty() ? is_numberless || is_outgrown : is_numberless && is_outgrown;
+  return build.metadata->requirements.empty() ? is_numberless(candidate.version) || is_outgrown
+                                              : is_numberless(candidate.version) && is_outgrown;
 }
 
 }  // namespace
-
-bool names_cuda_library(const Metadata& metadata) {
-  return std::ranges::any_of(metadata.requirements, [](const Requirement& requirement) {
-    return is_cuda_library_package(requirement.name);
-  });
-}
-
-bool requires_torch(const Metadata& metadata) {
-  return std::ranges::any_of(metadata.requirements, [](const Requirement& requirement) {
-    return requirement.name == torch_name() && requirement.marker.extras().empty();
-  });
-}
 
 Reads worth_reading(const Request& request, const Package& package, const Candidate& candidate,
                     const Build& build, bool is_beside_gpu) {
   const Metadata& metadata = *build.metadata;
   const PublishedFile& file = build.file;
-  const bool needs_gpu_packages = requires_torch(metadata) || names_cuda_library(metadata);
-  const bool is_suspect = needs_gpu_packages || package.is_listed || package.has_facts ||
+  const bool is_suspect = hints_at_gpu(package.name, metadata) || package.is_listed || package.has_facts ||
                           package.was_pinned() || package.has_cuda_labels || candidate.is_fall_back() ||
-                          metadata.is_classified_as_gpu || mentions_gpu(package.name) ||
                           request.suspects.contains(package.name) ||
                           !advice_on(package.name).gpu_form.empty() ||
                           (is_beside_gpu && package.name.find(torch_name()) != std::string::npos);
@@ -93,13 +78,9 @@ Reads worth_reading(const Request& request, const Package& package, const Candid
                    (is_suspect || is_larger_on_x86 || dwarfs(file.size, siblings.mac_size, false));
   if (!file.is_wheel()) {
     reads.source = !build.survey && (is_suspect || is_beside_gpu || file.size <= small_sdist_size);
-  } else if (needs_gpu_packages && find_by(metadata.requirements, &Requirement::name, "ninja") != nullptr) {
-    // torch's extension builder runs ninja.
-    reads.kernels = 1;
-  } else if (requires_torch(metadata) &&
-             find_by(request.requirements, &Requirement::name, package.name) != nullptr) {
-    // A kernel or two are for some side feature, as in peft.
-    reads.kernels = 3;
+  } else if (telling_cuda_sources(metadata, true)) {
+    reads.kernels = telling_cuda_sources(
+        metadata, find_by(request.requirements, &Requirement::name, package.name) != nullptr);
   }
   return reads;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "platforms/gpu_signs.h"
 #include "resolver/candidates/package.h"
 
 namespace gpustack {
@@ -22,10 +23,5 @@ struct Reads {
 /// It goes by the page and the metadata alone. Beside a GPU package, weaker signs are enough.
 Reads worth_reading(const Request& request, const Package& package, const Candidate& candidate,
                     const Build& build, bool is_beside_gpu);
-
-/// Extras count, as that is where many GPU packages name their libraries.
-bool names_cuda_library(const Metadata& metadata);
-/// Extras do not count, as many CPU packages can be used with torch.
-bool requires_torch(const Metadata& metadata);
 
 }  // namespace gpustack

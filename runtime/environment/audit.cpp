@@ -7,6 +7,8 @@
 #include "runtime/environment/file_audit.h"
 #include "runtime/environment/library_audit.h"
 #include "runtime/environment/library_hook.h"
+#include "runtime/environment/tool_audit.h"
+#include "runtime/environment/torch_audit.h"
 
 namespace gpustack {
 namespace {
@@ -19,30 +21,31 @@ bool lacks_plugin(const InstalledPackage& package, const InstalledGpuPackages& g
 }
 
 bool is_cpu_build(const InstalledPackage& package, const InstalledGpuPackages& gpu_packages) {
-  if (lacks_plugin(package, gpu_packages)) return true;
+  if (package.placeholder || lacks_plugin(package, gpu_packages)) return true;
   // A plugin may be only the glue around another package's GPU code.
   if (package.probe != nullptr && !package.probe->plugin.empty()) return false;
-  return package.facts.evidence == Evidence::inspected && !package.facts.is_gpu_build;
+  return is_useless_on_cpu(package) && package.facts.evidence == Evidence::inspected &&
+         !package.facts.is_gpu_build;
 }
 
-Refusal cpu_build_fault(const InstalledPackage& package, const InstalledGpuPackages& gpu_packages,
-                        const PythonEnvironment& environment) {
-  const std::string& name = package.distribution.name;
-  const auto twin = gpu_twin(name, default_cuda().major);
-  Refusal fault{fmt::format(
-      "{} {}", package.distribution.to_string(),
-      lacks_plugin(package, gpu_packages) ? "has no CUDA plugin, so it runs on the CPU" : "is a CPU build")};
-  fault.hints = {
-      fmt::format("list `{}` under `frameworks` in gpu-stack.toml and run `gpustack sync`, which installs {}",
-                  name, twin.value_or("a GPU build")),
-      fmt::format("or accept it with `allow-cpu = [\"{}\"]`", name)};
-  if (const Framework* framework = twin ? find_framework(*twin) : nullptr;
-      framework != nullptr && !framework->extras.empty()) {
+/// With uv alone, where its default index has the GPU form under another name or extra.
+std::optional<std::string> cure_by_hand(const Distribution& distribution, const Expectations& expectations) {
+  const Cures& cures = expectations.cures;
+  const int cuda = expectations.targets.empty()
+                       ? default_cuda().major
+                       : std::min(default_cuda().major, expectations.targets.front().driver_cuda.major);
+  const auto twin = gpu_twin(distribution.name, cuda);
+  const Framework* framework = find_framework(twin.value_or(distribution.name));
+  if (cures.syncs() || framework == nullptr) return std::nullopt;
+  if (twin && !framework->extras.empty()) {
     const Requirement replacement{.name = framework->name, .extras = framework->extras};
-    fault.hints.push_back(fmt::format("or, by hand, {} and {}", pip_command(environment, "uninstall", {name}),
-                                      pip_command(environment, "install", {replacement.to_string()})));
+    return fmt::format("or run {}, then {}", cures.pip("uninstall", {distribution.name}),
+                       cures.install({replacement.to_string()}));
   }
-  return fault;
+  const auto extra = framework->cuda_extras.find(cuda);
+  if (extra == framework->cuda_extras.end()) return std::nullopt;
+  return "or run " + cures.pip("install", {fmt::format("{}[{}]=={}", distribution.name, extra->second,
+                                                       distribution.version.to_string())});
 }
 
 void take_cpu_of(const InstalledPackage& package, Target& target, CheckRow& row) {
@@ -72,8 +75,7 @@ void judge_fit(const InstalledPackage& package, const InstalledGpuPackages& gpu_
   const auto misfit = find_misfit(package.facts, target);
   if (!misfit) return;
   const std::string subject = package.distribution.to_string();
-  const std::string relock =
-      "describe this machine in gpu-stack.toml (`gpustack init`), and run `gpustack sync`";
+  const std::string relock = expectations.cures.describe_machine(package.distribution.name);
   if (misfit->kind >= Misfit::Kind::cuda_too_new &&
       expectations.for_other_gpus.contains(package.distribution.name)) {
     row.detail = package.distribution.version.to_string() + ", for other GPUs";
@@ -88,19 +90,17 @@ void judge_fit(const InstalledPackage& package, const InstalledGpuPackages& gpu_
   }
 }
 
-void judge_base(const InstalledPackage& package, const InstalledGpuPackages& gpu_packages, CheckRow& row) {
-  const InstalledPackage* base = gpu_packages.base_of(package);
-  if (base == nullptr || !package.facts.links_torch || !package.facts.cuda || !base->facts.cuda) return;
-  if (package.facts.cuda->major == base->facts.cuda->major) return;
-  row.fail({fmt::format("{} is built for CUDA {}, and {} for CUDA {}", package.distribution.to_string(),
-                        package.facts.cuda->major, base->distribution.to_string(), base->facts.cuda->major),
-            {"list both in gpu-stack.toml and run `gpustack sync`, which keeps them in step"}});
+void judge_tools(const InstalledPackage& package, const PythonEnvironment& environment, const Cures& cures,
+                 CheckRow& row) {
+  const std::vector<MissingTool> missing = missing_tools(package, environment, cures);
+  if (!missing.empty()) row.warn({missing_tools_in_words(missing), transformed(missing, &MissingTool::cure)});
 }
 
 std::string build_in_words(const InstalledPackage& package, const std::vector<TracedLibrary>& traced,
                            const std::vector<Target>& judged) {
   const WheelFacts& facts = package.facts;
   std::vector<std::string> parts{package.distribution.version.to_string()};
+  if (package.compiles_at_run_time) parts.emplace_back("compiles its kernels at first use");
   if (facts.cuda) parts.push_back("CUDA " + facts.cuda->to_string());
   if (facts.general != GpuCode{} || !facts.alternatives.empty()) {
     for (const Target& target : judged) parts.push_back("has code for " + target.hardware.name);
@@ -116,18 +116,21 @@ std::string build_in_words(const InstalledPackage& package, const std::vector<Tr
 
 CheckRow audit_package(const InstalledPackage& package, const InstalledGpuPackages& gpu_packages,
                        const PythonEnvironment& environment, const Expectations& expectations,
-                       const Loader& loader) {
+                       const Loader& loader, const TorchAudit& torch) {
+  const Cures& cures = expectations.cures;
   const Distribution& distribution = package.distribution;
   CheckRow row{.layer = Layer::environment, .name = distribution.name, .status = CheckStatus::passed};
-  const bool is_whole = judge_files(package, gpu_packages, environment, row);
+  const bool is_whole = judge_files(package, gpu_packages, cures, row);
   if (!package.read_fault.empty()) {
-    row.fail({package.read_fault, {reinstall_cure(distribution, environment)}});
+    row.fail({package.read_fault, {cures.reinstall(distribution)}});
   } else if (is_allowed_on_cpu(package, gpu_packages, expectations) && is_whole) {
-    row.detail = distribution.version.to_string() + ", a CPU build, which `allow-cpu` accepts";
+    row.detail = distribution.version.to_string() +
+                 (is_cpu_build(package, gpu_packages) ? ", a CPU build" : "") + ", which `allow-cpu` accepts";
   } else if (is_whole && is_cpu_build(package, gpu_packages)) {
-    row.fail(cpu_build_fault(package, gpu_packages, environment));
+    row.fail(*cpu_build_fault(package, gpu_packages, expectations));
   } else if (is_whole) {
-    const bool is_judged = package.facts.is_gpu_build && !expectations.assume_fit.covers(distribution.name);
+    const bool is_assumed = expectations.assume_fit.covers(distribution.name);
+    const bool is_judged = package.facts.is_gpu_build && !is_assumed;
     const std::vector<Target> targets = is_judged ? expectations.targets : std::vector<Target>{};
     const auto traced =
         trace_libraries(package, gpu_packages, environment, loader, hooked_libraries(environment, package));
@@ -136,28 +139,30 @@ CheckRow audit_package(const InstalledPackage& package, const InstalledGpuPackag
       if (!expectations.judges_cpu) take_cpu_of(package, target, row);
       judge_fit(package, gpu_packages, expectations, target, row);
     }
-    judge_base(package, gpu_packages, row);
-    judge_libraries(traced, package, gpu_packages, environment, loader, row);
+    std::optional<Refusal> mismatch = torch.judge_cuda(package);
+    if (!mismatch && !is_assumed) mismatch = torch.judge_symbols(package);
+    // The libraries of a build that must go do not matter.
+    mismatch ? row.fail(*mismatch) : judge_libraries(traced, package, gpu_packages, cures, loader, row);
+    judge_tools(package, environment, cures, row);
   }
   const bool has_plugin = package.probe != nullptr && !package.probe->plugin.empty();
   if (row.status == CheckStatus::passed && package.binaries.empty() && !has_plugin) {
     row.status = CheckStatus::not_tested;
-    row.detail +=
-        package.has_record ? ", with no binary of its own to read" : ", installed with no list of its files";
+    row.detail += !package.files.empty() ? ", with no binary of its own to read"
+                                         : ", installed with no list of its files";
     row.is_required = false;
   }
   return row;
 }
 
-CheckRow audit_library_packages(const InstalledGpuPackages& gpu_packages,
-                                const PythonEnvironment& environment, const Expectations& expectations) {
+CheckRow audit_library_packages(const InstalledGpuPackages& gpu_packages, const Expectations& expectations) {
   CheckRow row{.layer = Layer::environment,
                .name = "libraries",
                .status = CheckStatus::passed,
                .detail = count_of(gpu_packages.library_packages.size(), "NVIDIA package") +
                          ", with no file lost or overwritten"};
   for (const InstalledPackage& package : gpu_packages.library_packages) {
-    judge_files(package, gpu_packages, environment, row);
+    judge_files(package, gpu_packages, expectations.cures, row);
     const auto known = cuda_library_package(package.distribution.name, package.distribution.version);
     if (!known || !known->is_compiler || !known->toolkit) continue;
     for (const Target& target : expectations.targets) {
@@ -179,20 +184,52 @@ std::optional<MajorMinor> cuda_of(const InstalledPackage& package, const Install
 
 bool is_allowed_on_cpu(const InstalledPackage& package, const InstalledGpuPackages& gpu_packages,
                        const Expectations& expectations) {
-  return is_cpu_build(package, gpu_packages) && expectations.allow_cpu.covers(package.distribution.name);
+  return (is_cpu_build(package, gpu_packages) || !is_useless_on_cpu(package)) &&
+         (expectations.allow_cpu.covers(package.distribution.name) ||
+          (package.probe != nullptr && expectations.allow_cpu.covers(package.probe->name)) ||
+          (package.placeholder && expectations.allow_cpu.covers(package.placeholder->name)));
+}
+
+std::optional<Refusal> cpu_build_fault(const InstalledPackage& package,
+                                       const InstalledGpuPackages& gpu_packages,
+                                       const Expectations& expectations) {
+  if (!is_cpu_build(package, gpu_packages)) return std::nullopt;
+  const Distribution& distribution = package.distribution;
+  const Cures& cures = expectations.cures;
+  Refusal fault{distribution.to_string() + " is a CPU build", {cures.list(distribution.name)}};
+  if (package.placeholder) {
+    const std::string older = fmt::format("{}<{}", distribution.name, distribution.version.to_string());
+    fault = {fmt::format("{} has no kernels: they are to come from {}, which is an empty placeholder",
+                         distribution.to_string(), package.placeholder->to_string()),
+             {"for an older release with kernels of its own: " + cures.list(older)}};
+  } else if (lacks_plugin(package, gpu_packages)) {
+    fault.message = distribution.to_string() + " has no CUDA plugin, so it runs on the CPU";
+  }
+  if (const auto by_hand = cure_by_hand(distribution, expectations)) fault.hints.push_back(*by_hand);
+  fault.hints.push_back(cures.allow_cpu(distribution.name));
+  return fault;
 }
 
 std::vector<CheckRow> audit_environment(const PythonEnvironment& environment,
                                         const InstalledGpuPackages& gpu_packages,
                                         const Expectations& expectations) {
   const Loader loader = Loader::of_this_machine();
+  const TorchAudit torch(gpu_packages, expectations.cures);
   std::vector<CheckRow> rows;
   rows.reserve(gpu_packages.packages.size() + 1);
   for (const InstalledPackage& package : gpu_packages.packages) {
-    rows.push_back(audit_package(package, gpu_packages, environment, expectations, loader));
+    rows.push_back(audit_package(package, gpu_packages, environment, expectations, loader, torch));
+  }
+  // `sync` puts any overlay in order, whether or not it concerns the GPU.
+  for (const InstalledPackage& package : gpu_packages.others) {
+    const auto is_top = [&](const Overlay& overlay) { return overlay.top.name == package.distribution.name; };
+    CheckRow row{.layer = Layer::environment, .name = package.distribution.name};
+    if (std::ranges::any_of(gpu_packages.overlays, is_top) &&
+        !judge_files(package, gpu_packages, expectations.cures, row))
+      rows.push_back(std::move(row));
   }
   if (!gpu_packages.library_packages.empty())
-    rows.push_back(audit_library_packages(gpu_packages, environment, expectations));
+    rows.push_back(audit_library_packages(gpu_packages, expectations));
   return rows;
 }
 

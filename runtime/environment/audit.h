@@ -5,6 +5,7 @@
 
 #include "platforms/frameworks.h"
 #include "platforms/target.h"
+#include "runtime/environment/cures.h"
 #include "runtime/environment/installed_gpu_packages.h"
 #include "runtime/report/report.h"
 
@@ -20,6 +21,7 @@ struct Expectations {
   PackageList assume_fit;
   /// Those that the lock took though they have no code for this GPU.
   std::set<std::string> for_other_gpus;
+  Cures cures;
 };
 
 /// The second layer: a row for each GPU package, and one for NVIDIA's libraries.
@@ -27,7 +29,12 @@ std::vector<CheckRow> audit_environment(const PythonEnvironment& environment,
                                         const InstalledGpuPackages& gpu_packages,
                                         const Expectations& expectations);
 
-/// It is a CPU build, and `allow-cpu` accepts that.
+/// Why it cannot use the GPU, if it is a CPU build or lacks the package with its kernels.
+std::optional<Refusal> cpu_build_fault(const InstalledPackage& package,
+                                       const InstalledGpuPackages& gpu_packages,
+                                       const Expectations& expectations);
+
+/// It is a CPU build or may be used as one, and `allow-cpu` accepts that.
 bool is_allowed_on_cpu(const InstalledPackage& package, const InstalledGpuPackages& gpu_packages,
                        const Expectations& expectations);
 

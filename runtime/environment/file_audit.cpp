@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "base/quoting.h"
 #include "base/text.h"
+#include "platforms/frameworks.h"
 #include "system/files.h"
 
 namespace gpustack {
@@ -16,8 +16,10 @@ std::pair<const InstalledPackage*, std::string> find_rival(const InstalledPackag
   for (const RecordedFile& file : package.binaries) paths.insert(file.path);
   for (const auto* packages : {&gpu_packages.packages, &gpu_packages.library_packages}) {
     for (const InstalledPackage& other : *packages) {
-      if (&other == &package ||
-          other.distribution.info.parent_path() != package.distribution.info.parent_path())
+      const std::string& name = package.distribution.name;
+      if (&other == &package || other.folder() != package.folder() ||
+          lies_over(name, other.distribution.name, gpu_packages.overlays) ||
+          lies_over(other.distribution.name, name, gpu_packages.overlays))
         continue;
       for (const RecordedFile& file : other.binaries) {
         if (paths.contains(file.path)) return {&other, file.path};
@@ -25,6 +27,22 @@ std::pair<const InstalledPackage*, std::string> find_rival(const InstalledPackag
     }
   }
   return {};
+}
+
+/// Of two with the same files: no CPU twin, and for the CUDA that the GPU packages are for.
+bool is_better(const InstalledPackage& one, const InstalledPackage& other,
+               const InstalledGpuPackages& gpu_packages) {
+  const auto merit = [&](const InstalledPackage& package) {
+    const std::string& name = package.distribution.name;
+    const auto major = cuda_major_in_name(name);
+    return std::tuple(!gpu_twin(name, default_cuda().major),
+                      std::ranges::count_if(gpu_packages.packages,
+                                            [&](const InstalledPackage& user) {
+                                              return user.facts.cuda && user.facts.cuda->major == major;
+                                            }),
+                      name);
+  };
+  return merit(one) > merit(other);
 }
 
 /// conda strips and relocates binaries after RECORD is written.
@@ -39,20 +57,28 @@ std::string files_in_words(const std::vector<std::string>& paths) {
 }  // namespace
 
 bool judge_files(const InstalledPackage& package, const InstalledGpuPackages& gpu_packages,
-                 const PythonEnvironment& environment, CheckRow& row) {
+                 const Cures& cures, CheckRow& row) {
   const Distribution& distribution = package.distribution;
   if (const auto [rival, path] = find_rival(package, gpu_packages); rival != nullptr) {
-    std::vector<std::string> names{distribution.name, rival->distribution.name};
-    sort_unique(names);
-    row.fail({fmt::format("{} and {} overwrite each other's files, such as {}", distribution.to_string(),
-                          rival->distribution.to_string(), path),
-              {fmt::format("{}, then install only the one for this GPU, or run `gpustack sync`",
-                           pip_command(environment, "uninstall", names))}});
+    row.fail(
+        {fmt::format("{} and {} overwrite each other's files, such as {}", distribution.to_string(),
+                     rival->distribution.to_string(), path),
+         {is_better(package, *rival, gpu_packages) ? cures.keep_one(distribution, rival->distribution)
+                                                   : cures.keep_one(rival->distribution, distribution)}});
     return false;
+  }
+  for (const Overlay& overlay : gpu_packages.overlays) {
+    if (overlay.top.name != distribution.name) continue;
+    if (const auto disorder = overlay.find_disorder()) {
+      row.fail({*disorder, {cures.syncs() ? "run `gpustack sync`" : cures.reinstall(distribution)}});
+      return false;
+    }
+    row.notes.push_back(fmt::format("lies over {}, as it is meant to", overlay.bottom.name));
   }
   std::vector<std::string> gone;
   std::vector<std::string> changed;
   for (const RecordedFile& file : package.binaries) {
+    if (is_covered(distribution.name, file.path, gpu_packages.overlays)) continue;
     std::error_code absent;
     const std::uintmax_t size = fs::file_size(package.path_of(file), absent);
     if (absent) gone.push_back(file.path);
@@ -63,21 +89,8 @@ bool judge_files(const InstalledPackage& package, const InstalledGpuPackages& gp
                 ? fmt::format("{} had {} overwritten", distribution.to_string(), files_in_words(changed))
                 : fmt::format("{} has lost {}, as when a package with the same files is removed",
                               distribution.to_string(), files_in_words(gone)),
-            {reinstall_cure(distribution, environment)}});
+            {cures.reinstall(distribution)}});
   return false;
-}
-
-std::string reinstall_cure(const Distribution& distribution, const PythonEnvironment& environment) {
-  return pip_command(
-      environment, "install",
-      {"--reinstall", "--no-deps", distribution.name + "==" + distribution.version.to_string()});
-}
-
-std::string pip_command(const PythonEnvironment& environment, const std::string& verb,
-                        const std::vector<std::string>& words) {
-  std::vector<std::string> command{"uv", "pip", verb, "--python", environment.python};
-  append(command, words);
-  return "`" + shell_words(command) + "`";
 }
 
 }  // namespace gpustack

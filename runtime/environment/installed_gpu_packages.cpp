@@ -4,54 +4,73 @@
 #include "base/text.h"
 #include "platforms/cuda_libraries.h"
 #include "platforms/frameworks.h"
+#include "platforms/gpu_signs.h"
 #include "system/parallel_for.h"
+#include "wheels/member_tally.h"
 #include "wheels/read_facts.h"
 
 namespace gpustack {
 namespace {
 
-// The time goes to waiting for a cluster's file system, not to computing.
-constexpr std::size_t survey_threads = 8;
+using Packages = std::vector<InstalledPackage>;
 
-bool is_binary(std::string_view path) {
-  const std::string_view name = path.substr(path.rfind('/') + 1);
-  return name.ends_with(".so") || name.find(".so.") != std::string_view::npos;
+FileSurvey survey_of(const InstalledPackage& package) {
+  MemberTally tally;
+  for (const RecordedFile& file : package.files) tally.add(file.path, file.size.value_or(0));
+  return tally.survey();
 }
 
-/// The module that importing this file's top level would give, or empty.
-std::string_view top_level_module(std::string_view path) {
-  const std::size_t slash = path.find('/');
-  if (slash != std::string_view::npos)
-    return path.substr(slash) == "/__init__.py" ? path.substr(0, slash) : "";
-  return path.ends_with(".py") || path.ends_with(".so") ? path.substr(0, path.find('.')) : "";
-}
-
-InstalledPackage read_package(const Distribution& distribution) {
-  InstalledPackage package{.distribution = distribution, .probe = find_probe(distribution.name)};
-  std::vector<std::string> paths;
-  for (RecordedFile& file : recorded_files(distribution)) {
-    if (is_binary(file.path)) package.binaries.push_back(file);
-    if (const auto module = top_level_module(file.path); !module.empty())
-      package.modules.emplace_back(module);
-    paths.push_back(std::move(file.path));
-  }
-  package.has_record = !paths.empty();
-  sort_unique(package.modules);
-  if (package.binaries.empty() || is_cuda_library_package(distribution.name)) return package;
+void read_binaries(InstalledPackage& package, bool is_suspect) {
+  const auto paths = transformed(package.files, &RecordedFile::path);
+  const auto read = [&](LibraryRead how) {
+    return read_installed_facts(package.distribution.name, package.folder(), paths, how);
+  };
   try {
-    package.facts = read_installed_facts(distribution.name, distribution.info.parent_path(), paths);
+    package.facts = read(LibraryRead::by_seeking);
+    if (package.facts.is_gpu_build || !is_suspect || is_useless_on_cpu(package)) return;
+    // It may open the driver by name, or keep its kernels as data.
+    package.facts = read(LibraryRead::whole);
+    // Such a package has its own ways to find the libraries that it only names.
+    package.facts.needed_libraries.emplace();
   } catch (const Error& error) {
     package.read_fault = error.what();
   }
-  return package;
 }
 
-bool concerns_the_gpu(const InstalledPackage& package) {
+/// As for `lock`, this is so only of a pure package: one with binaries has kernels of its own.
+std::optional<Distribution> find_placeholder(const InstalledPackage& package, const Packages& all) {
+  if (!package.binaries.empty()) return std::nullopt;
+  for (const Requirement& requirement : package.metadata.requirements) {
+    const auto found =
+        std::ranges::find(all, requirement.name, [](const auto& one) { return one.distribution.name; });
+    if (found != all.end() && requirement.marker.extras().empty() && !found->files.empty() &&
+        is_numberless(found->distribution.version) && found->metadata.requirements.empty() &&
+        survey_of(*found).is_empty)
+      return found->distribution;
+  }
+  return std::nullopt;
+}
+
+void examine(InstalledPackage& package, bool is_named, bool is_required) {
+  const std::string& name = package.distribution.name;
+  if (is_cuda_library_package(name)) return;
+  if (!package.binaries.empty()) read_binaries(package, is_named || hints_at_gpu(name, package.metadata));
+  // What nothing requires, the user has asked for.
+  const auto telling = telling_cuda_sources(package.metadata, is_named || !is_required);
+  package.compiles_at_run_time = telling && !package.facts.is_gpu_build &&
+                                 compiles_its_sources(telling, survey_of(package), package.facts.links_torch);
+}
+
+bool concerns_the_gpu(const InstalledPackage& package, bool is_named) {
   const std::string& name = package.distribution.name;
   // An alias, which lets a GPU package stand in for its twin, has no files.
-  const bool is_alias = package.has_record && package.modules.empty() && package.binaries.empty();
+  const bool is_alias = !package.files.empty() && package.modules.empty() && package.binaries.empty();
   if (gpu_twin(name, default_cuda().major)) return !is_alias;
-  return package.facts.is_gpu_build || package.probe != nullptr || find_framework(name) != nullptr;
+  const bool is_extension = package.facts.links_torch && requires_torch(package.metadata);
+  // Its GPU code is all in NVIDIA's libraries, as numba-cuda's is.
+  const bool is_glue = mentions_gpu(name) && names_cuda_library(package.metadata) && !is_alias;
+  return package.facts.is_gpu_build || package.compiles_at_run_time || is_useless_on_cpu(package) ||
+         is_extension || is_glue || (is_named && package.probe != nullptr);
 }
 
 void add_libraries(const InstalledPackage& package, std::vector<WheelLibrary>& libraries) {
@@ -68,8 +87,11 @@ void add_libraries(const InstalledPackage& package, std::vector<WheelLibrary>& l
 
 }  // namespace
 
-fs::path InstalledPackage::path_of(const RecordedFile& file) const {
-  return distribution.info.parent_path() / file.path;
+bool is_useless_on_cpu(const InstalledPackage& package) {
+  const auto is_known = [](const std::string& name) {
+    return find_framework(expand_short_name(name)) != nullptr || gpu_twin(name, default_cuda().major);
+  };
+  return is_known(package.distribution.name) || (package.probe != nullptr && is_known(package.probe->name));
 }
 
 const InstalledPackage* InstalledGpuPackages::find(std::string_view name) const {
@@ -83,26 +105,39 @@ const InstalledPackage* InstalledGpuPackages::base_of(const InstalledPackage& pa
   const InstalledPackage* base = nullptr;
   if (package.probe != nullptr) {
     base = find(package.probe->built_on);
-  } else if (package.facts.links_torch) {
+  } else if (package.facts.links_torch || package.compiles_at_run_time) {
     base = find(torch_name());
   }
   return base != &package ? base : nullptr;
 }
 
-InstalledGpuPackages installed_gpu_packages(const PythonEnvironment& environment) {
-  std::vector<InstalledPackage> all(environment.distributions.size());
-  parallel_for(all.size(), survey_threads,
-               [&](std::size_t index) { all[index] = read_package(environment.distributions[index]); });
-  InstalledGpuPackages gpu_packages;
+InstalledGpuPackages installed_gpu_packages(const PythonEnvironment& environment,
+                                            const std::set<std::string>& suspects) {
+  Packages all = read_installed_packages(environment);
+  const auto is_named = [&](const InstalledPackage& package) {
+    return suspects.contains(package.distribution.name) ||
+           (package.probe != nullptr && suspects.contains(package.probe->name));
+  };
+  std::set<std::string> required;
+  for (const InstalledPackage& package : all) {
+    for (const Requirement& requirement : package.metadata.requirements) {
+      if (requirement.marker.extras().empty()) required.insert(requirement.name);
+    }
+  }
+  parallel_for(all.size(), reading_threads, [&](std::size_t index) {
+    examine(all[index], is_named(all[index]), required.contains(all[index].distribution.name));
+  });
+  InstalledGpuPackages gpu_packages{.overlays = find_overlays(all)};
   for (InstalledPackage& package : all) {
-    // Python never reaches a second copy in a later folder.
-    const Distribution& first = *environment.find(package.distribution.name);
-    if (first.info.parent_path() != package.distribution.info.parent_path()) continue;
+    if (concerns_the_gpu(package, is_named(package))) package.placeholder = find_placeholder(package, all);
+  }
+  for (InstalledPackage& package : all) {
     if (is_cuda_library_package(package.distribution.name)) {
       add_libraries(package, gpu_packages.libraries);
       gpu_packages.library_packages.push_back(std::move(package));
-    } else if (concerns_the_gpu(package)) {
-      gpu_packages.packages.push_back(std::move(package));
+    } else {
+      (concerns_the_gpu(package, is_named(package)) ? gpu_packages.packages : gpu_packages.others)
+          .push_back(std::move(package));
     }
   }
   return gpu_packages;
@@ -111,7 +146,8 @@ InstalledGpuPackages installed_gpu_packages(const PythonEnvironment& environment
 std::vector<WheelLibrary> wheel_libraries(const PythonEnvironment& environment) {
   std::vector<WheelLibrary> libraries;
   for (const Distribution& distribution : environment.distributions) {
-    if (is_cuda_library_package(distribution.name)) add_libraries(read_package(distribution), libraries);
+    if (is_cuda_library_package(distribution.name))
+      add_libraries(read_installed_package(distribution), libraries);
   }
   return libraries;
 }

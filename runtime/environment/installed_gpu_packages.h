@@ -1,33 +1,13 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
-#include "platforms/wheel_facts.h"
-#include "runtime/environment/python_environment.h"
-#include "runtime/probe_table.h"
+#include "runtime/environment/overlays.h"
 
 namespace gpustack {
-
-/// An installed GPU package, a CPU twin of one, or one of NVIDIA's library packages.
-struct InstalledPackage {
-  Distribution distribution;
-  /// Without a list of its files, nothing below is known.
-  bool has_record = false;
-  /// Its shared libraries and extension modules.
-  std::vector<RecordedFile> binaries;
-  /// The top-level modules that it installs.
-  std::vector<std::string> modules;
-  /// Not read for NVIDIA's libraries.
-  WheelFacts facts;
-  /// Why its binaries could not be read, or empty.
-  std::string read_fault;
-  /// Null when it has none.
-  const Probe* probe = nullptr;
-
-  fs::path path_of(const RecordedFile& file) const;
-};
 
 /// A library in one of NVIDIA's wheels.
 struct WheelLibrary {
@@ -36,18 +16,27 @@ struct WheelLibrary {
   std::optional<int> cuda_major;
 };
 
-/// What an environment holds that has to do with the GPU. Nothing in it is run.
+/// An environment's packages, by what they have to do with the GPU. Nothing in it is run.
 struct InstalledGpuPackages {
+  /// GPU packages, their CPU twins, and extensions of torch.
   std::vector<InstalledPackage> packages;
+  /// NVIDIA's.
   std::vector<InstalledPackage> library_packages;
+  std::vector<InstalledPackage> others;
   std::vector<WheelLibrary> libraries;
+  std::vector<Overlay> overlays;
 
   const InstalledPackage* find(std::string_view name) const;
   /// The package whose libraries are loaded before this one's, or null.
   const InstalledPackage* base_of(const InstalledPackage& package) const;
 };
 
-InstalledGpuPackages installed_gpu_packages(const PythonEnvironment& environment);
+/// `suspects` are those that the manifest, the lock or the command line takes for GPU packages.
+InstalledGpuPackages installed_gpu_packages(const PythonEnvironment& environment,
+                                            const std::set<std::string>& suspects = {});
+
+/// A CPU build of it is useless, or misleads.
+bool is_useless_on_cpu(const InstalledPackage& package);
 
 /// Only NVIDIA's libraries, which is much less to read.
 std::vector<WheelLibrary> wheel_libraries(const PythonEnvironment& environment);

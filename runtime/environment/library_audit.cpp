@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "platforms/cuda_libraries.h"
-#include "runtime/environment/file_audit.h"
 #include "runtime/machine/isolated.h"
 
 namespace gpustack {
@@ -105,45 +104,64 @@ std::string few_in_words(std::vector<std::string> names) {
   return list_in_words(names);
 }
 
-std::vector<std::string> missing_cures(const NamesBy& missing, int cuda,
-                                       const PythonEnvironment& environment) {
+std::vector<std::string> missing_library_cures(const std::vector<std::string>& names, int cuda,
+                                               const Cures& cures) {
   std::vector<std::string> wheels;
-  std::vector<std::string> cures;
-  for (const auto& entry : missing) {
-    for (const std::string& name : entry.second) {
-      if (const auto provider = library_provider(name, cuda)) {
-        wheels.push_back(provider->to_string());
-      } else {
-        cures.push_back(fmt::format("no wheel has {}: install it on the system", name));
-      }
+  std::vector<std::string> lines;
+  for (const std::string& name : names) {
+    if (const auto provider = library_provider(name, cuda)) {
+      wheels.push_back(provider->to_string());
+    } else {
+      lines.push_back(fmt::format("no wheel has {}: install it on the system", name));
     }
   }
   sort_unique(wheels);
-  if (!wheels.empty())
-    cures.push_back("run `gpustack sync`, or " + pip_command(environment, "install", wheels));
-  return cures;
+  if (!wheels.empty()) lines.push_back("run " + (cures.syncs() ? "`gpustack sync`" : cures.install(wheels)));
+  return lines;
 }
 
 }  // namespace
 
+Refusal lack_of_libraries(const InstalledPackage& package, const std::vector<std::string>& names,
+                          const InstalledGpuPackages& gpu_packages, const Cures& cures) {
+  Refusal fault{fmt::format("the GPU library of {} did not load, for lack of {}",
+                            package.distribution.to_string(), list_in_words(names))};
+  // The loader stops at the first that it lacks, and the cure must bring them all.
+  std::vector<std::string> absent = package.facts.needed_libraries.value_or(std::vector<std::string>());
+  append(absent, names);
+  sort_unique(absent);
+  const Loader loader = Loader::of_this_machine();
+  std::erase_if(absent, [&](const std::string& name) {
+    return (!contains(names, name) && loader.cache.contains(name)) ||
+           std::ranges::any_of(gpu_packages.libraries,
+                               [&](const WheelLibrary& library) { return library.path.filename() == name; });
+  });
+  fault.hints = absent.empty()
+                    ? std::vector{"run " + cures.link_libraries()}
+                    : missing_library_cures(absent, package.facts.cuda.value_or(default_cuda()).major, cures);
+  return fault;
+}
+
 void judge_libraries(const std::vector<TracedLibrary>& traced, const InstalledPackage& package,
-                     const InstalledGpuPackages& gpu_packages, const PythonEnvironment& environment,
-                     const Loader& loader, CheckRow& row) {
+                     const InstalledGpuPackages& gpu_packages, const Cures& cures, const Loader& loader,
+                     CheckRow& row) {
   const auto cuda = package.facts.cuda ? std::optional(package.facts.cuda->major) : std::nullopt;
   LibraryFindings findings;
   for (const TracedLibrary& library : traced)
     sort_into_findings(library, cuda, gpu_packages, loader, findings);
 
   const std::string subject = package.distribution.to_string();
+  std::vector<std::string> all_missing;
+  for (const auto& entry : findings.missing) append(all_missing, entry.second);
   for (const auto& [instead, names] : findings.missing) {
     row.fail({fmt::format("{} needs {}, {}", subject, list_in_words(names),
                           instead.empty() ? "which the environment and the system lack" : "but " + instead),
-              missing_cures(findings.missing, cuda.value_or(default_cuda().major), environment)});
+              missing_library_cures(all_missing, cuda.value_or(default_cuda().major), cures)});
   }
   if (!findings.unreached.empty()) {
     row.fail({fmt::format("{} needs {} from NVIDIA's wheels, where the loader does not look", subject,
                           few_in_words(findings.unreached)),
-              {"`gpustack sync` or `gpustack check --link-libraries` makes the environment find them"}});
+              {"run " + cures.link_libraries()}});
   }
   for (const auto& [folder, names] : findings.shadowed) {
     row.fail({fmt::format("{} on LD_LIBRARY_PATH shadows the wheels' {}", folder, few_in_words(names)),

@@ -14,7 +14,7 @@ namespace {
 constexpr const char* folders_script =
     "import sys, sysconfig; "
     "print('\\n<gpustack>', '%d.%d.%d' % sys.version_info[:3], sys.executable, "
-    "sysconfig.get_path('platlib'), *sys.path, sep='\\n')";
+    "sysconfig.get_path('platlib'), sysconfig.get_path('include'), *sys.path, sep='\\n')";
 
 fs::path find_interpreter(const fs::path& given) {
   std::error_code ignored;
@@ -71,6 +71,11 @@ bool read_plain_venv(PythonEnvironment& environment) {
 
   environment.python_version = *version;
   environment.own_folder = folder;
+  std::error_code ignored;
+  const fs::path base = fs::is_symlink(environment.python, ignored)
+                            ? fs::canonical(environment.python, ignored).parent_path()
+                            : fs::path(settings["home"]);
+  environment.headers = base.parent_path() / "include" / folder.parent_path().filename();
   const std::string python_path = environment_variable("PYTHONPATH").value_or("");
   for (const std::string_view entry : split(python_path, ':')) environment.site_folders.emplace_back(entry);
   environment.site_folders.push_back(folder);
@@ -83,7 +88,7 @@ void ask_interpreter(PythonEnvironment& environment) {
       {.arguments = {environment.python, "-c", folders_script}, .time_limit = std::chrono::seconds(60)});
   std::vector<std::string_view> lines = split(result.output, '\n');
   lines.erase(lines.begin(), std::find(lines.begin(), lines.end(), "<gpustack>"));
-  const auto version = lines.size() > 4 ? Version::parse(lines[1]) : std::nullopt;
+  const auto version = lines.size() > 5 ? Version::parse(lines[1]) : std::nullopt;
   if (result.status != 0 || !version) {
     throw Error(fmt::format("`{}` does not run as a Python (status {})\n{}", environment.python.string(),
                             result.status, trim(result.errors)),
@@ -93,7 +98,8 @@ void ask_interpreter(PythonEnvironment& environment) {
   // What was called may be a shim, such as pyenv's.
   if (!lines[2].empty()) environment.python = lines[2];
   environment.own_folder = lines[3];
-  environment.site_folders.assign(lines.begin() + 4, lines.end());
+  environment.headers = lines[4];
+  environment.site_folders.assign(lines.begin() + 5, lines.end());
 }
 
 std::vector<fs::path> distinct_folders(const std::vector<fs::path>& folders) {
@@ -108,7 +114,18 @@ std::vector<fs::path> distinct_folders(const std::vector<fs::path>& folders) {
   return kept;
 }
 
-void add_distributions(const fs::path& folder, std::vector<Distribution>& distributions) {
+void list_distributions(PythonEnvironment& environment) {
+  environment.site_folders = distinct_folders(environment.site_folders);
+  environment.distributions.clear();
+  for (const fs::path& folder : environment.site_folders)
+    append(environment.distributions, distributions_in(folder));
+  std::ranges::stable_sort(environment.distributions, {}, &Distribution::name);
+}
+
+}  // namespace
+
+std::vector<Distribution> distributions_in(const fs::path& folder) {
+  std::vector<Distribution> distributions;
   std::error_code ignored;
   for (const auto& entry : fs::directory_iterator(folder, ignored)) {
     const fs::path& path = entry.path();
@@ -119,9 +136,13 @@ void add_distributions(const fs::path& folder, std::vector<Distribution>& distri
     if (version && is_valid_name(pieces[0]))
       distributions.push_back({normalize_name(pieces[0]), *version, path});
   }
+  return distributions;
 }
 
-}  // namespace
+void add_site_folder(PythonEnvironment& environment, const fs::path& folder) {
+  environment.site_folders.insert(environment.site_folders.begin(), folder);
+  list_distributions(environment);
+}
 
 std::string Distribution::to_string() const { return name + " " + version.to_string(); }
 
@@ -133,10 +154,12 @@ std::vector<RecordedFile> recorded_files(const Distribution& distribution) {
     // Only the path can hold a comma, so the fields are counted from the end.
     const std::size_t size_at = line.rfind(',');
     if (size_at == std::string_view::npos || size_at == 0) continue;
-    std::string path(line.substr(0, line.rfind(',', size_at - 1)));
+    const std::size_t hash_at = line.rfind(',', size_at - 1);
+    std::string path(line.substr(0, hash_at));
     if (path.size() > 1 && path.front() == '"')
       path = replace_all(path.substr(1, path.size() - 2), "\"\"", "\"");
-    files.push_back({std::move(path), parse_number(trim(line.substr(size_at + 1)))});
+    files.push_back({std::move(path), parse_number(trim(line.substr(size_at + 1))),
+                     std::string(line.substr(hash_at + 1, size_at - hash_at - 1))});
   }
   return files;
 }
@@ -148,10 +171,7 @@ const Distribution* PythonEnvironment::find(std::string_view name) const {
 PythonEnvironment read_environment(const fs::path& python_or_folder) {
   PythonEnvironment environment{.python = find_interpreter(python_or_folder)};
   if (!read_plain_venv(environment)) ask_interpreter(environment);
-  environment.site_folders = distinct_folders(environment.site_folders);
-  for (const fs::path& folder : environment.site_folders)
-    add_distributions(folder, environment.distributions);
-  std::ranges::stable_sort(environment.distributions, {}, &Distribution::name);
+  list_distributions(environment);
   return environment;
 }
 

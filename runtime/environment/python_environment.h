@@ -27,6 +27,8 @@ struct RecordedFile {
   /// Relative to the folder that it was installed into.
   std::string path;
   std::optional<std::uint64_t> size;
+  /// "sha256=" and the digest in base64, or empty.
+  std::string hash;
 };
 
 /// Empty when it has no RECORD.
@@ -41,11 +43,19 @@ struct PythonEnvironment {
   std::vector<fs::path> site_folders;
   /// The one among them that installers write to.
   fs::path own_folder;
+  /// Where Python.h belongs.
+  fs::path headers;
   /// Sorted by name. One that is installed twice is there twice, the one that Python finds first.
   std::vector<Distribution> distributions;
 
   const Distribution* find(std::string_view name) const;
 };
+
+/// Those that are installed in one folder.
+std::vector<Distribution> distributions_in(const fs::path& folder);
+
+/// Puts a folder before the others.
+void add_site_folder(PythonEnvironment& environment, const fs::path& folder);
 
 /// From an interpreter, its name on PATH, or an environment's folder. A plain venv is read without running
 /// its Python; any other interpreter is asked where its packages are. An Error when there is none.

@@ -83,34 +83,41 @@ void replace_assembler(const PythonEnvironment& environment, Process& process) {
   }
 }
 
-/// Packages that compile at first use look for nvcc in these three places. Where the machine has none, that
-/// of NVIDIA's wheels serves.
-void offer_compiler(const PythonEnvironment& environment, Process& process) {
-  if (environment_variable("CUDA_HOME") || find_program("nvcc") || fs::exists("/usr/local/cuda/bin/nvcc"))
-    return;
-  for (const fs::path& assembler : other_assemblers(environment)) {
-    const fs::path root = assembler.parent_path().parent_path();
-    if (!fs::exists(root / "bin/nvcc")) continue;
-    process.variables["CUDA_HOME"] = root;
-    const auto path = process.variables.find("PATH");
-    process.variables["PATH"] =
-        fmt::format("{}:{}",
-                    path != process.variables.end() ? path->second.value_or("")
-                                                    : environment_variable("PATH").value_or(""),
-                    (root / "bin").string());
-    // The wheels lack the names without a version, which the linker looks for.
-    const fs::path links = cache_folder() / "linker-names-1" / sha256(root.string());
-    std::error_code ignored;
-    fs::create_directories(links, ignored);
-    for (const auto& entry : fs::directory_iterator(root / "lib", ignored)) {
-      const std::string name = entry.path().filename();
-      fs::create_symlink(entry.path(), links / (name.substr(0, name.find(".so.")) + ".so"), ignored);
-    }
-    return put_first("LIBRARY_PATH", {links}, process);
-  }
+}  // namespace
+
+bool finds_nvcc() {
+  std::error_code ignored;
+  if (const auto home = environment_variable("CUDA_HOME")) return fs::exists(*home + "/bin/nvcc", ignored);
+  return find_program("nvcc") || fs::exists("/usr/local/cuda/bin/nvcc", ignored);
 }
 
-}  // namespace
+std::optional<fs::path> toolkit_in_wheels(const PythonEnvironment& environment) {
+  if (environment_variable("CUDA_HOME") || finds_nvcc()) return std::nullopt;
+  for (const fs::path& assembler : other_assemblers(environment)) {
+    if (fs::exists(assembler.parent_path() / "nvcc")) return assembler.parent_path().parent_path();
+  }
+  return std::nullopt;
+}
+
+void offer_compiler(const PythonEnvironment& environment, Process& process) {
+  const auto root = toolkit_in_wheels(environment);
+  if (!root) return;
+  process.variables["CUDA_HOME"] = *root;
+  const auto path = process.variables.find("PATH");
+  process.variables["PATH"] = fmt::format(
+      "{}:{}",
+      path != process.variables.end() ? path->second.value_or("") : environment_variable("PATH").value_or(""),
+      (*root / "bin").string());
+  // The wheels lack the names without a version, which the linker looks for.
+  const fs::path links = cache_folder() / "linker-names-1" / sha256(root->string());
+  std::error_code ignored;
+  fs::create_directories(links, ignored);
+  for (const auto& entry : fs::directory_iterator(*root / "lib", ignored)) {
+    const std::string name = entry.path().filename();
+    fs::create_symlink(entry.path(), links / (name.substr(0, name.find(".so.")) + ".so"), ignored);
+  }
+  put_first("LIBRARY_PATH", {links}, process);
+}
 
 void activate(const PythonEnvironment& environment, Process& process) {
   const fs::path programs = environment.python.parent_path();

@@ -8,6 +8,13 @@ namespace gpustack {
 /// What activating the environment does, and no more.
 void activate(const PythonEnvironment& environment, Process& process);
 
+/// Where packages that compile at first use look: under CUDA_HOME, else on PATH, else in /usr/local/cuda.
+bool finds_nvcc();
+/// The folder of NVIDIA's wheels with an nvcc, if `gpustack run` would offer it.
+std::optional<fs::path> toolkit_in_wheels(const PythonEnvironment& environment);
+/// Makes that the toolkit of the process.
+void offer_compiler(const PythonEnvironment& environment, Process& process);
+
 /// Puts the wheels' CUDA libraries before all others, and names a newer assembler for a package whose own
 /// does not know this machine's GPU. A variable that the user has set for that stays.
 void add_stack_settings(const PythonEnvironment& environment, Process& process);

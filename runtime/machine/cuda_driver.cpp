@@ -78,6 +78,7 @@ bool describe_device(const DriverCaller& call, int index, DeviceAnswers& answers
   call.invoke("cuDeviceGetAttribute", &answers.compute_mode, attribute_compute_mode, device);
   call.invoke("cuDeviceGetAttribute", &answers.uses_host_page_tables, attribute_uses_host_page_tables,
               device);
+  call.invoke("cuDeviceGetUuid_v2", answers.uuid.data(), device);
   call.invoke("cuDeviceTotalMem_v2", &answers.memory, device);
   return call("cuDeviceGetName", answers.name.data(), static_cast<int>(answers.name.size()) - 1, device) &&
          call("cuDeviceGetAttribute", &answers.major, attribute_major, device) &&

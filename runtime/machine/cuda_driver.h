@@ -15,6 +15,7 @@ struct DriverCall {
 
 struct DeviceAnswers {
   std::array<char, 128> name{};
+  std::array<unsigned char, 16> uuid{};
   int major = 0;
   int minor = 0;
   int integrated = 0;

@@ -1,5 +1,6 @@
 #include "runtime/machine/machine.h"
 
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -31,6 +32,8 @@ constexpr int result_driver_mismatch = 803;
 constexpr int result_compatibility_unsupported = 804;
 
 constexpr const char* kernel_log_cure = "see what `nvidia-smi` and `dmesg | grep NVRM` say";
+
+std::string node_name() { return environment_variable("SLURMD_NODENAME").value_or(this_host().name); }
 
 bool is_present(const fs::path& path) {
   std::error_code ignored;
@@ -76,14 +79,39 @@ DriverFault missing_driver(const std::string& load_error) {
             : "run this on a machine with a GPU, or install the NVIDIA driver"}}};
 }
 
+bool has_devices_when_unhidden() {
+  DriverAnswers answers;
+  run_isolated(answers, driver_time_limit, [](DriverAnswers& shared) {
+    unsetenv("CUDA_VISIBLE_DEVICES");
+    ask_driver(shared, false);
+  });
+  return answers.device_count > 0;
+}
+
 DriverFault absent_devices() {
   // An empty value is what hides them, so environment_variable() will not do.
-  if (const char* visible = std::getenv("CUDA_VISIBLE_DEVICES")) {
-    return {DriverState::hidden,
-            {fmt::format("no GPU is visible: CUDA_VISIBLE_DEVICES=\"{}\" hides them", visible),
-             {"unset CUDA_VISIBLE_DEVICES, or name a GPU that `nvidia-smi -L` lists"}}};
+  const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
+  const bool is_hidden = visible != nullptr && has_devices_when_unhidden();
+  const bool is_job = environment_variable("SLURM_JOB_ID").has_value();
+  const bool was_given_gpus = environment_variable("SLURM_JOB_GPUS") ||
+                              environment_variable("SLURM_STEP_GPUS") ||
+                              environment_variable("SLURM_GPUS_ON_NODE").value_or("0") != "0";
+  if (is_hidden) {
+    // In a job, the variable is what keeps it off the GPUs of other jobs.
+    return {
+        DriverState::hidden,
+        {fmt::format("no GPU is visible: CUDA_VISIBLE_DEVICES=\"{}\" hides them", visible),
+         {!is_job          ? "unset CUDA_VISIBLE_DEVICES, or name a GPU that `nvidia-smi -L` lists"
+          : was_given_gpus ? "leave CUDA_VISIBLE_DEVICES as Slurm sets it"
+                           : "ask Slurm for a GPU with `--gpus-per-node=1`, and let it set the variable"}}};
   }
-  if (environment_variable("SLURM_JOB_ID")) {
+  if (is_job && was_given_gpus) {
+    return {DriverState::no_device,
+            {"no GPU: Slurm gave this job GPUs, and the driver finds no device",
+             {"keep the job off this node with `--exclude=" + node_name() + "`; a container needs `--nv`",
+              kernel_log_cure}}};
+  }
+  if (is_job) {
     return {DriverState::hidden,
             {"no GPU is visible: this Slurm job was given none", {"ask for one with `--gpus-per-node=1`"}}};
   }
@@ -150,7 +178,7 @@ Refusal launch_fault(const DeviceAnswers& device, Ending ending) {
 
 Machine describe_host() {
   const Host host = this_host();
-  return {.host = environment_variable("SLURMD_NODENAME").value_or(host.name),
+  return {.host = node_name(),
           .cpu = host.cpu,
           .kernel_release = host.kernel_release,
           .kernel_version = host.kernel_version,
@@ -181,6 +209,7 @@ Machine detect_machine(TestKernel kernel) {
   for (int index = 0; index < answers.device_count; ++index) {
     const DeviceAnswers& device = answers.devices[index];
     Gpu gpu{.name = device.name.data(),
+            .uuid = fmt::format("{:02x}", fmt::join(device.uuid, "")),
             .capability = {device.major, device.minor},
             .memory = device.memory,
             .unified_memory = device.integrated != 0 || device.uses_host_page_tables != 0,

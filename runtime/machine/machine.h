@@ -15,6 +15,8 @@ namespace gpustack {
 struct Gpu {
   /// As the driver spells it: "NVIDIA GH200 480GB".
   std::string name;
+  /// In hex. Unlike its number, it is the same in every process.
+  std::string uuid;
   MajorMinor capability;
   std::uint64_t memory = 0;
   /// It addresses the CPU's memory through the CPU's own page tables, or has no other.

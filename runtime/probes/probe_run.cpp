@@ -2,7 +2,11 @@
 
 #include "base/embedded.h"
 #include "base/text.h"
-#include "runtime/probes/witness.h"
+#include "runtime/environment/library_audit.h"
+#include "runtime/environment/run_settings.h"
+#include "runtime/environment/tool_audit.h"
+#include "runtime/witness/attribution.h"
+#include "runtime/witness/witness.h"
 
 namespace gpustack {
 namespace {
@@ -19,6 +23,7 @@ struct ProbeLog {
   /// The step that has begun and not ended.
   std::string current = "start";
   bool ended = false;
+  std::string output;
 };
 
 ProbeLog parse_probe_log(std::string_view text) {
@@ -58,7 +63,7 @@ std::pair<const Symptom*, std::string_view> find_symptom(std::string_view text) 
 }
 
 /// Adds the cause and the cure, unless the probe gave them.
-Refusal diagnose(const Refusal& fault, const Probe& probe, std::string_view output) {
+Refusal find_cause(const Refusal& fault, std::string_view output) {
   if (!fault.hints.empty()) return fault;
   if (const Symptom* symptom = find_symptom(fault.message).first) {
     return {fmt::format("{} ({})", symptom->cause, shortened(fault.message)), {symptom->cure}};
@@ -67,8 +72,17 @@ Refusal diagnose(const Refusal& fault, const Probe& probe, std::string_view outp
     return {fmt::format("{} ({}): {}", symptom->cause, shortened(line), shortened(fault.message)),
             {symptom->cure}};
   }
-  return {shortened(fault.message),
-          {fmt::format("`gpustack check --only {} --verbose` shows all that it printed", probe.name)}};
+  return {shortened(fault.message)};
+}
+
+Refusal diagnose(const Refusal& fault, const InstalledPackage& package, const Cures& cures,
+                 std::string_view output) {
+  Refusal diagnosed = find_cause(fault, output);
+  for (std::string& cure : diagnosed.hints) cure = cures.fill_in(cure, package.distribution);
+  if (diagnosed.hints.empty())
+    diagnosed.hints = {cures.check({"--only", report_name(package), "--verbose"}) +
+                       " shows all that it printed"};
+  return diagnosed;
 }
 
 Refusal early_end(const ProcessResult& result, std::chrono::seconds time_limit, std::string_view output) {
@@ -83,8 +97,8 @@ Refusal early_end(const ProcessResult& result, std::chrono::seconds time_limit, 
   return {last_line.empty() ? how : fmt::format("{}: {}", how, last_line)};
 }
 
-CheckRow work_row(const Probe& probe, const ProbeLog& log, std::string_view output) {
-  CheckRow row{.layer = Layer::frameworks, .name = probe.name};
+CheckRow work_row(const InstalledPackage& package, const ProbeLog& log, const Cures& cures) {
+  CheckRow row{.layer = Layer::frameworks, .name = report_name(package)};
   std::vector<std::string> right;
   std::vector<std::string> causes;
   for (const ProbeStep& step : log.steps) {
@@ -92,13 +106,15 @@ CheckRow work_row(const Probe& probe, const ProbeLog& log, std::string_view outp
       right.push_back(step.name);
       continue;
     }
-    Refusal fault = diagnose(*step.fault, probe, output);
+    Refusal fault = diagnose(*step.fault, package, cures, log.output);
     // One fault often fails every step.
     if (contains(causes, fault.message)) continue;
     causes.push_back(fault.message);
     if (step.name != "start") fault.message = step.name + ": " + fault.message;
     row.fail(fault);
   }
+  if (row.status == CheckStatus::failed && !is_useless_on_cpu(package))
+    row.cures.push_back(cures.allow_cpu(package.distribution.name));
   if (right.empty()) return row;
   const std::string agreement =
       list_in_words(right) + (right.size() == 1 ? " agrees" : " agree") + " with the CPU";
@@ -135,42 +151,71 @@ CheckRow witness_row(const Probe& probe, const ProbeLog& log, const Witness& wit
   return row;
 }
 
-Process probe_process(const Probe& probe, const PythonEnvironment& environment, const Witness& witness) {
+/// Runs python/__main__.py with these arguments.
+ProbeLog run_harness(const std::vector<std::string>& arguments, const InstalledPackage& package,
+                     const Witness& witness, const ProbeBench& bench) {
   for (const EmbeddedFile& file : runtime_files()) {
     if (file.name.starts_with("probes/python/")) write_file(witness.folder() / file.name, file.content);
   }
   const fs::path scratch = witness.folder() / "scratch";
   fs::create_directory(scratch);
-  Process process{.arguments = {environment.python, witness.folder() / "probes/python", probe.name},
-                  .variables = {{"GPU_STACK_PROBE_FOLDER", scratch}}};
-  for (const auto& [name, value] : probe.variables) {
+  Process process{.arguments = {bench.environment.python, witness.folder() / "probes/python"},
+                  .variables = {{"GPU_STACK_PROBE_FOLDER", scratch}},
+                  .time_limit = bench.time_limit};
+  append(process.arguments, arguments);
+  for (const auto& [name, value] : package.probe != nullptr ? package.probe->variables : Probe().variables)
     process.variables[name] = replace_all(value, "{folder}", scratch.string());
+  // Its builder looks for ninja on PATH, and its row in the environment says when nvcc takes `gpustack run`.
+  if (contains(tools_of(package), "nvcc")) {
+    activate(bench.environment, process);
+    offer_compiler(bench.environment, process);
   }
   witness.watch(process);
-  return process;
+  const ProcessResult result = run_process(process);
+  ProbeLog log = parse_probe_log(read_file_if_present(scratch / "results").value_or(""));
+  log.output = result.output + result.errors;
+  if (!log.ended) log.steps.push_back({log.current, 0, early_end(result, bench.time_limit, log.output)});
+  return log;
 }
 
 }  // namespace
 
-ProbeRows run_probe(const Probe& probe, const PythonEnvironment& environment, const fs::path& cupti,
-                    std::chrono::seconds time_limit) {
-  const Witness witness(cupti);
-  Process process = probe_process(probe, environment, witness);
-  process.time_limit = time_limit;
-  const ProcessResult result = run_process(process);
-  const std::string output = result.output + result.errors;
-  ProbeLog log = parse_probe_log(read_file_if_present(witness.folder() / "scratch/results").value_or(""));
-  if (!log.ended) log.steps.push_back({log.current, 0, early_end(result, time_limit, output)});
-
-  ProbeRows rows{.work = work_row(probe, log, output), .output = output};
+ProbeRows run_probe(const InstalledPackage& package, const std::vector<fs::path>& cupti,
+                    const ProbeBench& bench) {
+  const Probe& probe = *package.probe;
+  const Witness witness({.cupti = cupti, .counts_by_cupti = !cupti.empty()});
+  const ProbeLog log = run_harness({"probe", probe.name}, package, witness, bench);
+  ProbeRows rows{.work = work_row(package, log, bench.cures), .output = log.output};
   const bool work_passed = rows.work.status == CheckStatus::passed;
-  if (witness.tally().watched == 0 && work_passed) {
-    if (!cupti.empty()) return run_probe(probe, environment, {}, time_limit);
+  if (witness.observation().totals.watched == 0 && work_passed) {
+    if (!cupti.empty()) return run_probe(package, {}, bench);
     rows.witness =
         untested_probe(probe.name, "this Python did not load the witness", /*is_required=*/true).witness;
   } else {
     rows.witness = witness_row(probe, log, witness, work_passed);
   }
+  return rows;
+}
+
+ProbeRows try_import(const InstalledPackage& package, const ProbeBench& bench) {
+  constexpr const char* advice =
+      "it has no probe; `gpustack check -- COMMAND` watches a program that uses it";
+  const std::string module = main_module(package, bench.environment);
+  if (module.empty()) return untested_probe(package.distribution.name, advice, /*is_required=*/false);
+  std::vector<std::string> arguments{"import"};
+  if (const InstalledPackage* base =
+          package.facts.links_torch ? bench.gpu_packages.base_of(package) : nullptr)
+    arguments.push_back(base->distribution.name);
+  arguments.push_back(module);
+  const Witness witness({.sees_all = true});
+  const ProbeLog log = run_harness(arguments, package, witness, bench);
+  ProbeRows rows{.work = work_row(package, log, bench.cures), .output = log.output};
+  if (rows.work.status == CheckStatus::failed) return rows;
+  rows.work.detail = fmt::format("`import {}` works, and {}", module, advice);
+  // Many a package carries on without its GPU half.
+  const Observation observation = witness.observation();
+  const auto lacked = Attribution(observation, bench.gpu_packages).lacked_libraries(package);
+  if (!lacked.empty()) rows.work.fail(lack_of_libraries(package, lacked, bench.gpu_packages, bench.cures));
   return rows;
 }
 

@@ -2,8 +2,8 @@
 
 #include <chrono>
 
-#include "runtime/environment/python_environment.h"
-#include "runtime/probe_table.h"
+#include "runtime/environment/cures.h"
+#include "runtime/environment/installed_gpu_packages.h"
 #include "runtime/report/report.h"
 
 namespace gpustack {
@@ -16,10 +16,21 @@ struct ProbeRows {
   std::string output;
 };
 
-/// Runs a probe in a process of its own, under the witness. `cupti` may be empty, and is done without when it
-/// will not count.
-ProbeRows run_probe(const Probe& probe, const PythonEnvironment& environment, const fs::path& cupti,
-                    std::chrono::seconds time_limit);
+/// What every probe of one check shares.
+struct ProbeBench {
+  const PythonEnvironment& environment;
+  const InstalledGpuPackages& gpu_packages;
+  const Cures& cures;
+  std::chrono::seconds time_limit;
+};
+
+/// Runs a package's probe in a process of its own, under the witness. `cupti` may be empty, and is done
+/// without when it will not count.
+ProbeRows run_probe(const InstalledPackage& package, const std::vector<fs::path>& cupti,
+                    const ProbeBench& bench);
+
+/// For a package with no probe. That it imports is no pass, so its row fails or stays untested.
+ProbeRows try_import(const InstalledPackage& package, const ProbeBench& bench);
 
 ProbeRows untested_probe(const std::string& name, const std::string& reason, bool is_required);
 

@@ -4,11 +4,16 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "runtime/report/shared_output.h"
 
 namespace gpustack {
 namespace {
 
 using JsonValue = simdjson::dom::element;
+
+constexpr std::size_t file_size_limit = 64U << 20U;
+constexpr std::size_t report_size_limit = 1U << 20U;
+constexpr int depth_limit = 8;
 
 std::string scalar_text(JsonValue value) {
   if (value.is_null()) return "none";
@@ -46,37 +51,96 @@ NodeReport read_node_report(JsonValue document) {
   return report;
 }
 
-/// Where the JSON starts in a line, after any "12: " label.
-std::string_view without_label(std::string_view line) {
-  const std::size_t colon = line.find(": ");
-  return trim(colon != std::string_view::npos && parse_number(trim(line.substr(0, colon)))
-                  ? line.substr(colon + 2)
-                  : line);
+/// The length of the JSON object at the start of `text`, or zero. It only matches brackets.
+std::size_t object_size(std::string_view text) {
+  text = text.substr(0, report_size_limit);
+  int depth = 0;
+  bool is_in_string = false;
+  for (std::size_t at = 0; at < text.size() && depth <= depth_limit; ++at) {
+    const char letter = text[at];
+    if (letter == '"') {
+      is_in_string = !is_in_string;
+    } else if (is_in_string) {
+      if (letter == '\n') break;
+      if (letter == '\\') ++at;
+    } else if (letter == '{' || letter == '[') {
+      ++depth;
+    } else if ((letter == '}' || letter == ']') && --depth == 0) {
+      return at + 1;
+    }
+  }
+  return 0;
+}
+
+/// Where a report's own keys stand in what is left of a text.
+std::size_t find_remains(std::string_view text) {
+  return std::min(text.find("\"host\":"), text.find("\"verdict\":"));
+}
+
+/// Reads the reports in `text`, and blanks them out. So too other objects with a `host`, as in a program's
+/// log.
+void take_reports(std::string& text, std::vector<NodeReport>& reports) {
+  simdjson::dom::parser parser;
+  for (std::size_t at = text.find('{'); at != std::string::npos; at = text.find('{', at + 1)) {
+    const std::size_t key = text.find_first_not_of(" \t\r\n", at + 1);
+    if (key == std::string::npos || text[key] != '"') continue;
+    const std::string object = text.substr(at, object_size(std::string_view(text).substr(at)));
+    JsonValue document;
+    if (find_remains(object) == std::string::npos || parser.parse(object).get(document) != simdjson::SUCCESS)
+      continue;
+    if (document["rows"].error() == simdjson::SUCCESS && document["passed"].error() == simdjson::SUCCESS) {
+      try {
+        reports.push_back(read_node_report(document));
+      } catch (const simdjson::simdjson_error&) {
+        // It stays, as remains.
+        continue;
+      }
+    } else if (object.find("\"passed\":") != std::string::npos &&
+               object.find("\"host\":") != std::string::npos) {
+      // It may hold one, as the output of `sync --json` does.
+      continue;
+    }
+    const auto start = text.begin() + static_cast<std::ptrdiff_t>(at);
+    std::replace_if(
+        start, start + static_cast<std::ptrdiff_t>(object.size()), [](char letter) { return letter != '\n'; },
+        ' ');
+  }
+}
+
+struct Reading {
+  std::vector<NodeReport> reports;
+  /// The first line with part of a report that could not be read.
+  std::optional<std::size_t> broken_line;
+};
+
+Reading read_reports(std::string text) {
+  Reading reading;
+  take_reports(text, reading.reports);
+  for (TaskOutput& output : split_by_label(text)) {
+    take_reports(output.text, reading.reports);
+    const std::size_t remains = find_remains(output.text);
+    if (remains == std::string::npos) continue;
+    const std::size_t line =
+        std::prev(std::ranges::upper_bound(output.lines, std::pair(remains, SIZE_MAX)))->second;
+    reading.broken_line = std::min(reading.broken_line.value_or(line), line);
+  }
+  return reading;
 }
 
 }  // namespace
 
 std::vector<NodeReport> parse_node_reports(std::string_view text, std::string_view file) {
-  simdjson::dom::parser parser;
-  std::size_t number = 0;
-  std::vector<NodeReport> reports;
-  try {
-    // A single report may have been laid out over many lines.
-    JsonValue whole;
-    if (trim(text).starts_with("{\n") && parser.parse(std::string(text)).get(whole) == simdjson::SUCCESS) {
-      return {read_node_report(whole)};
-    }
-    for (const std::string_view line : split(text, '\n')) {
-      ++number;
-      const std::string json(without_label(line));
-      if (json.starts_with("{\"host\"")) reports.push_back(read_node_report(parser.parse(json)));
-    }
-  } catch (const simdjson::simdjson_error& fault) {
-    throw Error(fmt::format("{}:{}: this is not a whole report of `gpustack check --json`: {}", file,
-                            std::max<std::size_t>(number, 1), fault.what()),
-                {"give each node a file of its own, with `srun --output=check-%N.json`"});
+  if (text.size() > file_size_limit) {
+    throw Error(fmt::format("{} is larger than {}, which is the limit", file, size_in_words(file_size_limit)),
+                {"give --merge the reports, without the rest of the job's output"});
   }
-  return reports;
+  const Reading plain = read_reports(std::string(text));
+  if (!plain.broken_line) return plain.reports;
+  const Reading rejoined = read_reports(with_pieces_rejoined(text));
+  if (!rejoined.broken_line) return rejoined.reports;
+  throw Error(
+      fmt::format("{}:{}: this is not a whole report of `gpustack check --json`", file, *plain.broken_line),
+      {"see whether that node's check was killed; if other output came between, run it with `srun --label`"});
 }
 
 }  // namespace gpustack

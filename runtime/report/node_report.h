@@ -17,8 +17,8 @@ struct NodeReport {
   std::map<std::string, std::string> traits;
 };
 
-/// The reports in a file. Other lines, such as Slurm's own, are passed over, and so are the labels of
-/// `srun --label`. A report that is cut short is an Error.
+/// The reports in a file of up to 64 MiB, in any layout, among whatever else the job printed. What looks like
+/// part of one and cannot be read is an Error.
 std::vector<NodeReport> parse_node_reports(std::string_view text, std::string_view file);
 
 }  // namespace gpustack

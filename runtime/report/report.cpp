@@ -43,6 +43,7 @@ void add_lines(const CheckRow& row, std::vector<std::vector<std::string>>& table
     table.push_back({"", "", "", std::string(line)});
   table[first][1] = row.status == CheckStatus::failed ? "FAILED" : to_string(row.status);
   table[first][2] = row.name;
+  for (const std::string& warning : row.warnings) table.push_back({"", "", "", "warning: " + warning});
   for (const std::string& cure : row.cures) table.push_back({"", "", "", "cure: " + cure});
   for (const std::string& note : row.notes) table.push_back({"", "", "", "note: " + note});
 }
@@ -67,6 +68,37 @@ Json machine_json(const Machine& machine) {
                        {"gpus", gpus}});
 }
 
+Json usage_json(const GpuUsage& usage) {
+  constexpr std::array timings{"none", "partial", "sampled", "whole"};
+  const auto packages = transformed(usage.launchers, [](const GpuUsage::Launcher& launcher) {
+    return Json::object({{"name", launcher.name},
+                         {"distributions", launcher.distributions},
+                         {"launches", launcher.launches}});
+  });
+  const auto gpus = transformed(usage.gpus, [](const GpuUsage::Device& gpu) {
+    return Json::object({{"index", gpu.index},
+                         {"uuid", text_or_null(gpu.uuid)},
+                         {"launches", gpu.launches},
+                         {"busy_seconds", gpu.busy_seconds}});
+  });
+  return Json::object({{"launches", usage.launches},
+                       {"captured_launches", usage.captured_launches},
+                       {"kernels_run", usage.kernels_run},
+                       {"wall_seconds", usage.wall_seconds},
+                       {"cpu_seconds", usage.cpu_seconds},
+                       {"busy_seconds", usage.busy_seconds()},
+                       {"busy_percent", usage.busy_percent()},
+                       {"timing", timings.at(static_cast<std::size_t>(usage.timing))},
+                       {"packages", packages},
+                       {"gpus", gpus}});
+}
+
+void add_cures(const Refusal& fault, std::vector<std::string>& cures) {
+  for (const std::string& cure : fault.hints) {
+    if (!contains(cures, cure)) cures.push_back(cure);
+  }
+}
+
 template <class Test>
 std::vector<std::string> names_where(const std::vector<CheckRow>& rows, const Test& test) {
   std::vector<std::string> names;
@@ -86,9 +118,23 @@ std::string to_string(CheckStatus status) {
 void CheckRow::fail(const Refusal& fault) {
   detail = status == CheckStatus::failed ? detail + "\n" + fault.message : fault.message;
   status = CheckStatus::failed;
-  for (const std::string& cure : fault.hints) {
-    if (!contains(cures, cure)) cures.push_back(cure);
-  }
+  add_cures(fault, cures);
+}
+
+void CheckRow::warn(const Refusal& doubt) {
+  warnings.push_back(doubt.message);
+  add_cures(doubt, cures);
+}
+
+std::optional<double> GpuUsage::busy_seconds() const {
+  std::optional<double> most;
+  for (const Device& gpu : gpus) most = std::max(most, gpu.busy_seconds);
+  return most;
+}
+
+std::optional<double> GpuUsage::busy_percent() const {
+  const auto busy = busy_seconds();
+  return busy ? std::optional(100 * *busy / wall_seconds) : std::nullopt;
 }
 
 bool CheckReport::passed() const {
@@ -108,6 +154,8 @@ std::string CheckReport::verdict() const {
   if (passed()) sentences.push_back(fmt::format("Passed: {}.", claim));
   if (!failed.empty()) sentences.push_back(fmt::format("Failed: {}.", list_in_words(failed)));
   if (!untested.empty()) sentences.push_back(fmt::format("Not tested: {}.", list_in_words(untested)));
+  const auto doubted = names_where(rows, [](const CheckRow& row) { return !row.warnings.empty(); });
+  if (!doubted.empty()) sentences.push_back(fmt::format("With a warning: {}.", list_in_words(doubted)));
   return join(sentences, " ");
 }
 
@@ -133,6 +181,7 @@ Json report_json(const CheckReport& report) {
                          {"detail", row.detail},
                          {"cures", row.cures},
                          {"notes", row.notes},
+                         {"warnings", row.warnings},
                          {"launches", row.launches},
                          {"required", row.is_required}});
   });
@@ -144,7 +193,8 @@ Json report_json(const CheckReport& report) {
                        {"python_version", text_or_null(report.python_version)},
                        {"target", text_or_null(report.target)},
                        {"packages", packages},
-                       {"rows", rows}});
+                       {"rows", rows},
+                       {"usage", report.usage ? usage_json(*report.usage) : Json()}});
 }
 
 }  // namespace gpustack

@@ -24,6 +24,8 @@ struct CheckRow {
   std::vector<std::string> cures;
   /// Worth knowing, and no fault.
   std::vector<std::string> notes;
+  /// Likely faults, which do not fail it.
+  std::vector<std::string> warnings;
   /// Kernels that the witness counted.
   std::optional<std::uint64_t> launches;
   /// Whether leaving it untested keeps the check from passing.
@@ -31,6 +33,41 @@ struct CheckRow {
 
   /// Makes it a failure, and adds this cause to any that it has.
   void fail(const Refusal& fault);
+  void warn(const Refusal& doubt);
+};
+
+/// What a command and its children did with the GPUs.
+struct GpuUsage {
+  struct Launcher {
+    /// A package, by its probe's name if it has one, or else a file that belongs to no package.
+    std::string name;
+    std::vector<std::string> distributions;
+    std::uint64_t launches = 0;
+  };
+  struct Device {
+    /// Among the machine's GPUs. Nothing for one that only the command could see.
+    std::optional<std::size_t> index;
+    std::string uuid;
+    std::uint64_t launches = 0;
+    std::optional<double> busy_seconds;
+  };
+  /// How busy time is known: not at all, for some kernels only, from samples, or for every kernel.
+  enum class Timing { none, partial, sampled, whole };
+
+  /// The busiest first. A GPU package that was only loaded is there too.
+  std::vector<Launcher> launchers;
+  std::vector<Device> gpus;
+  std::uint64_t launches = 0;
+  std::uint64_t captured_launches = 0;
+  /// Those in graphs too.
+  std::optional<std::uint64_t> kernels_run;
+  Timing timing = Timing::none;
+  double wall_seconds = 0;
+  double cpu_seconds = 0;
+
+  /// Of the busiest GPU.
+  std::optional<double> busy_seconds() const;
+  std::optional<double> busy_percent() const;
 };
 
 struct CheckReport {
@@ -43,6 +80,8 @@ struct CheckReport {
   /// The names and versions of the GPU packages and NVIDIA's libraries.
   std::vector<std::pair<std::string, std::string>> packages;
   std::vector<CheckRow> rows;
+  /// Only for a command.
+  std::optional<GpuUsage> usage;
   /// What passing means for the layers that ran, such as "the GPU is used".
   std::string claim;
 

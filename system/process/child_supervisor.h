@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 
 namespace gpustack {
 
@@ -21,12 +22,13 @@ struct ChildReport {
   int start_error = 0;
   /// As waitpid gives it.
   int status = 0;
+  std::int64_t cpu_microseconds = 0;
 };
 
 /// The life of a forked process that stands between gpustack and one child. When the child ends, or the other
 /// end of the `lifeline` socket closes, it kills every descendant and reports. The kernel closes that end
 /// however gpustack dies, so no signal handler is needed, and the child can stay in the terminal's process
-/// group, where prompts and Ctrl-Z work.
+/// group, where prompts and Ctrl-Z work. A byte on the lifeline is a signal to pass on.
 [[noreturn]] void supervise_child(const Launch& launch, int lifeline);
 
 }  // namespace gpustack

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -79,6 +80,38 @@ PipeEnds lifeline_socket() {
   return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
+/// While it lives, the signals that are meant for a job can be read from it, and do nothing else.
+class JobSignals {
+ public:
+  JobSignals() {
+    sigset_t caught;
+    ::sigemptyset(&caught);
+    for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU, SIGURG})
+      ::sigaddset(&caught, signal);
+    ::pthread_sigmask(SIG_BLOCK, &caught, &before_);
+    queue_ = Descriptor(::signalfd(-1, &caught, SFD_NONBLOCK | SFD_CLOEXEC));
+  }
+  JobSignals(const JobSignals&) = delete;
+  JobSignals& operator=(const JobSignals&) = delete;
+
+  ~JobSignals() {
+    while (next()) continue;
+    ::pthread_sigmask(SIG_SETMASK, &before_, nullptr);
+  }
+
+  int number() const { return queue_.number(); }
+
+  std::optional<char> next() {
+    signalfd_siginfo signal{};
+    if (::read(queue_.number(), &signal, sizeof signal) <= 0) return std::nullopt;
+    return static_cast<char>(signal.ssi_signo);
+  }
+
+ private:
+  sigset_t before_{};
+  Descriptor queue_;
+};
+
 class RunningChild {
  public:
   explicit RunningChild(const Process& process) : process_(process) {
@@ -93,6 +126,7 @@ class RunningChild {
     PipeEnds errors = process.shares_terminal || process.on_output ? PipeEnds() : output_pipe();
     PipeEnds lifeline = lifeline_socket();
     if (process.shares_terminal) std::fflush(nullptr);
+    if (process.passes_signals) signals_.emplace();
 
     supervisor_ = ::fork();
     if (supervisor_ < 0) throw file_error("run", program);
@@ -131,6 +165,7 @@ class RunningChild {
     }
     result_.signal = WIFSIGNALED(report.status) ? WTERMSIG(report.status) : 0;
     result_.status = result_.signal != 0 ? 128 + result_.signal : WEXITSTATUS(report.status);
+    result_.cpu_time = std::chrono::microseconds(report.cpu_microseconds);
     return result_;
   }
 
@@ -145,10 +180,14 @@ class RunningChild {
         timeout = static_cast<int>(std::chrono::ceil<std::chrono::milliseconds>(left).count());
         if (timeout <= 0) return false;
       }
-      std::array<pollfd, 3> watched = {
-          {{lifeline_.number(), POLLIN, 0}, {output_.number(), POLLIN, 0}, {errors_.number(), POLLIN, 0}}};
+      std::array<pollfd, 4> watched = {{{lifeline_.number(), POLLIN, 0},
+                                        {output_.number(), POLLIN, 0},
+                                        {errors_.number(), POLLIN, 0},
+                                        {signals_ ? signals_->number() : -1, POLLIN, 0}}};
       ::poll(watched.data(), watched.size(), timeout);
       reported_ = watched[0].revents != 0;
+      if (const auto signal = signals_ ? signals_->next() : std::nullopt)
+        ::send(lifeline_.number(), &*signal, 1, MSG_NOSIGNAL);
       read_pipe(output_, result_.output);
       read_pipe(errors_, result_.errors);
     }
@@ -173,6 +212,7 @@ class RunningChild {
   }
 
   const Process& process_;
+  std::optional<JobSignals> signals_;
   pid_t supervisor_ = -1;
   Descriptor lifeline_;
   Descriptor output_;

@@ -25,6 +25,9 @@ struct Process {
   std::optional<std::pair<std::string, std::string>> file_flag;
   /// The child uses our stdin, stdout and stderr, and nothing is captured.
   bool shares_terminal = false;
+  /// The signals that end a job or warn it, such as SIGTERM and SIGUSR1, go to the child instead of ending
+  /// us. No other thread may be running.
+  bool passes_signals = false;
   /// Past this, the child and all that it started are killed.
   std::optional<std::chrono::milliseconds> time_limit;
   /// Receives stdout and stderr as they come, which are then not captured.
@@ -36,6 +39,8 @@ struct ProcessResult {
   int status = 0;
   int signal = 0;
   bool timed_out = false;
+  /// Of the child and all that it started.
+  std::chrono::microseconds cpu_time{};
   std::string output;
   std::string errors;
 

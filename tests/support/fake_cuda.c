@@ -20,6 +20,9 @@ static int outcome(const char* function) {
   return (int)result;
 }
 
+/* Its copy that plays CUPTI keeps all state in the one that plays the driver. */
+static void* in_driver(const char* name) { return dlsym(dlopen("libcuda.so.1", RTLD_NOW), name); }
+
 struct CallbackData {
   int site;
   const char* function;
@@ -31,18 +34,88 @@ Callback subscriber;
 
 int cuptiSubscribe(void** handle, Callback callback, void* data) {
   *handle = data;
-  /* This runs in the copy that plays CUPTI, and it is the driver's copy that reports. */
-  if (outcome(__func__) == 0) *(Callback*)dlsym(dlopen("libcuda.so.1", RTLD_NOW), "subscriber") = callback;
+  if (outcome(__func__) == 0) *(Callback*)in_driver("subscriber") = callback;
   return outcome(__func__);
 }
 int cuptiEnableDomain(uint32_t enable, void* handle, int domain) { return outcome(__func__); }
 
-static int reported(const char* function, int result) {
+static int reported(const char* function, const void* parameters, int result) {
   for (int site = 0; subscriber && site < 2; ++site) {
-    const struct CallbackData data = {site, function, NULL, &result};
+    const struct CallbackData data = {site, function, parameters, &result};
     subscriber(NULL, 1, 0, &data);
   }
   return result;
+}
+
+/* As long as a real CUpti_ActivityKernel10. */
+struct Record {
+  uint32_t kind, unused[3];
+  uint64_t start, end, completed;
+  uint32_t device, rest[43];
+};
+
+struct Activity {
+  void (*request)(uint8_t**, size_t*, size_t*);
+  void (*complete)(void*, uint32_t, uint8_t*, size_t, size_t);
+  int is_enabled;
+  uint8_t* buffer;
+  size_t size, filled;
+  uint64_t clock;
+} activity;
+
+static void hand_over(struct Activity* state) {
+  if (state->buffer) state->complete(NULL, 0, state->buffer, state->size, state->filled);
+  state->buffer = NULL;
+  state->filled = 0;
+}
+
+int cuptiActivityRegisterCallbacks(void* request, void* complete) {
+  struct Activity* state = in_driver("activity");
+  if (outcome(__func__) != 0) return outcome(__func__);
+  /* The real one would hand one client's buffer to another. */
+  if (state->buffer) abort();
+  state->request = request;
+  state->complete = complete;
+  return 0;
+}
+
+int cuptiActivityEnable(int kind) {
+  ((struct Activity*)in_driver("activity"))->is_enabled = kind == 10;
+  return 0;
+}
+
+int cuptiActivityDisable(int kind) { return cuptiActivityEnable(0); }
+
+int cuptiActivityFlushAll(uint32_t flags) {
+  hand_over(in_driver("activity"));
+  return 0;
+}
+
+int cuptiActivityGetNextRecord(uint8_t* buffer, size_t filled, struct Record** record) {
+  *record = *record ? *record + 1 : (struct Record*)buffer;
+  return (uint8_t*)*record < buffer + filled ? 0 : 12;
+}
+
+static __thread int current_device;
+
+static void record_kernel(uint64_t nanoseconds) {
+  size_t most = 0;
+  if (!activity.is_enabled) return;
+  if (activity.filled + sizeof(struct Record) > activity.size) hand_over(&activity);
+  if (!activity.buffer) activity.request(&activity.buffer, &activity.size, &most);
+  *(struct Record*)(activity.buffer + activity.filled) =
+      (struct Record){.kind = 10,
+                      .start = 1 + activity.clock,
+                      .end = 1 + activity.clock + nanoseconds,
+                      .device = current_device};
+  activity.clock += nanoseconds;
+  activity.filled += sizeof(struct Record);
+}
+
+/* Stream 7 is being captured. */
+int cuStreamIsCapturing(void* stream, int* status) {
+  *status = stream == (void*)7;
+  return 0;
 }
 
 int cuInit(unsigned flags) {
@@ -96,8 +169,33 @@ int cuMemGetInfo_v2(size_t* available, size_t* total) {
   return cuDeviceTotalMem_v2(available, 0) + cuDeviceTotalMem_v2(total, 0);
 }
 
-int cuDevicePrimaryCtxRetain(void** context, int device) { return outcome(__func__); }
-int cuCtxSetCurrent(void* context) { return outcome(__func__); }
+/* The first number in CUDA_VISIBLE_DEVICES shifts the devices. */
+int cuDeviceGetUuid_v2(unsigned char* uuid, int device) {
+  memset(uuid, 0xa0 + device + (int)setting("CUDA_VISIBLE_DEVICES", 0), 16);
+  return 0;
+}
+
+/* A context is its device's number. */
+int cuDevicePrimaryCtxRetain(intptr_t* context, int device) {
+  *context = device;
+  return outcome(__func__);
+}
+
+int cuCtxSetCurrent(intptr_t context) {
+  current_device = (int)context;
+  return outcome(__func__);
+}
+
+int cuCtxGetCurrent(intptr_t* context) {
+  *context = current_device;
+  return 0;
+}
+
+int cuCtxGetDevice(int* device) {
+  *device = current_device;
+  return 0;
+}
+
 int cuCtxSynchronize(void) { return outcome(__func__); }
 int cuModuleLoadData(void** module, const void* image) { return outcome(__func__); }
 int cuModuleGetFunction(void** function, void* module, const char* name) { return outcome(__func__); }
@@ -109,15 +207,15 @@ int cuMemAlloc_v2(void** address, size_t size) {
 
 int cuMemcpyHtoD_v2(void* to, const void* from, size_t size) {
   memcpy(to, from, size);
-  return reported(__func__, 0);
+  return reported(__func__, NULL, 0);
 }
 
 int cuMemcpyDtoH_v2(void* to, const void* from, size_t size) {
   memcpy(to, from, size);
-  return reported(__func__, 0);
+  return reported(__func__, NULL, 0);
 }
 
-/* With parameters, it does what gpustack's own kernel does. */
+/* With parameters, it does what gpustack's own kernel does. It takes a microsecond for each block. */
 int cuLaunchKernel(void* function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned threads,
                    unsigned block_y, unsigned block_z, unsigned shared, void* stream, void** parameters,
                    void** extra) {
@@ -125,7 +223,8 @@ int cuLaunchKernel(void* function, unsigned grid_x, unsigned grid_y, unsigned gr
     const uint32_t seed = *(uint32_t*)parameters[1] + (uint32_t)setting("FAKE_CUDA_MISCOUNT", 0);
     (*(uint32_t**)parameters[0])[thread] = seed + thread * thread;
   }
-  return reported(__func__, outcome(__func__));
+  if (outcome(__func__) == 0 && stream != (void*)7) record_kernel(1000 * (uint64_t)grid_x);
+  return reported(__func__, (void*[]){function, NULL, NULL, NULL, NULL, stream}, outcome(__func__));
 }
 
 /* The CUDA runtime reaches every other function through this one. */

@@ -7,6 +7,7 @@
 #include "runtime/report/machine_rows.h"
 #include "workflows/check/check_drift.h"
 #include "workflows/check/check_probes.h"
+#include "workflows/check/expectations.h"
 #include "workflows/target_choice.h"
 
 namespace gpustack {
@@ -48,32 +49,6 @@ void add_uninstalled(const std::vector<std::string>& names, const InstalledGpuPa
     }
     rows.push_back({.layer = Layer::environment, .name = name, .detail = "it is not installed"});
   }
-}
-
-/// The machines to judge GPU code for: the one named, else this one, else the lock's.
-std::vector<Target> targets_to_judge(const PythonEnvironment& environment, const Machine& machine,
-                                     const LockedTarget* locked, const CheckOptions& options) {
-  if (options.hardware) {
-    const Hardware hardware = supported_hardware(*options.hardware);
-    if (locked != nullptr && locked->target.hardware.name == hardware.name && options.driver.empty())
-      return {locked->target};
-    Target target = make_target(hardware, environment.python_version, std::nullopt, options.driver);
-    target.platform.glibc = std::max(target.platform.glibc, machine.glibc.value_or(MajorMinor{}));
-    return {target};
-  }
-  std::vector<Target> targets;
-  for (const Gpu& gpu : machine.gpus) {
-    const auto is_alike = [&](const Target& other) { return other.hardware.capability == gpu.capability; };
-    if (std::ranges::any_of(targets, is_alike)) continue;
-    Target target = make_target(hardware_of(machine, gpu), environment.python_version);
-    target.platform.glibc = machine.glibc.value_or(target.platform.glibc);
-    target.glibc_is_known = true;
-    target.driver = machine.driver;
-    target.driver_cuda = machine.driver_cuda.value_or(target.driver_cuda);
-    targets.push_back(std::move(target));
-  }
-  if (targets.empty() && locked != nullptr) targets.push_back(locked->target);
-  return targets;
 }
 
 /// A refusal becomes a row: a failure where there is a GPU to disagree with.
@@ -131,15 +106,11 @@ CheckReport check_environment(const PythonEnvironment& environment, const CheckO
   reporter.status("Checking the machine and the environment");
   auto detection = std::async(std::launch::async, detect_machine,
                               scope.machine ? TestKernel::launched : TestKernel::skipped);
-  const InstalledGpuPackages gpu_packages = installed_gpu_packages(environment);
+  const InstalledGpuPackages gpu_packages = installed_gpu_packages(environment, suspects_of(options));
   CheckReport report{.machine = detection.get(),
                      .python = environment.python,
                      .python_version = environment.python_version.to_string()};
-  for (const auto* packages : {&gpu_packages.packages, &gpu_packages.library_packages}) {
-    for (const InstalledPackage& package : *packages) {
-      report.packages.emplace_back(package.distribution.name, package.distribution.version.to_string());
-    }
-  }
+  report.packages = versions_of(gpu_packages);
 
   std::vector<CheckRow> lock_rows;
   const LockedTarget* locked = choose_locked(report.machine, options, lock_rows);
@@ -147,16 +118,7 @@ CheckReport check_environment(const PythonEnvironment& environment, const CheckO
     report.target = locked->target.name;
     lock_rows.push_back(drift_row(environment, gpu_packages, *locked, options.manifest));
   }
-  Expectations expectations{.targets = targets_to_judge(environment, report.machine, locked, options)};
-  expectations.judges_cpu = !options.hardware;
-  if (options.manifest != nullptr) {
-    expectations.allow_cpu = options.manifest->allow_cpu;
-    expectations.assume_fit = options.manifest->assume_fit;
-  }
-
-  for (std::size_t at = 0; locked != nullptr && at < locked->packages.size(); ++at) {
-    if (locked->packages[at].is_for_other_gpus) expectations.for_other_gpus.insert(locked->packages[at].name);
-  }
+  const Expectations expectations = expectations_of(environment, report.machine, locked, options);
 
   if (scope.machine) report.rows = machine_rows(report.machine, newest_cuda_major(locked));
   for (CheckRow& row : audit_environment(environment, gpu_packages, expectations)) {
@@ -166,10 +128,8 @@ CheckReport check_environment(const PythonEnvironment& environment, const CheckO
   add_uninstalled(scope.packages, gpu_packages, environment, report.rows);
   if (scope.whole_environment) append(report.rows, lock_rows);
   if (scope.probes) {
-    for (CheckRow& row :
-         check_probes(environment, gpu_packages, expectations, report.machine, options, reporter)) {
-      report.rows.push_back(std::move(row));
-    }
+    append(report.rows,
+           check_probes(environment, gpu_packages, expectations, report.machine, options, reporter));
   }
   reporter.status("");
   report.claim = claim_of(report, scope, gpu_packages);

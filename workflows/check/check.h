@@ -21,7 +21,7 @@ struct CheckOptions {
   std::optional<std::string> hardware;
   /// That machine's driver, or empty for the oldest that runs it.
   std::string driver;
-  /// Count kernels at the driver's launch functions even where there is a CUPTI.
+  /// Do without CUPTI even where there is one.
   bool avoids_cupti = false;
   /// For each probe.
   std::chrono::seconds time_limit{120};
@@ -34,6 +34,10 @@ struct CheckOptions {
   std::optional<std::string> target;
   /// For `allow-cpu` and `assume-fit`.
   const Manifest* manifest = nullptr;
+  /// `sync` installs into this very environment.
+  bool is_the_projects = false;
+  /// Beyond the manifest's.
+  std::vector<std::string> allow_cpu;
 };
 
 /// The first layer alone, which needs no Python.
@@ -43,13 +47,22 @@ CheckReport check_machine();
 CheckReport check_environment(const PythonEnvironment& environment, const CheckOptions& options,
                               Reporter& reporter);
 
+/// What a command is held to, beyond launching a kernel.
+struct CommandDemands {
+  /// Packages that must have launched some.
+  std::vector<std::string> required;
+  std::optional<double> least_busy_percent;
+  bool counts_by_cupti = false;
+};
+
 struct WatchedCommand {
   CheckReport report;
   int status = 0;
 };
 
-/// Runs the user's own command on our terminal, in the environment if there is one, and counts its kernels.
-WatchedCommand watch_kernels(const std::vector<std::string>& command, const PythonEnvironment* environment,
-                             bool uses_cupti);
+/// Runs the user's own command on our terminal, in the environment if there is one, and says who used the
+/// GPU.
+WatchedCommand watch_command(const std::vector<std::string>& command, const PythonEnvironment* environment,
+                             const CommandDemands& demands, const CheckOptions& options);
 
 }  // namespace gpustack

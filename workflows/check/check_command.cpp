@@ -1,67 +1,84 @@
-#include <csignal>
+#include <future>
 
 #include "base/quoting.h"
-#include "base/text.h"
 #include "runtime/environment/run_settings.h"
-#include "runtime/probes/witness.h"
-#include "workflows/check/check.h"
+#include "runtime/witness/usage.h"
+#include "runtime/witness/witness.h"
+#include "workflows/check/command_rows.h"
+#include "workflows/check/expectations.h"
 
 namespace gpustack {
 namespace {
 
-CheckRow command_row(const Witness& witness, const Machine& machine, int status) {
-  const WitnessTally tally = witness.tally();
-  CheckRow row{.layer = Layer::witness, .name = "command", .launches = tally.launches};
-  if (tally.launches > 0) {
-    row.status = CheckStatus::passed;
-    row.detail = count_of(tally.launches, "kernel") + " " + witness.evidence();
-  } else if (machine.driver_fault) {
-    row.fail({"it launched no kernel; " + machine.driver_fault->message, machine.driver_fault->hints});
-  } else if (tally.cupti_faults > 0) {
-    row.detail = "CUPTI would not count its kernels";
-    row.cures.emplace_back("run it again with `--witness driver`");
-  } else {
-    row.fail({fmt::format("it launched no kernel ({})", witness.evidence()),
-              {"`gpustack check` says whether its frameworks can use the GPU; if they can, it never asked "
-               "them to"}});
+std::vector<fs::path> cupti_for(const PythonEnvironment* environment) {
+  std::vector<fs::path> paths;
+  try {
+    // With no environment of ours, the command most likely runs the Python on PATH.
+    paths = cupti_in_wheels(
+        wheel_libraries(environment != nullptr ? *environment : read_environment("python3")), std::nullopt);
+  } catch (const Error&) {
+    // It need not be a Python program at all.
+    paths.clear();
   }
-  if (tally.refused_launches > 0) {
-    row.notes.push_back(fmt::format("the driver refused {}, the last with error {}",
-                                    count_of(tally.refused_launches, "kernel"), tally.last_refusal));
-  }
-  if (status != 0)
-    row.fail({fmt::format("it exited with status {} after {}", status, count_of(tally.launches, "kernel"))});
-  return row;
+  append(paths, cupti_elsewhere());
+  return paths;
 }
 
-/// Ctrl-C reaches the command too. If it ended us, the command would be killed before it could save its work.
-int run_through_interrupts(const Process& process) {
-  // Unlike SIG_IGN, a handler is not inherited.
-  const auto before = std::signal(SIGINT, [](int) {});
-  if (before == SIG_IGN) std::signal(SIGINT, SIG_IGN);
-  const int status = run_process(process).status;
-  std::signal(SIGINT, before);
-  return status;
+/// The environment that the command turned out to use.
+PythonEnvironment observed_environment(const Observation& observation, const PythonEnvironment* known) {
+  PythonEnvironment environment;
+  add_observed_folders(observation, environment);
+  const auto is_known = [&](const fs::path& folder) {
+    std::error_code ignored;
+    return known != nullptr && fs::equivalent(folder, known->own_folder, ignored);
+  };
+  const std::vector<fs::path> observed = environment.site_folders;
+  if (known != nullptr && (observed.empty() || std::ranges::any_of(observed, is_known))) environment = *known;
+  for (const fs::path& folder : observed) {
+    // The program's spelling of a folder counts, as it is that of the observed files.
+    add_site_folder(environment, folder);
+    std::error_code ignored;
+    const fs::path python = (folder / "../../../bin/python").lexically_normal();
+    if (environment.python.empty() && fs::exists(python, ignored)) environment.python = python;
+  }
+  if (environment.python.empty()) environment.python = known != nullptr ? known->python : "python";
+  return environment;
 }
 
 }  // namespace
 
-WatchedCommand watch_kernels(const std::vector<std::string>& command, const PythonEnvironment* environment,
-                             bool uses_cupti) {
-  Process process{.arguments = command, .shares_terminal = true};
-  fs::path cupti;
-  if (environment != nullptr) {
-    activate(*environment, process);
-    if (uses_cupti) cupti = find_cupti(wheel_libraries(*environment), std::nullopt);
-  }
-  const Witness witness(cupti);
+WatchedCommand watch_command(const std::vector<std::string>& command, const PythonEnvironment* environment,
+                             const CommandDemands& demands, const CheckOptions& options) {
+  Process process{.arguments = command, .shares_terminal = true, .passes_signals = true};
+  if (environment != nullptr) activate(*environment, process);
+  const Witness witness({.cupti = options.avoids_cupti ? std::vector<fs::path>() : cupti_for(environment),
+                         .counts_by_cupti = demands.counts_by_cupti,
+                         .sees_all = true});
   witness.watch(process);
-  const int status = run_through_interrupts(process);
+  const auto start = std::chrono::steady_clock::now();
+  const ProcessResult result = run_process(process);
+  const std::chrono::duration<double> wall_time = std::chrono::steady_clock::now() - start;
 
-  CheckReport report{.machine = detect_machine(),
+  auto detection = std::async(std::launch::async, detect_machine, TestKernel::skipped);
+  const Observation observation = witness.observation();
+  const PythonEnvironment used = observed_environment(observation, environment);
+  std::set<std::string> suspects = suspects_of(options);
+  suspects.insert(demands.required.begin(), demands.required.end());
+  const InstalledGpuPackages gpu_packages = installed_gpu_packages(used, suspects);
+  const Attribution attribution(observation, gpu_packages);
+
+  CheckReport report{.machine = detection.get(),
+                     .packages = versions_of(gpu_packages),
                      .claim = fmt::format("`{}` used the GPU", shell_words(command))};
-  report.rows.push_back(command_row(witness, report.machine, status));
-  return {std::move(report), status};
+  report.usage = sum_up_usage(observation, attribution, gpu_packages, report.machine, wall_time.count(),
+                              std::chrono::duration<double>(result.cpu_time).count());
+  CheckOptions of_used = options;
+  of_used.is_the_projects &= environment != nullptr && used.python == environment->python;
+  const Expectations expectations = expectations_of(used, report.machine, nullptr, of_used);
+  report.rows =
+      command_rows({result, witness.evidence(), observation, attribution, *report.usage, report.machine, used,
+                    gpu_packages, expectations, demands, options.avoids_cupti});
+  return {std::move(report), result.status};
 }
 
 }  // namespace gpustack

@@ -4,15 +4,20 @@
 
 #include "base/text.h"
 #include "platforms/frameworks.h"
+#include "runtime/environment/run_settings.h"
+#include "runtime/environment/tool_audit.h"
 #include "runtime/probes/probe_run.h"
-#include "runtime/probes/witness.h"
+#include "runtime/witness/attribution.h"
+#include "runtime/witness/witness.h"
 #include "system/parallel_for.h"
 
 namespace gpustack {
 namespace {
 
+/// A probe, or the import of a package that has none.
 struct PlannedProbe {
-  const Probe* probe = nullptr;
+  /// Of those that share a probe, the one that users name.
+  const InstalledPackage* package = nullptr;
   std::optional<int> cuda_major;
   bool is_allowed_on_cpu = true;
 };
@@ -20,23 +25,41 @@ struct PlannedProbe {
 std::vector<PlannedProbe> plan_probes(const InstalledGpuPackages& gpu_packages,
                                       const Expectations& expectations, const CheckOptions& options) {
   // Probes are in one table, so this keeps its order.
-  std::map<const Probe*, PlannedProbe> planned;
+  std::map<const Probe*, PlannedProbe> probes;
+  std::vector<PlannedProbe> imports;
   for (const InstalledPackage& package : gpu_packages.packages) {
-    if (package.probe == nullptr || !is_selected(package.distribution.name, options.only)) continue;
-    PlannedProbe& entry = planned[package.probe];
-    entry.probe = package.probe;
+    if (!is_selected(package.distribution.name, options.only)) continue;
+    PlannedProbe& entry = package.probe != nullptr ? probes[package.probe] : imports.emplace_back();
+    if (entry.package == nullptr || !tools_of(package).empty()) entry.package = &package;
     if (const auto cuda = cuda_of(package, gpu_packages)) entry.cuda_major = cuda->major;
     // What is built on a CPU build can do no better.
     const InstalledPackage* base = gpu_packages.base_of(package);
     entry.is_allowed_on_cpu &= is_allowed_on_cpu(package, gpu_packages, expectations) ||
                                (base != nullptr && is_allowed_on_cpu(*base, gpu_packages, expectations));
   }
-  return transformed(planned, [](const auto& entry) { return entry.second; });
+  std::vector<PlannedProbe> planned = transformed(probes, [](const auto& entry) { return entry.second; });
+  append(planned, imports);
+  return planned;
+}
+
+/// Why a package is left alone without failing the check, or empty.
+std::string excuse_of(const PlannedProbe& entry, const PythonEnvironment& environment,
+                      const Expectations& expectations, const CheckOptions& options) {
+  const InstalledPackage& package = *entry.package;
+  if (entry.is_allowed_on_cpu) return "`allow-cpu` accepts it as it is";
+  if (expectations.for_other_gpus.contains(package.distribution.name)) return "it is for other GPUs";
+  // Its row in the environment has the warning and the cure. A stack often works without such a package.
+  const auto missing = missing_tools(package, environment, expectations.cures);
+  const bool lacks_only_nvcc = missing.size() == 1 && missing.front().name == "nvcc";
+  if (missing.empty() || is_useless_on_cpu(package) || !options.only.empty() ||
+      (lacks_only_nvcc && toolkit_in_wheels(environment)))
+    return {};
+  return missing_tools_in_words(missing);
 }
 
 /// Each probe holds a CUDA context of up to a gigabyte, and must leave room for a job that is running.
 std::size_t probes_at_once(const Gpu& gpu) {
-  constexpr std::size_t most = 6;
+  constexpr std::size_t most = 12;
   constexpr std::uint64_t free_memory_for_each = std::uint64_t{8} << 30;
   cpu_set_t cores;
   if (gpu.is_exclusive || sched_getaffinity(0, sizeof cores, &cores) != 0) return 1;
@@ -59,21 +82,26 @@ std::vector<CheckRow> check_probes(const PythonEnvironment& environment,
                                    const Machine& machine, const CheckOptions& options, Reporter& reporter) {
   const std::vector<PlannedProbe> planned = plan_probes(gpu_packages, expectations, options);
   const bool has_gpu = !machine.gpus.empty() && machine.gpus.front().launched;
-  const auto names = transformed(planned, [](const PlannedProbe& entry) { return entry.probe->name; });
+  const auto names =
+      transformed(planned, [](const PlannedProbe& entry) { return report_name(*entry.package); });
   reporter.status("Running " + list_in_words(names) + " on the GPU");
 
+  const ProbeBench bench{environment, gpu_packages, expectations.cures, options.time_limit};
   std::vector<ProbeRows> results(planned.size());
   parallel_for(planned.size(), has_gpu ? probes_at_once(machine.gpus.front()) : 1, [&](std::size_t index) {
     const PlannedProbe& entry = planned[index];
-    if (entry.is_allowed_on_cpu) {
-      results[index] =
-          untested_probe(entry.probe->name, "`allow-cpu` accepts its CPU build", /*is_required=*/false);
+    const bool has_probe = entry.package->probe != nullptr;
+    if (const std::string excuse = excuse_of(entry, environment, expectations, options); !excuse.empty()) {
+      results[index] = untested_probe(names[index], excuse, /*is_required=*/false);
     } else if (!has_gpu) {
-      results[index] = untested_probe(entry.probe->name, "there is no working GPU", /*is_required=*/true);
+      results[index] = untested_probe(names[index], "there is no working GPU", /*is_required=*/has_probe);
+    } else if (has_probe) {
+      const auto cupti = cupti_in_wheels(gpu_packages.libraries, entry.cuda_major);
+      results[index] =
+          run_probe(*entry.package, options.avoids_cupti ? std::vector<fs::path>() : cupti, bench);
     } else {
-      const auto cupti =
-          options.avoids_cupti ? fs::path() : find_cupti(gpu_packages.libraries, entry.cuda_major);
-      results[index] = run_probe(*entry.probe, environment, cupti, options.time_limit);
+      results[index] = try_import(*entry.package, bench);
+      results[index].work.is_required = !options.only.empty();
     }
   });
   reporter.status("");
@@ -83,15 +111,8 @@ std::vector<CheckRow> check_probes(const PythonEnvironment& environment,
     if (!result.output.empty())
       reporter.detail(fmt::format("{} printed:\n{}", result.work.name, trim(result.output)));
     rows.push_back(result.work);
-    if (result.work.status != CheckStatus::not_tested) rows.push_back(result.witness);
-  }
-  for (const InstalledPackage& package : gpu_packages.packages) {
-    const std::string& name = package.distribution.name;
-    if (package.probe != nullptr || !is_selected(name, options.only)) continue;
-    rows.push_back({.layer = Layer::frameworks,
-                    .name = name,
-                    .detail = "it has no probe; `gpustack check -- COMMAND` watches a program that uses it",
-                    .is_required = !options.only.empty()});
+    if (result.work.status != CheckStatus::not_tested && !result.witness.name.empty())
+      rows.push_back(result.witness);
   }
   return rows;
 }

@@ -6,7 +6,9 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
+#include "runtime/environment/overlays.h"
 #include "system/cache.h"
+#include "system/sha256.h"
 #include "uv/files.h"
 #include "wheels/read_facts.h"
 #include "wheels/remote_bytes.h"
@@ -26,7 +28,7 @@ struct InstalledSummary {
 bool is_vital(const std::string& path, const LockedPackage& package) {
   // NVIDIA's packages share one empty nvidia/__init__.py, which may come and go.
   const bool is_top_module = path.ends_with("/__init__.py") && std::count(path.begin(), path.end(), '/') == 1;
-  return path.ends_with(".so") || path.find(".so.") != std::string::npos || (is_top_module && package.gpu);
+  return is_binary(path) || (is_top_module && package.gpu);
 }
 
 /// A version without a label may be shared by a CPU build, or by one for another CUDA.
@@ -87,8 +89,10 @@ InstalledSummary decode_summary(std::string_view text) {
   return summary;
 }
 
-std::optional<std::string> find_damage(const Distribution& installed, const InstalledSummary& summary) {
+std::optional<std::string> find_damage(const Distribution& installed, const InstalledSummary& summary,
+                                       const std::vector<Overlay>& overlays) {
   for (const RecordedFile& file : summary.vital_files) {
+    if (is_covered(installed.name, file.path, overlays)) continue;
     std::error_code fault;
     const std::uintmax_t size = fs::file_size(installed.info.parent_path() / file.path, fault);
     if (fault || size != file.size) return fmt::format("has lost {}", file.path);
@@ -97,23 +101,47 @@ std::optional<std::string> find_damage(const Distribution& installed, const Inst
 }
 
 std::optional<std::string> examine_files(const Distribution& installed, const LockedPackage& package,
-                                         bool is_fresh, HttpClient& http) {
+                                         const std::vector<Overlay>& overlays, bool is_fresh,
+                                         HttpClient& http) {
   const Cache cache("installed-1");
   const std::string key = installation_key(installed, package);
   if (const auto remembered = cache.read(key)) {
     const InstalledSummary summary = decode_summary(*remembered);
-    return summary.wrong_build.empty() ? find_damage(installed, summary) : summary.wrong_build;
+    return summary.wrong_build.empty() ? find_damage(installed, summary, overlays) : summary.wrong_build;
   }
   const std::vector<RecordedFile> files = recorded_files(installed);
   InstalledSummary summary;
   std::copy_if(files.begin(), files.end(), std::back_inserter(summary.vital_files),
                [&](const RecordedFile& file) { return file.size && is_vital(file.path, package); });
-  if (auto damage = find_damage(installed, summary)) return damage;
+  if (auto damage = find_damage(installed, summary, overlays)) return damage;
   // What uv has just taken from the locked file is the locked build, whatever its binaries look like.
   if (!is_fresh) summary.wrong_build = judge_build(installed, files, package);
   if (!summary.wrong_build.empty() && has_the_locked_files(files, package, http)) summary.wrong_build.clear();
   cache.write(key, encode_summary(summary));
   return summary.wrong_build.empty() ? std::nullopt : std::optional(summary.wrong_build);
+}
+
+/// Finding them reads every RECORD, which a sync with nothing to do cannot afford.
+std::vector<Overlay> remembered_overlays(const PythonEnvironment& environment) {
+  const Cache cache("overlays-1");
+  const std::string installed =
+      sha256(join(transformed(environment.distributions, &Distribution::to_string), "\n"));
+  const std::string key = environment.own_folder;
+  const std::string remembered = cache.read(key).value_or("");
+  const std::vector<std::string_view> names = split(remembered, ' ');
+  if (names.front() == installed) {
+    std::vector<InstalledPackage> packages;
+    for (const Distribution& distribution : environment.distributions) {
+      if (contains(names, distribution.name)) packages.push_back(read_installed_package(distribution));
+    }
+    return find_overlays(packages);
+  }
+  std::vector<Overlay> overlays = find_overlays(read_installed_packages(environment));
+  std::string text = installed;
+  for (const Overlay& overlay : overlays)
+    text += fmt::format(" {} {}", overlay.top.name, overlay.bottom.name);
+  cache.write(key, text);
+  return overlays;
 }
 
 void add_missing_additions(const PythonEnvironment& environment, const LockedPackage& package,
@@ -133,6 +161,11 @@ std::vector<InstalledFault> find_installed_faults(const PythonEnvironment& envir
                                                   const std::set<std::string>& fresh, HttpClient& http) {
   using Cure = InstalledFault::Cure;
   std::vector<InstalledFault> faults;
+  const std::vector<Overlay> overlays = remembered_overlays(environment);
+  for (const Overlay& overlay : overlays) {
+    const auto disorder = locked.find(overlay.top.name) != nullptr ? overlay.find_disorder() : std::nullopt;
+    if (disorder) faults.push_back({overlay.top.name, *disorder, Cure::reinstall});
+  }
   for (const LockedPackage& package : locked.packages) {
     const Distribution* installed = environment.find(package.name);
     if (installed == nullptr || package.varies || package.is_users_source()) continue;
@@ -146,8 +179,8 @@ std::vector<InstalledFault> find_installed_faults(const PythonEnvironment& envir
                         Cure::reinstall});
       continue;
     }
-    if (!package.is_pinned) continue;
-    if (const auto fault = examine_files(*installed, package, fresh.contains(package.name), http)) {
+    if (!package.is_pinned || find_by(faults, &InstalledFault::package, package.name) != nullptr) continue;
+    if (const auto fault = examine_files(*installed, package, overlays, fresh.contains(package.name), http)) {
       faults.push_back({package.name, installed->to_string() + " " + *fault, Cure::reinstall});
     }
     for (const std::string& twin : aliased_twins(locked, package)) {

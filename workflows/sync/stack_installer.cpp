@@ -9,7 +9,6 @@
 #include "system/files.h"
 #include "uv/files.h"
 #include "uv/stack.h"
-#include "workflows/sync/installed_faults.h"
 #include "workflows/sync/labels.h"
 
 namespace gpustack {
@@ -90,22 +89,13 @@ PythonEnvironment StackInstaller::install(const std::set<std::string>& reinstall
   };
 
   std::vector<InstalledFault> faults = find_faults();
-  std::set<std::string> damaged;
-  for (const InstalledFault& fault : faults) {
-    if (fault.cure == InstalledFault::Cure::none) continue;
-    if (!fault.text.empty()) reporter_.note("repairing the environment: " + fault.text, {});
-    if (fault.cure == InstalledFault::Cure::reinstall) {
-      damaged.insert(fault.package);
-    } else {
-      run_installation(
-          uv_apart({"pip", "uninstall", "--python=" + environment.python.string(), fault.package}));
-    }
-  }
-  if (!damaged.empty()) {
-    run_uv_sync(damaged);
+  // Mending a package may undo the one that lies over it.
+  constexpr int most_rounds = 3;
+  for (int round = 0; round < most_rounds && repair(faults, environment); ++round) {
     environment = read_synced_environment();
     after = installations_of(environment);
-    faults = find_faults();
+    const std::vector<InstalledFault> mended = std::exchange(faults, find_faults());
+    if (transformed(faults, &InstalledFault::text) == transformed(mended, &InstalledFault::text)) break;
   }
   if (!faults.empty()) {
     throw Error(fmt::format("the environment does not match gpu-stack.lock: {}", faults.front().text),
@@ -117,6 +107,22 @@ PythonEnvironment StackInstaller::install(const std::set<std::string>& reinstall
   for (const Distribution& distribution : installed_only_in(before, after))
     report.removed.push_back(distribution.to_string());
   return environment;
+}
+
+bool StackInstaller::repair(const std::vector<InstalledFault>& faults, const PythonEnvironment& environment) {
+  std::set<std::string> damaged;
+  for (const InstalledFault& fault : faults) {
+    if (fault.cure == InstalledFault::Cure::none) continue;
+    if (!fault.text.empty()) reporter_.note("repairing the environment: " + fault.text, {});
+    if (fault.cure == InstalledFault::Cure::reinstall) {
+      damaged.insert(fault.package);
+    } else {
+      run_installation(
+          uv_apart({"pip", "uninstall", "--python=" + environment.python.string(), fault.package}));
+    }
+  }
+  if (!damaged.empty()) run_uv_sync(damaged);
+  return !damaged.empty();
 }
 
 PythonEnvironment StackInstaller::read_synced_environment() const {

@@ -6,6 +6,7 @@
 
 #include "runtime/environment/python_environment.h"
 #include "workflows/bundle/bundle.h"
+#include "workflows/sync/installed_faults.h"
 #include "workflows/sync/sync.h"
 #include "workflows/sync/sync_python.h"
 
@@ -22,6 +23,8 @@ class StackInstaller {
   PythonEnvironment install(const std::set<std::string>& reinstall, SyncReport& report);
 
  private:
+  /// False when nothing could be installed again.
+  bool repair(const std::vector<InstalledFault>& faults, const PythonEnvironment& environment);
   PythonEnvironment read_synced_environment() const;
   Process uv(std::vector<std::string> arguments) const;
   Process uv_apart(std::vector<std::string> arguments) const;

@@ -148,8 +148,9 @@ std::variant<SyncReport, Refusal> sync_project(const fs::path& start, SyncOption
     reporter.warning("this machine has no GPU, so the GPU was not tested",
                      {"run `gpustack check` on the target itself"});
   } else if (options.checks_gpu) {
-    report.check = check_environment(std::get<PythonEnvironment>(installed),
-                                     {.locked = choice.target, .manifest = &project.manifest}, reporter);
+    report.check = check_environment(
+        std::get<PythonEnvironment>(installed),
+        {.locked = choice.target, .manifest = &project.manifest, .is_the_projects = true}, reporter);
   }
   return report;
 }

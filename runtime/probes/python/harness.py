@@ -14,7 +14,8 @@ from typing import Any
 # The probe's own, removed afterwards.
 FOLDER = Path(os.environ["GPU_STACK_PROBE_FOLDER"])
 
-GPU_BUILD_CURE = "install a GPU build: list the package in gpu-stack.toml and run `gpustack sync`"
+# gpustack puts it into words for the environment at hand.
+GPU_BUILD_CURE = "{list}"
 
 
 class DiagnosedError(Exception):
@@ -41,8 +42,8 @@ def record_failure(name: str, error: Exception) -> None:
 
 
 def launches() -> int:
-    tally = Path(os.environ["GPU_STACK_WITNESS_TALLY"]).read_bytes()
-    return int(struct.unpack_from("Q", tally)[0])
+    with open(os.environ["GPU_STACK_WITNESS_TALLY"], "rb", buffering=0) as tally:
+        return int(struct.unpack("Q", tally.read(8))[0])
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import onnxruntime
-from harness import DiagnosedError, expect_close, step
+from harness import GPU_BUILD_CURE, DiagnosedError, expect_close, step
 from numpy_reference import convolve, noise
 
 PROVIDER = "CUDAExecutionProvider"
@@ -47,7 +47,7 @@ def run(operator: str, first: Any, second: Any) -> Any:
 if PROVIDER not in onnxruntime.get_available_providers():
     raise DiagnosedError(
         f"onnxruntime {onnxruntime.__version__} is a CPU build, with no CUDA provider",
-        "replace it with onnxruntime-gpu",
+        GPU_BUILD_CURE,
     )
 
 # cuDNN, cuBLAS and onnxruntime's own kernels, in that order.

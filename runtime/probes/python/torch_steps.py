@@ -35,3 +35,8 @@ def compare(
 def attention(query: Any, key: Any, value: Any) -> Any:
     """By its definition, for tensors of (batch, heads, length, width)."""
     return (query @ key.transpose(-1, -2) / query.shape[-1] ** 0.5).softmax(-1) @ value
+
+
+def attention_by_position(*inputs: Any) -> Any:
+    """The same for (batch, length, heads, width)."""
+    return attention(*[value.transpose(1, 2) for value in inputs]).transpose(1, 2)

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "runtime/environment/audit.h"
+#include "runtime/witness/attribution.h"
+#include "system/process/process.h"
+#include "workflows/check/check.h"
+
+namespace gpustack {
+
+/// All that is known once a watched command has ended.
+struct CommandRun {
+  const ProcessResult& result;
+  std::string evidence;
+  const Observation& observation;
+  const Attribution& attribution;
+  const GpuUsage& usage;
+  const Machine& machine;
+  const PythonEnvironment& environment;
+  const InstalledGpuPackages& gpu_packages;
+  const Expectations& expectations;
+  const CommandDemands& demands;
+  bool avoids_cupti = false;
+};
+
+/// The verdicts: on the command, on each package, on each GPU, and on the time.
+std::vector<CheckRow> command_rows(const CommandRun& run);
+
+}  // namespace gpustack
