@@ -10,6 +10,8 @@
 
 namespace gpustack {
 
+constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+
 std::string_view trim(std::string_view text);
 std::string lower(std::string_view text);
 /// Keeps empty pieces.

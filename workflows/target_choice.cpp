@@ -6,10 +6,6 @@
 namespace gpustack {
 namespace {
 
-constexpr const char* hidden_gpu_hint =
-    "to install for another machine, hide this one's GPU: `CUDA_VISIBLE_DEVICES= gpustack sync --target "
-    "NAME`";
-
 bool marker_holds_here(const LockedTarget& locked, const Machine& machine) {
   return locked.stack_marker.evaluate(marker_environment_here(machine, locked.target.platform));
 }
@@ -119,10 +115,10 @@ std::variant<TargetChoice, Refusal> choose_target(const Lock& lock, const Machin
     }
   }
   if (best == nullptr) {
-    return Refusal{
-        fmt::format("this machine's {} is no target; the lock is for {}", gpu_in_words(machine),
-                    targets_in_words(lock)),
-        {"add this machine to gpu-stack.toml; `gpustack init --dry-run` prints its lines", hidden_gpu_hint}};
+    return Refusal{fmt::format("this machine's {} is no target; the lock is for {}", gpu_in_words(machine),
+                               targets_in_words(lock)),
+                   {"add the lines of `gpustack init --dry-run` to gpu-stack.toml, and run `gpustack sync`",
+                    hidden_gpu_hint}};
   }
   if (!marker_holds_here(*best, machine)) return marker_disagrees(lock, *best, machine);
   return TargetChoice{.target = best, .has_gpu = true};

@@ -9,6 +9,11 @@
 
 namespace gpustack {
 
+/// Among the hints of a refusal. It is for those who install.
+constexpr const char* hidden_gpu_hint =
+    "to install for another machine, hide this one's GPU: `CUDA_VISIBLE_DEVICES= gpustack sync --target "
+    "NAME`";
+
 struct TargetChoice {
   /// Points into the lock.
   const LockedTarget* target = nullptr;

@@ -133,7 +133,7 @@ std::size_t end_of_line(std::string_view text, std::size_t at) {
 std::size_t start_of_line(std::string_view text, std::size_t at) {
   const std::size_t newline = text.substr(0, at).rfind('\n');
   if (newline != std::string_view::npos) return newline + 1;
-  return text.starts_with("\xEF\xBB\xBF") ? 3 : 0;
+  return text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0;
 }
 
 bool is_rest_of_line_blank(std::string_view text, std::size_t at, bool allows_comment) {

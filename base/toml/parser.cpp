@@ -30,8 +30,6 @@
 namespace gpustack {
 namespace {
 
-constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-
 /// Copies toml++'s tree, and turns its lines and code-point columns into byte offsets.
 class TreeCopier {
  public:

@@ -81,7 +81,7 @@ void require_known_api(std::string_view version) {
 
 std::vector<PublishedFile> parse_simple_page(const PageText& page) {
   PageText bare = page;
-  take_prefix(bare.body, "\xEF\xBB\xBF");
+  take_prefix(bare.body, byte_order_mark);
   bare.body = trim(bare.body);
   if (bare.body.empty() && (page.may_be_cut || !page.project.empty())) throw Error("it is empty");
   // Static hosts often get the content type wrong, so the content decides.

@@ -69,8 +69,11 @@ bool concerns_the_gpu(const InstalledPackage& package, bool is_named) {
   const bool is_extension = package.facts.links_torch && requires_torch(package.metadata);
   // Its GPU code is all in NVIDIA's libraries, as numba-cuda's is.
   const bool is_glue = mentions_gpu(name) && names_cuda_library(package.metadata) && !is_alias;
-  return package.facts.is_gpu_build || package.compiles_at_run_time || is_useless_on_cpu(package) ||
-         is_extension || is_glue || (is_named && package.probe != nullptr);
+  // What is left of it may show no GPU code.
+  const bool is_damaged = (is_named || hints_at_gpu(name, package.metadata)) &&
+                          (!package.read_fault.empty() || package.find_lost_binary() != nullptr);
+  return is_damaged || package.facts.is_gpu_build || package.compiles_at_run_time ||
+         is_useless_on_cpu(package) || is_extension || is_glue || (is_named && package.probe != nullptr);
 }
 
 void add_libraries(const InstalledPackage& package, std::vector<WheelLibrary>& libraries) {

@@ -56,6 +56,13 @@ bool is_binary(std::string_view path) {
   return name.ends_with(".so") || name.find(".so.") != std::string_view::npos;
 }
 
+const RecordedFile* InstalledPackage::find_lost_binary() const {
+  std::error_code ignored;
+  const auto lost = std::ranges::find_if(
+      binaries, [&](const RecordedFile& file) { return !fs::exists(path_of(file), ignored); });
+  return lost != binaries.end() ? &*lost : nullptr;
+}
+
 bool InstalledPackage::depends_on(std::string_view name) const {
   return find_by(metadata.requirements, &Requirement::name, name) != nullptr;
 }

@@ -34,6 +34,8 @@ struct InstalledPackage {
 
   fs::path folder() const { return distribution.info.parent_path(); }
   fs::path path_of(const RecordedFile& file) const { return folder() / file.path; }
+  /// Null when all are there.
+  const RecordedFile* find_lost_binary() const;
   /// Under some extra or marker, too.
   bool depends_on(std::string_view name) const;
 };

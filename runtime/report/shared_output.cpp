@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::size_t piece_size = 1024;
 constexpr std::size_t digest_size = 8;
-constexpr std::string_view digests_start = R"(,"pieces":")";
+constexpr std::string_view digests_start = R"(, "pieces": ")";
 
 std::string digest_of_piece(std::string_view piece) {
   if (piece.ends_with('\n')) piece.remove_suffix(1);
@@ -83,6 +83,7 @@ std::string with_pieces_rejoined(std::string_view text) {
 std::vector<TaskOutput> split_by_label(std::string_view text) {
   std::map<std::string_view, TaskOutput> by_label;
   std::size_t number = 0;
+  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
   for (std::string_view line : split(text, '\n')) {
     const std::string_view label = label_of(line);
     line.remove_prefix(label.size());

@@ -24,6 +24,7 @@
 #include "recipes/format/recipe.h"
 #include "runtime/environment/loader.h"
 #include "runtime/report/node_report.h"
+#include "runtime/witness/observation.h"
 #include "specs/file_name.h"
 #include "specs/metadata.h"
 #include "specs/version_parts.h"
@@ -249,6 +250,13 @@ void fuzz_report(std::string_view input) {
   parse_node_reports(input, "a");
 }
 
+void fuzz_tally(std::string_view input) {
+  // The input is both the first counters and the text.
+  std::string tally(offsetof(WitnessTally, text), '\0');
+  input.copy(&tally[offsetof(WitnessTally, counters)], 16 * sizeof(WitnessCounter));
+  parse_tally(tally.append(input));
+}
+
 using FuzzTarget = void (*)(std::string_view);
 
 FuzzTarget chosen_target() {
@@ -272,7 +280,8 @@ FuzzTarget chosen_target() {
       {"date", fuzz_date},
       {"label", fuzz_label},
       {"url", fuzz_url},
-      {"report", fuzz_report}};
+      {"report", fuzz_report},
+      {"tally", fuzz_tally}};
   const char* wanted = std::getenv("GPU_STACK_FUZZ_TARGET");
   for (const auto& [name, target] : targets) {
     if (wanted != nullptr && name == wanted) return target;

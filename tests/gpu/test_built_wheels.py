@@ -60,7 +60,8 @@ def test_it_computes_under_the_check(real_project, package):
     assert found["witness", "command"]["launches"] > 0
 
 
-def test_the_probe_of_mamba_ssm(real_project):
-    found = check(real_project, venv_with(real_project, "mamba_ssm"), "--only", "mamba-ssm")
-    assert found["frameworks", "mamba-ssm"]["result"] == "passed"
-    assert found["witness", "mamba-ssm"]["launches"] > 0
+@pytest.mark.parametrize("probe", ["mamba-ssm", "lightgbm"])
+def test_its_probe(real_project, probe):
+    found = check(real_project, venv_with(real_project, probe.replace("-", "_")), "--only", probe)
+    assert found["frameworks", probe]["result"] == "passed"
+    assert found["witness", probe]["launches"] > 0

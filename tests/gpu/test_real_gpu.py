@@ -25,12 +25,20 @@ def test_frameworks_pass_with_launch_counts(real_project, witness):
         assert found["frameworks", name]["result"] == "passed"
         assert found["witness", name]["launches"] > 0
         assert ("CUPTI" in found["witness", name]["detail"]) == (witness == "cupti")
+    assert "torch.compile" in found["witness", "triton"]["detail"]
 
 
 def test_cpu_onnxruntime(real_project):
     found = check(real_project, copy_of_ours(real_project, without=()), "--only", "onnxruntime", status=1)
     assert "is a CPU build" in found["environment", "onnxruntime"]["detail"]
     assert "is a CPU build" in found["frameworks", "onnxruntime"]["detail"]
+
+
+def test_numba_cuda_beside_a_numpy_that_it_cannot_use(real_project):
+    numpy = pytest.importorskip("numpy", "2.5")
+    pytest.importorskip("numba_cuda")
+    found = check(real_project, copy_of_ours(real_project, without=()), "--only", "numba-cuda", status=1)
+    assert f"'numpy<{numpy.__version__[:3]}'" in found["frameworks", "numba-cuda"]["cures"][0]
 
 
 def test_hidden_gpu(real_project):

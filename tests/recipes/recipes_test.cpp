@@ -150,8 +150,8 @@ class Limits : public testing::Test {
     write_file(root_.path() / "proc/meminfo", "MemTotal: 125000000 kB\nMemAvailable:   104857600 kB\n");
   }
   void TearDown() override {
-    for (const char* name :
-         {"SLURM_CPUS_ON_NODE", "SLURM_CPUS_PER_TASK", "SLURM_MEM_PER_NODE", "SLURM_MEM_PER_CPU"}) {
+    for (const char* name : {"SLURM_CPUS_ON_NODE", "SLURM_CPUS_PER_TASK", "SLURM_MEM_PER_NODE",
+                             "SLURM_MEM_PER_CPU", "SLURM_MEM_PER_GPU", "SLURM_GPUS_ON_NODE"}) {
       unsetenv(name);
     }
   }
@@ -185,6 +185,10 @@ TEST_F(Limits, OldCgroupsCount) {
 TEST_F(Limits, SlurmCounts) {
   setenv("SLURM_MEM_PER_NODE", "0", 1);
   EXPECT_EQ(read().memory, 100 * gibibyte);
+  setenv("SLURM_MEM_PER_GPU", "5120", 1);
+  EXPECT_EQ(read().memory, 5 * gibibyte);
+  setenv("SLURM_GPUS_ON_NODE", "4", 1);
+  EXPECT_EQ(read().memory, 20 * gibibyte);
   setenv("SLURM_MEM_PER_CPU", "2048", 1);
   setenv("SLURM_CPUS_PER_TASK", "4", 1);
   EXPECT_EQ(read().memory, 8 * gibibyte);

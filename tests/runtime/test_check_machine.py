@@ -1,12 +1,9 @@
-"""The first layer, `init` and `check --merge`, on the fake driver."""
-
-import json
+"""The first layer and `init`, on the fake driver."""
 
 import pytest
 
 from support.host import FOREIGN, HOST
 from support.installed import Venv, rows
-from support.paths import GPUSTACK
 
 
 @pytest.fixture(scope="module")
@@ -69,6 +66,24 @@ def test_a_gpu_that_runs_no_kernel_fails(project, fake_driver, python, changes, 
     assert cause in found["machine", "gpu 0"]["detail"]
 
 
+@pytest.mark.parametrize(
+    ("count", "variables", "cure"),
+    [
+        (0, {"CUDA_VISIBLE_DEVICES": "0"}, "run this on a machine with a GPU"),
+        (0, {"CUDA_VISIBLE_DEVICES": "0", "SLURM_JOB_ID": "7"}, "ask for one with"),
+        (0, {"CUDA_VISIBLE_DEVICES": "0", "SLURM_JOB_ID": "7", "SLURM_GPUS_ON_NODE": "1"}, "--exclude=n4"),
+        (1, {"CUDA_VISIBLE_DEVICES": "", "SLURM_JOB_ID": "7"}, "ask Slurm for a GPU"),
+        (1, {"CUDA_VISIBLE_DEVICES": "", "SLURM_JOB_ID": "7", "SLURM_STEP_GPUS": "0"}, "as Slurm sets it"),
+    ],
+)
+def test_never_advises_unsetting_what_hides_nothing_or_is_slurms(
+    project, fake_driver, count, variables, cure
+):
+    variables = {**fake_driver("h100", count=count), "SLURMD_NODENAME": "n4", **variables}
+    result = project.run("check", "--only", "machine", env=variables, status=1)
+    assert cure in result.stdout and "unset" not in result.stdout
+
+
 def test_no_driver(project, python):
     if "libcuda.so.1 " in project.execute("/sbin/ldconfig", "-p").stdout:
         pytest.skip("needs a machine without NVIDIA's driver")
@@ -120,42 +135,3 @@ def test_init_for_other_machines_never_overwrites(project, fake_driver):
     project.run("init", "--hardware", "DGX Spark", "--hardware", "GH200", "cupy")
     assert "exists already" in project.run("init", "--hardware", "h100", status=2).stderr
     assert project.toml("gpu-stack.toml") == {"hardware": ["gb10", "gh200"], "frameworks": ["cupy"]}
-
-
-@pytest.fixture
-def report_of(project, fake_driver, python):
-    def report(node, machine):
-        variables = {**fake_driver(machine), "SLURMD_NODENAME": node}
-        return project.run("check", "-p", python, "--json", env=variables, status=None).stdout
-
-    return report
-
-
-def test_merge_names_the_nodes_that_fail_or_differ(project, report_of):
-    machines = ["h100", "h100", "h100", "cuda-12", "hidden"]
-    lines = [f"{index}: {report_of(f'n{index}', machine)}" for index, machine in enumerate(machines)]
-    project.write("all.json", "".join(lines) + "srun: error: n4: task 4: Exited with exit code 1\n")
-    merged = project.run("check", "--merge", "all.json", "--json", status=1).json()
-    assert (merged["failed"], merged["differing"]) == (["n4"], ["n3", "n4"])
-    assert {"value": "570.124.06", "nodes": ["n3"]} in merged["differences"]["driver"]
-    assert (
-        "FAILED on n4: driver: no GPU is visible"
-        in project.run("check", "--merge", "all.json", status=1).stdout
-    )
-
-
-def test_merge_notices_what_is_missing(project, report_of):
-    report = report_of("n0", "h100")
-    project.write("n0.json", report)
-    project.write("n1.json", json.dumps(json.loads(report_of("n1", "h100")), indent=2))
-    project.write("empty.json", "")
-    project.write("cut.json", report[:-40])
-    assert project.run("check", "--merge", "n0.json", "n1.json").stdout == "2 of 2 nodes passed.\n"
-    assert (
-        "only 1 of 2"
-        in project.run("check", "--merge", "--nodes", "2", "n0.json", "n0.json", status=1).stdout
-    )
-    assert "empty.json holds no" in project.run("check", "--merge", "n0.json", "empty.json", status=1).stdout
-    assert "cut.json:1:" in project.run("check", "--merge", "cut.json", status=2).stderr
-    piped = project.execute("sh", "-c", 'cat n0.json | "$0" check --merge -', GPUSTACK)
-    assert piped.stdout == "1 of 1 node passed.\n"

@@ -1,34 +1,14 @@
 """The third and fourth layers, with the real witness on the fake driver."""
 
-import os
 import re
-import signal
-import sys
 import textwrap
 import tomllib
 
 import pytest
 
+from support.fake_driver import DRIVER
 from support.installed import Venv, rows
-from support.paths import GPUSTACK, ROOT
-
-# As the CUDA runtime does, it gets the launch function from cuGetProcAddress, which it gets the same way.
-DRIVER = """
-import ctypes, os, time
-cuda = ctypes.CDLL("libcuda.so.1")
-assert cuda.cuInit(0) == 0
-
-def look_up(through, name):
-    address = ctypes.c_void_p()
-    through(name, ctypes.byref(address), 13000, ctypes.c_uint64(0), None)
-    return ctypes.CFUNCTYPE(ctypes.c_int)(address.value)
-
-def launch():
-    look_up(look_up(cuda.cuGetProcAddress_v2, b"cuGetProcAddress"), b"cuLaunchKernel")(*[None] * 11)
-
-def copy():
-    cuda.cuMemcpyHtoD_v2(ctypes.create_string_buffer(4), b"1234", ctypes.c_size_t(4))
-"""
+from support.paths import ROOT
 
 
 @pytest.fixture
@@ -106,49 +86,8 @@ def test_with_no_gpu_nothing_passes_but_the_quick_rows_can(project, venv, fake_d
     assert "no GPU was tested" in project.run("check", "--quick", "--hardware", "h100").stdout
 
 
-@pytest.mark.parametrize("witness", ["cupti", "driver"])
-def test_watches_a_command_and_its_children(project, venv, fake_driver, witness):
-    project.write("train.py", DRIVER + "import sys\nexec(sys.argv[1])\n")
-
-    def watch(*command, status, **changes):
-        arguments = ["check", "--json", "--witness", witness, "--", *command]
-        return rows(project.run(*arguments, env=fake_driver("h100", **changes), status=status))[
-            "witness", "command"
-        ]
-
-    twice = "python train.py 'launch()' && python train.py 'launch(); os._exit(0)'"
-    assert watch("sh", "-c", twice, status=0)["launches"] == 2
-    assert "launched no kernel" in watch("python", "train.py", "copy()", status=1)["detail"]
-    assert watch("python", "train.py", "launch(); exit(5)", status=5)["result"] == "failed"
-    refused = watch("python", "train.py", "launch()", fail="cuLaunchKernel", result=209, status=1)
-    assert refused["notes"] == ["the driver refused 1 kernel, the last with error 209"]
-
-
-def test_a_command_keeps_its_stdout(project, fake_driver):
-    code = DRIVER + "launch(); print('mine')"
-    result = project.run("check", "--", sys.executable, "-c", code, env=fake_driver("h100"))
-    assert result.stdout == "mine\n"
-    assert "1 kernel counted" in result.stderr
-
-
 def test_every_probe_has_its_script_and_its_line_in_the_manual():
     names = {row["name"] for row in tomllib.loads((ROOT / "runtime/probes.toml").read_text())["probes"]}
     scripts = (ROOT / "runtime/probes/python").glob("*_probe.py")
     assert {path.name.removesuffix("_probe.py").replace("_", "-") for path in scripts} == names
     assert names <= set(re.findall(r"^\| `([\w-]+)`", (ROOT / "docs/check.md").read_text(), re.MULTILINE))
-
-
-def test_a_watched_command_may_finish_after_ctrl_c(project, fake_driver):
-    script = 'trap "sleep 0.2; echo saved; exit 7" INT; echo ready; while :; do sleep 0.05; done'
-    with project.start(
-        [GPUSTACK, "check", "--", "sh", "-c", script],
-        fake_driver("h100"),
-        start_new_session=True,
-        # A shell starts its background jobs with Ctrl-C ignored.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
-        assert process.stdout.readline() == "ready\n"
-        os.killpg(process.pid, signal.SIGINT)
-        output, errors = process.communicate()
-    assert (process.returncode, output) == (7, "saved\n")
-    assert "exited with status 7 after 0 kernels" in errors

@@ -36,6 +36,26 @@ MACHINES: dict[str, dict[str, Any]] = {
 }
 DRIVERS = {11040: "470.256.02", 12080: "570.124.06", 13000: "580.95.05"}
 
+# The start of a program. As the CUDA runtime does, it gets the launch function from cuGetProcAddress, which it gets the same way.
+DRIVER = """
+import ctypes, os, time
+cuda = ctypes.CDLL("libcuda.so.1")
+assert cuda.cuInit(0) == 0
+
+def look_up(through, name):
+    address = ctypes.c_void_p()
+    through(name, ctypes.byref(address), 13000, ctypes.c_uint64(0), None)
+    return ctypes.CFUNCTYPE(ctypes.c_int)(address.value)
+
+def launch(microseconds=0, stream=None):
+    look_up(look_up(cuda.cuGetProcAddress_v2, b"cuGetProcAddress"), b"cuLaunchKernel")(
+        None, microseconds, *[None] * 6, ctypes.c_void_p(stream), None, None
+    )
+
+def copy():
+    cuda.cuMemcpyHtoD_v2(ctypes.create_string_buffer(4), b"1234", ctypes.c_size_t(4))
+"""
+
 
 class FakeDriver:
     def __init__(self, folder: Path) -> None:

@@ -22,8 +22,12 @@ class Venv:
         self.python = path / "bin" / "python"
         self.site = path / sys.platlibdir / f"python{PYTHON_VERSION}" / "site-packages"
 
-    def install(self, name: str, version: str, members: Members | None = None) -> None:
-        zipfile.ZipFile(BytesIO(wheel(name, version, members=members).content)).extractall(self.site)
+    def install(
+        self, name: str, version: str, members: Members | None = None, requires: Sequence[str] = ()
+    ) -> None:
+        zipfile.ZipFile(BytesIO(wheel(name, version, requires, members=members).content)).extractall(
+            self.site
+        )
 
 
 def rows(result: Result) -> dict[tuple[str, str], dict[str, Any]]:

@@ -17,7 +17,7 @@ on_request = [
 ]
 
 
-def copy_of_ours(project, without=("onnxruntime",)):
+def copy_of_ours(project, without=("onnxruntime", "numba-cuda")):
     venv = Venv(project.path / "venv")
     ours = Path(sysconfig.get_path("platlib"))
     subprocess.run(["cp", "-as", f"{ours}/.", venv.site], check=True)

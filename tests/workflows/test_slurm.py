@@ -5,6 +5,7 @@ The daemons are the test's own, with their own key, ports and folders.
 """
 
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -13,6 +14,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from support.fake_driver import DRIVER
 from support.installed import Venv
 from support.paths import GPUSTACK, ROOT
 
@@ -44,8 +46,8 @@ MpiDefault=none
 SelectType=select/cons_tres
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
 GresTypes=gpu
-NodeName=n1 NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[1]} Gres=gpu:1
-NodeName=n2 NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[2]} Gres=gpu:1
+NodeName=n1 NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[1]} Gres=gpu:4 CPUs=4
+NodeName=n2 NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[2]} Gres=gpu:4 CPUs=4
 PartitionName=all Nodes=ALL Default=YES
 """
 
@@ -71,7 +73,7 @@ def cluster(project):
     configuration = project.write(
         "slurm/slurm.conf", CONFIGURATION.format(folder=folder, ports=free_ports(3))
     )
-    project.write("slurm/gres.conf", "Name=gpu File=/dev/null\n")
+    project.write("slurm/gres.conf", "Name=gpu File=/dev/null,/dev/zero,/dev/full,/dev/random\n")
     project.write("slurm/prolog", f'#!/bin/sh\ncat "{folder}/$SLURMD_NODENAME.variables"\n').chmod(0o755)
     project.write("slurm/munge.key", os.urandom(128)).chmod(0o600)
     # Slurm says which GPUs a task sees.
@@ -100,21 +102,24 @@ def cluster(project):
         yield folder
 
 
+def equip(cluster, *nodes):
+    for number, variables in enumerate(nodes, 1):
+        lines = [f"export {name}={value}\n" for name, value in variables.items() if value is not None]
+        (cluster / f"n{number}.variables").write_text("".join(lines))
+
+
 def test_the_job_starts_only_when_every_node_passes(project, cluster, fake_driver):
     Venv(project.path / ".venv")
 
     def submit(second_node, status):
-        for node, machine in (("n1", "gh200"), ("n2", second_node)):
-            variables = fake_driver(machine).items()
-            lines = [f"export {name}={value}\n" for name, value in variables if value is not None]
-            (cluster / f"{node}.variables").write_text("".join(lines))
+        equip(cluster, fake_driver("gh200", count=4), fake_driver(second_node, count=4))
         job = [
             ROOT / "examples/slurm/train.sbatch",
             "python",
             "-c",
             "import sys; print('training in', sys.prefix)",
         ]
-        project.execute("sbatch", "--wait", "--output=job.log", *job, status=status)
+        project.execute("sbatch", "--wait", "--output=job.log", "--gpus-per-node=4", *job, status=status)
         return project.read("job.log")
 
     log = submit("gh200", status=0)
@@ -125,3 +130,48 @@ def test_the_job_starts_only_when_every_node_passes(project, cluster, fake_drive
     assert "FAILED on n2: driver: no GPU" in log
     assert "1 of 2 nodes passed. Failed: n2." in log
     assert "training" not in log
+
+
+@pytest.mark.parametrize("flags", ["", "--label", "--ntasks-per-node=4", "--label --ntasks-per-node=4"])
+def test_the_manuals_pipe(project, cluster, fake_driver, flags):
+    Venv(project.path / ".venv")
+    equip(cluster, fake_driver("gh200", count=4), fake_driver("gh200", count=4, miscount=1))
+    line = re.search(r"^ +(srun .* \| .*)$", (ROOT / "docs/slurm.md").read_text(), re.MULTILINE)[1]
+    script = "for run in 1 2 3 4 5 6; do " + line.replace("srun", f"srun {flags}") + "; done"
+    job = ["salloc", "--nodes=2", "--gpus-per-node=4", *flags.removeprefix("--label").split()]
+    output = project.execute(*job, "sh", "-c", script, status=1).stdout
+    assert output.count("1 of 2 nodes passed. Failed: n2.") == 6
+
+
+def test_a_watched_job_is_signalled_and_merged(project, cluster, fake_driver):
+    Venv(project.path / ".venv")
+    equip(cluster, *[fake_driver("gh200", count=4)] * 2)
+    saving = """
+import signal
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
+open(os.environ["SLURMD_NODENAME"] + ".ready", "w")
+signal.sigwait([signal.SIGUSR1])
+launch()
+print("saved", end="")
+"""
+    project.write("train.py", DRIVER + saving)
+    command = [
+        "srun",
+        "--nodes=2",
+        "--gpus-per-node=4",
+        "gpustack",
+        "check",
+        "--json",
+        "--",
+        "python",
+        "train.py",
+    ]
+    with project.start(command) as job:
+        wait_until(lambda: len(list(project.path.glob("*.ready"))) == 2)
+        project.execute(
+            "scancel", "--signal=USR1", project.execute("squeue", "-h", "-o", "%i").stdout.strip()
+        )
+        output, errors = job.communicate(timeout=60)
+    assert (job.returncode, output.count("saved")) == (0, 2), errors
+    project.write("job.log", output)
+    assert project.run("check", "--merge", "job.log").stdout == "2 of 2 nodes passed.\n"

@@ -58,7 +58,9 @@ const LockedTarget* choose_locked(const Machine& machine, const CheckOptions& op
   const auto choice =
       choose_target(*options.lock, options.hardware ? Machine{.cpu = machine.cpu} : machine, options.target);
   if (const auto* chosen = std::get_if<TargetChoice>(&choice)) return chosen->target;
-  const auto& refusal = std::get<Refusal>(choice);
+  Refusal refusal = std::get<Refusal>(choice);
+  std::erase(refusal.hints, hidden_gpu_hint);
+  if (refusal.hints.empty()) refusal.hints = {"name this machine's target, or leave out --target"};
   CheckRow row{.layer = Layer::environment,
                .name = "lock",
                .detail = "name its target with --target",

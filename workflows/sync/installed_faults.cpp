@@ -121,27 +121,45 @@ std::optional<std::string> examine_files(const Distribution& installed, const Lo
   return summary.wrong_build.empty() ? std::nullopt : std::optional(summary.wrong_build);
 }
 
-/// Finding them reads every RECORD, which a sync with nothing to do cannot afford.
-std::vector<Overlay> remembered_overlays(const PythonEnvironment& environment) {
+/// The packages that overlay each other, or did at some time. Finding them reads every RECORD, which a sync
+/// with nothing to do cannot afford.
+std::vector<InstalledPackage> overlaid_packages(const PythonEnvironment& environment) {
   const Cache cache("overlays-1");
-  const std::string installed =
+  const std::string state =
       sha256(join(transformed(environment.distributions, &Distribution::to_string), "\n"));
-  const std::string key = environment.own_folder;
-  const std::string remembered = cache.read(key).value_or("");
-  const std::vector<std::string_view> names = split(remembered, ' ');
-  if (names.front() == installed) {
-    std::vector<InstalledPackage> packages;
-    for (const Distribution& distribution : environment.distributions) {
-      if (contains(names, distribution.name)) packages.push_back(read_installed_package(distribution));
-    }
-    return find_overlays(packages);
+  const std::string remembered = cache.read(environment.own_folder.string()).value_or("");
+  std::vector<std::string> names =
+      transformed(split(remembered, ' '), [](auto word) { return std::string(word); });
+  if (!contains(names, state)) {
+    std::erase_if(names, [&](const std::string& name) { return environment.find(name) == nullptr; });
+    for (const Overlay& overlay : find_overlays(read_installed_packages(environment)))
+      append(names, {overlay.top.name, overlay.bottom.name});
+    names.push_back(state);
+    sort_unique(names);
+    cache.write(environment.own_folder.string(), join(names, " "));
   }
-  std::vector<Overlay> overlays = find_overlays(read_installed_packages(environment));
-  std::string text = installed;
-  for (const Overlay& overlay : overlays)
-    text += fmt::format(" {} {}", overlay.top.name, overlay.bottom.name);
-  cache.write(key, text);
-  return overlays;
+  std::vector<InstalledPackage> packages;
+  for (const std::string& name : names) {
+    if (const Distribution* installed = environment.find(name))
+      packages.push_back(read_installed_package(*installed));
+  }
+  return packages;
+}
+
+void add_overlay_faults(const std::vector<InstalledPackage>& packages, const std::vector<Overlay>& overlays,
+                        const LockedTarget& locked, std::vector<InstalledFault>& faults) {
+  for (const InstalledPackage& package : packages) {
+    const Distribution& installed = package.distribution;
+    std::optional<std::string> fault;
+    // The one on top takes the shared files with it when it is removed.
+    if (const RecordedFile* lost = package.find_lost_binary())
+      fault = installed.to_string() + " has lost " + lost->path;
+    for (const Overlay& overlay : overlays) {
+      if (!fault && overlay.top.name == installed.name) fault = overlay.find_disorder();
+    }
+    if (fault && locked.find(installed.name) != nullptr)
+      faults.push_back({installed.name, *fault, InstalledFault::Cure::reinstall});
+  }
 }
 
 void add_missing_additions(const PythonEnvironment& environment, const LockedPackage& package,
@@ -161,11 +179,9 @@ std::vector<InstalledFault> find_installed_faults(const PythonEnvironment& envir
                                                   const std::set<std::string>& fresh, HttpClient& http) {
   using Cure = InstalledFault::Cure;
   std::vector<InstalledFault> faults;
-  const std::vector<Overlay> overlays = remembered_overlays(environment);
-  for (const Overlay& overlay : overlays) {
-    const auto disorder = locked.find(overlay.top.name) != nullptr ? overlay.find_disorder() : std::nullopt;
-    if (disorder) faults.push_back({overlay.top.name, *disorder, Cure::reinstall});
-  }
+  const std::vector<InstalledPackage> overlaid = overlaid_packages(environment);
+  const std::vector<Overlay> overlays = find_overlays(overlaid);
+  add_overlay_faults(overlaid, overlays, locked, faults);
   for (const LockedPackage& package : locked.packages) {
     const Distribution* installed = environment.find(package.name);
     if (installed == nullptr || package.varies || package.is_users_source()) continue;
