@@ -140,11 +140,13 @@ int check_own_command(const CheckFlags& flags, Terminal& terminal) {
       watch_command(flags.command_line, environment ? &*environment : nullptr, demands, options);
   // stdout is the command's own.
   if (flags.json) {
+    // The command may have left its last line open.
+    terminal.print("\n");
     print_json_report(report, terminal);
   } else if (report.passed()) {
     terminal.step(trim(report_text(report)));
   } else {
-    terminal.error(fmt::format("the check of the command did not pass\n{}", trim(report_text(report))), {});
+    terminal.error(fmt::format("{}\n{}", report.verdict(), trim(report_rows_text(report))), {});
   }
   if (status != 0) return status;
   return report.passed() ? exit_success : exit_refused;

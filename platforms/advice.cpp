@@ -15,7 +15,8 @@ const Advice& advice_on(std::string_view package) {
     for (const TomlValue& row : table.children) {
       read[row.key] = {row.string_or("gpu-form"),        row.string_or("instead"),
                        row.string_or("successor"),       row.string_or("really"),
-                       row.string_or("same-version-as"), row.string_or("kernels-in")};
+                       row.string_or("same-version-as"), row.string_or("kernels-in"),
+                       row.string_or("needs-extra")};
     }
     return read;
   }();

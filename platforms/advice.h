@@ -13,6 +13,7 @@ struct Advice {
   std::string really;
   std::string same_version_as;
   std::string kernels_in;
+  std::string needs_extra;
 };
 
 /// All its fields are empty for a package that has no row.

@@ -187,6 +187,10 @@ void NeedFinder::add_gpu_needs(const Package& package, const Candidate& candidat
     add_declared(declared, listing->cuda_extra, Need::Source::added, needs);
   add_declared(build.declared.requirements, "", Need::Source::added, needs);
   const Advice& advice = advice_on(package.name);
+  if (!advice.needs_extra.empty()) {
+    add_declared(declared, replace_all(advice.needs_extra, "{cuda}", std::to_string(target_.cuda.major)),
+                 Need::Source::added, needs);
+  }
   if (const std::string& partner =
           request_.with_kernels.contains(package.name) ? advice.kernels_in : advice.same_version_as;
       !partner.empty() && !request_.excluded.contains(partner)) {

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "base/url.h"
+#include "platforms/advice.h"
 #include "platforms/cuda_libraries.h"
 #include "platforms/fit.h"
 #include "resolver/candidates/signs.h"
@@ -114,10 +115,10 @@ void record_gpu(const Choice& choice, MajorMinor stack_cuda, const Target& targe
     locked.gpu = WheelFacts{.is_gpu_build = true};
   }
   locked.is_for_other_gpus = build.lacks_code || package.is_spare;
-  const bool is_chosen_for_gpu = locked.gpu || !locked.added.empty() || build.is_pure_stand_in ||
-                                 package.has_cuda_labels || package.has_facts ||
-                                 (package.was_pinned() && build.facts) ||
-                                 is_torch_extension(choice.candidate(), build);
+  const bool is_chosen_for_gpu =
+      locked.gpu || !locked.added.empty() || build.is_pure_stand_in || package.has_cuda_labels ||
+      package.has_facts || !advice_on(package.name).needs_extra.empty() ||
+      (package.was_pinned() && build.facts) || is_torch_extension(choice.candidate(), build);
   locked.is_pinned =
       build.recipe || (package.direct == nullptr &&
                        (package.is_known_gpu_package || package.is_cuda_library || is_chosen_for_gpu));

@@ -7,6 +7,7 @@
 #include "runtime/environment/file_audit.h"
 #include "runtime/environment/library_audit.h"
 #include "runtime/environment/library_hook.h"
+#include "runtime/environment/requirement_audit.h"
 #include "runtime/environment/tool_audit.h"
 #include "runtime/environment/torch_audit.h"
 
@@ -144,6 +145,8 @@ CheckRow audit_package(const InstalledPackage& package, const InstalledGpuPackag
     // The libraries of a build that must go do not matter.
     mismatch ? row.fail(*mismatch) : judge_libraries(traced, package, gpu_packages, cures, loader, row);
     judge_tools(package, environment, cures, row);
+    // The lock has the last word on a project's versions.
+    if (!cures.syncs() && !mismatch) judge_requirements(package, gpu_packages, environment, cures, row);
   }
   const bool has_plugin = package.probe != nullptr && !package.probe->plugin.empty();
   if (row.status == CheckStatus::passed && package.binaries.empty() && !has_plugin) {

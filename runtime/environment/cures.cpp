@@ -102,8 +102,7 @@ std::string Cures::pip(const std::string& verb, const std::vector<std::string>& 
 std::string Cures::fill_in(std::string cure, const Distribution& distribution) const {
   cure = replace_all(cure, "{list}", list(distribution.name));
   cure = replace_all(cure, "{machine}", describe_machine(distribution.name));
-  cure = replace_all(cure, "{libraries}",
-                     syncs() ? "run `gpustack sync`" : "install it, and run " + link_libraries());
+  cure = replace_all(cure, "{libraries}", syncs() ? "run `gpustack sync`" : "then run " + link_libraries());
   const std::string older = "numpy<" + numpy_;
   cure = replace_all(
       cure, "{older-numpy}",

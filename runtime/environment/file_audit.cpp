@@ -1,5 +1,6 @@
 #include "runtime/environment/file_audit.h"
 
+#include <map>
 #include <set>
 
 #include "base/text.h"
@@ -34,15 +35,42 @@ bool is_better(const InstalledPackage& one, const InstalledPackage& other,
                const InstalledGpuPackages& gpu_packages) {
   const auto merit = [&](const InstalledPackage& package) {
     const std::string& name = package.distribution.name;
-    const auto major = cuda_major_in_name(name);
+    const auto major = package.facts.cuda ? package.facts.cuda->major : cuda_major_in_name(name);
     return std::tuple(!gpu_twin(name, default_cuda().major),
                       std::ranges::count_if(gpu_packages.packages,
                                             [&](const InstalledPackage& user) {
                                               return user.facts.cuda && user.facts.cuda->major == major;
                                             }),
-                      name);
+                      major, name);
   };
   return merit(one) > merit(other);
+}
+
+/// Another package with the same top-level package, and a Python file of this one's that it has replaced.
+std::pair<const InstalledPackage*, std::string> find_intruder(const InstalledPackage& package,
+                                                              const InstalledGpuPackages& gpu_packages) {
+  for (const auto* packages : {&gpu_packages.packages, &gpu_packages.others}) {
+    for (const InstalledPackage& other : *packages) {
+      const auto is_shared = [&](const std::string& module) { return contains(other.modules, module); };
+      // Two that are published together may share files on purpose.
+      if (&other == &package || other.folder() != package.folder() ||
+          std::ranges::none_of(package.facts.owns, is_shared) ||
+          other.depends_on(package.distribution.name) || package.depends_on(other.distribution.name))
+        continue;
+      std::map<std::string_view, std::optional<std::uint64_t>> theirs;
+      for (const RecordedFile& file : other.files) theirs[file.path] = file.size;
+      for (const RecordedFile& file : package.files) {
+        const auto their = theirs.find(file.path);
+        std::error_code absent;
+        // Stray modules at the top, such as build_backend.py, are packed by accident.
+        const bool is_in_own_package = contains(package.facts.owns, file.path.substr(0, file.path.find('/')));
+        if (is_in_own_package && file.path.ends_with(".py") && their != theirs.end() &&
+            their->second != file.size && fs::file_size(package.path_of(file), absent) == their->second)
+          return {&other, file.path};
+      }
+    }
+  }
+  return {};
 }
 
 /// conda strips and relocates binaries after RECORD is written.
@@ -60,11 +88,22 @@ bool judge_files(const InstalledPackage& package, const InstalledGpuPackages& gp
                  const Cures& cures, CheckRow& row) {
   const Distribution& distribution = package.distribution;
   if (const auto [rival, path] = find_rival(package, gpu_packages); rival != nullptr) {
+    // NVIDIA's packages share one row.
+    if (row.detail.find(fmt::format("{} and {}", rival->distribution.to_string(),
+                                    distribution.to_string())) != std::string::npos)
+      return false;
     row.fail(
         {fmt::format("{} and {} overwrite each other's files, such as {}", distribution.to_string(),
                      rival->distribution.to_string(), path),
          {is_better(package, *rival, gpu_packages) ? cures.keep_one(distribution, rival->distribution)
                                                    : cures.keep_one(rival->distribution, distribution)}});
+    return false;
+  }
+  if (const auto [intruder, path] = find_intruder(package, gpu_packages); intruder != nullptr) {
+    row.fail({fmt::format("{} has overwritten files of {}, such as {}", intruder->distribution.to_string(),
+                          distribution.to_string(), path),
+              {cures.syncs() ? cures.reinstall(distribution)
+                             : cures.keep_one(distribution, intruder->distribution)}});
     return false;
   }
   for (const Overlay& overlay : gpu_packages.overlays) {

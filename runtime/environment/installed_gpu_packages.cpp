@@ -68,7 +68,8 @@ bool concerns_the_gpu(const InstalledPackage& package, bool is_named) {
   if (gpu_twin(name, default_cuda().major)) return !is_alias;
   const bool is_extension = package.facts.links_torch && requires_torch(package.metadata);
   // Its GPU code is all in NVIDIA's libraries, as numba-cuda's is.
-  const bool is_glue = mentions_gpu(name) && names_cuda_library(package.metadata) && !is_alias;
+  const bool is_glue = (mentions_gpu(name) || package.metadata.is_classified_as_gpu || is_named) &&
+                       names_cuda_library(package.metadata) && !is_alias;
   // What is left of it may show no GPU code.
   const bool is_damaged = (is_named || hints_at_gpu(name, package.metadata)) &&
                           (!package.read_fault.empty() || package.find_lost_binary() != nullptr);

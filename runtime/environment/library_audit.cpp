@@ -4,7 +4,9 @@
 
 #include "base/text.h"
 #include "platforms/cuda_libraries.h"
+#include "platforms/frameworks.h"
 #include "runtime/machine/isolated.h"
+#include "system/files.h"
 
 namespace gpustack {
 namespace {
@@ -57,16 +59,16 @@ std::vector<std::string> other_majors(const std::string& name, const InstalledGp
   return others;
 }
 
-void sort_into_findings(const TracedLibrary& library, std::optional<int> cuda,
-                        const InstalledGpuPackages& gpu_packages, const Loader& loader,
-                        LibraryFindings& findings) {
+/// `cuda` is the package's major, or zero.
+void sort_into_findings(const TracedLibrary& library, int cuda, const InstalledGpuPackages& gpu_packages,
+                        const Loader& loader, LibraryFindings& findings) {
   const bool has_wheel = library.wheel != nullptr;
   if (has_wheel && library.found && library.found->route == Route::library_path && !library.is_the_wheels()) {
     return findings.shadowed[library.found->path.parent_path()].push_back(library.name);
   }
   if (library.is_companion) return;
   const std::optional<int> made_for = hidden_cuda_major(library);
-  const bool is_wrong = cuda && made_for && *made_for != *cuda;
+  const bool is_wrong = cuda != 0 && made_for && *made_for != cuda;
   if (has_wheel && !library.is_the_wheels() &&
       (is_wrong ? library.wheel->cuda_major == cuda : !library.found)) {
     findings.unreached.push_back(library.name);
@@ -77,7 +79,7 @@ void sort_into_findings(const TracedLibrary& library, std::optional<int> cuda,
       instead.push_back(
           fmt::format("{} is for CUDA {}, not {}",
                       is_outside ? library.found->path.string() : library.wheel->distribution.to_string(),
-                      *made_for, *cuda));
+                      *made_for, cuda));
     }
     findings.missing[list_in_words(instead)].push_back(library.name);
   } else if (!library.is_the_wheels()) {
@@ -95,6 +97,24 @@ void sort_into_findings(const TracedLibrary& library, std::optional<int> cuda,
   }
 }
 
+/// Its Python has a module for loading libraries, as RAPIDS's and faiss's have. Only running it tells which.
+bool has_loader(const InstalledPackage& package) {
+  return std::ranges::any_of(package.files, [&](const RecordedFile& file) {
+    const std::string name = fs::path(file.path).filename();
+    return std::ranges::count(file.path, '/') == 1 && name.ends_with(".py") &&
+           name.find("load") != std::string::npos &&
+           read_file_if_present(package.path_of(file)).value_or("").find("CDLL") != std::string::npos;
+  });
+}
+
+bool may_preload(const InstalledPackage& package, const InstalledGpuPackages& gpu_packages) {
+  return package.probe == nullptr &&
+         std::ranges::any_of(gpu_packages.packages, [&](const InstalledPackage& other) {
+           return (&other == &package || package.depends_on(other.distribution.name)) &&
+                  other.probe == nullptr && has_loader(other);
+         });
+}
+
 std::string few_in_words(std::vector<std::string> names) {
   constexpr std::size_t most = 4;
   if (names.size() > most) {
@@ -104,10 +124,19 @@ std::string few_in_words(std::vector<std::string> names) {
   return list_in_words(names);
 }
 
-std::vector<std::string> missing_library_cures(const std::vector<std::string>& names, int cuda,
-                                               const Cures& cures) {
+std::vector<std::string> missing_library_cures(const InstalledPackage& package,
+                                               const std::vector<std::string>& names, const Cures& cures) {
+  const int cuda = package.facts.cuda.value_or(default_cuda()).major;
   std::vector<std::string> wheels;
   std::vector<std::string> lines;
+  // Its own extras also bring what no binary names, such as ptxas.
+  const Distribution& installed = package.distribution;
+  const Framework* framework = find_framework(installed.name);
+  if (framework != nullptr && !framework->extras.empty() && installed.version.local().empty() &&
+      contains(package.metadata.extras, framework->extras.front())) {
+    wheels.push_back(fmt::format("{}[{}]=={}", installed.name, join(framework->extras, ","),
+                                 installed.version.to_string()));
+  }
   for (const std::string& name : names) {
     if (const auto provider = library_provider(name, cuda)) {
       wheels.push_back(provider->to_string());
@@ -136,19 +165,29 @@ Refusal lack_of_libraries(const InstalledPackage& package, const std::vector<std
            std::ranges::any_of(gpu_packages.libraries,
                                [&](const WheelLibrary& library) { return library.path.filename() == name; });
   });
-  fault.hints = absent.empty()
-                    ? std::vector{"run " + cures.link_libraries()}
-                    : missing_library_cures(absent, package.facts.cuda.value_or(default_cuda()).major, cures);
+  fault.hints = absent.empty() ? std::vector{"run " + cures.link_libraries()}
+                               : missing_library_cures(package, absent, cures);
   return fault;
 }
 
 void judge_libraries(const std::vector<TracedLibrary>& traced, const InstalledPackage& package,
                      const InstalledGpuPackages& gpu_packages, const Cures& cures, const Loader& loader,
                      CheckRow& row) {
-  const auto cuda = package.facts.cuda ? std::optional(package.facts.cuda->major) : std::nullopt;
+  const int cuda = package.facts.cuda.value_or(MajorMinor{}).major;
   LibraryFindings findings;
-  for (const TracedLibrary& library : traced)
-    sort_into_findings(library, cuda, gpu_packages, loader, findings);
+  std::vector<std::string> left_to_it;
+  for (const TracedLibrary& library : traced) {
+    const bool is_unreached = library.wheel != nullptr && !library.is_the_wheels() && !library.is_companion &&
+                              (!library.found || library.found->route == Route::system);
+    if (is_unreached && may_preload(package, gpu_packages)) {
+      left_to_it.push_back(library.name);
+    } else {
+      sort_into_findings(library, cuda, gpu_packages, loader, findings);
+    }
+  }
+  if (!left_to_it.empty())
+    row.notes.push_back(
+        fmt::format("its Python is taken to load {} from NVIDIA's wheels", few_in_words(left_to_it)));
 
   const std::string subject = package.distribution.to_string();
   std::vector<std::string> all_missing;
@@ -156,7 +195,7 @@ void judge_libraries(const std::vector<TracedLibrary>& traced, const InstalledPa
   for (const auto& [instead, names] : findings.missing) {
     row.fail({fmt::format("{} needs {}, {}", subject, list_in_words(names),
                           instead.empty() ? "which the environment and the system lack" : "but " + instead),
-              missing_library_cures(all_missing, cuda.value_or(default_cuda().major), cures)});
+              missing_library_cures(package, all_missing, cures)});
   }
   if (!findings.unreached.empty()) {
     row.fail({fmt::format("{} needs {} from NVIDIA's wheels, where the loader does not look", subject,

@@ -159,7 +159,7 @@ std::string CheckReport::verdict() const {
   return join(sentences, " ");
 }
 
-std::string report_text(const CheckReport& report) {
+std::string report_rows_text(const CheckReport& report) {
   std::string text;
   for (const Layer layer : all_layers) {
     std::vector<std::vector<std::string>> table;
@@ -168,7 +168,11 @@ std::string report_text(const CheckReport& report) {
     }
     if (!table.empty()) text += layer_heading(layer, report) + "\n" + aligned_table(table);
   }
-  return text + report.verdict() + "\n";
+  return text;
+}
+
+std::string report_text(const CheckReport& report) {
+  return report_rows_text(report) + report.verdict() + "\n";
 }
 
 Json report_json(const CheckReport& report) {

@@ -90,6 +90,7 @@ struct CheckReport {
   std::string verdict() const;
 };
 
+std::string report_rows_text(const CheckReport& report);
 /// For stdout. Its last line is the verdict.
 std::string report_text(const CheckReport& report);
 Json report_json(const CheckReport& report);

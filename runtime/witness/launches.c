@@ -231,10 +231,12 @@ int witness_launch(int result, enum LaunchForm form, int is_per_thread, void* fi
   if (site->key != key || !site->counter || (site->launches >= launches_between_looks && !site->is_waiting)) {
     *site = (struct Site){key, counter_of_stack(), 0, 0};
     ask_for_script(site);
+    __atomic_store_n(&tally->totals.last_launch_time, nanoseconds_of(CLOCK_MONOTONIC), __ATOMIC_RELAXED);
     __atomic_store_n(&cpu_time_of_last_look, nanoseconds_of(CLOCK_PROCESS_CPUTIME_ID), __ATOMIC_RELAXED);
   }
   ++site->launches;
   add_to(&site->counter->count, 1);
   add_to(&tally->totals.launches, 1);
+  if (form == graph_launch) add_to(&tally->totals.graph_launches, 1);
   return result;
 }

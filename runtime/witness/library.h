@@ -71,6 +71,9 @@ void note_cpu_time_after_launches(void);
 
 int start_timing(void* library);
 EXPORTED void witness_before_launch(enum LaunchForm form, void* first, void* second, void* third);
+/// The program has waited for the GPU. Its times are fetched now, as it may be killed next, like the workers
+/// of a pool.
+EXPORTED void witness_after_wait(void);
 /// False when this process was not timing.
 int end_timing(void);
 

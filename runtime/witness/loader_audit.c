@@ -33,7 +33,7 @@ static void* function_of_twin(const char* name) {
 #define ARGUMENTS a, b, c, d, e, f, g, h, i, j, k
 typedef int (*Function)(PARAMETERS);
 
-enum Duty { no_duty, count_launch, redirect_lookup, leave_cupti, finish };
+enum Duty { no_duty, count_launch, redirect_lookup, note_wait, leave_cupti, finish };
 
 struct StandIn {
   Function original;
@@ -44,11 +44,17 @@ struct StandIn {
 
 static Function stand_in_for(struct StandIn wanted);
 
+static int waits_for_gpu(const char* name) {
+  return starts_with(name, "cuStreamSynchronize") || starts_with(name, "cuCtxSynchronize") ||
+         starts_with(name, "cuEventSynchronize") ||
+         (starts_with(name, "cuMemcpyDtoH") && !starts_with(name, "cuMemcpyDtoHAsync"));
+}
+
 static struct StandIn driver_duty(const char* name, Function original, int is_per_thread) {
   const enum LaunchForm form = form_of(name);
-  const enum Duty duty = form != not_a_launch                    ? count_launch
-                         : starts_with(name, "cuGetProcAddress") ? redirect_lookup
-                                                                 : no_duty;
+  enum Duty duty = form != not_a_launch ? count_launch : no_duty;
+  if (starts_with(name, "cuGetProcAddress")) duty = redirect_lookup;
+  if (tally->times_kernels && waits_for_gpu(name)) duty = note_wait;
   return (struct StandIn){original, duty, form, is_per_thread || strstr(name, "_ptsz") != NULL};
 }
 
@@ -75,6 +81,11 @@ __attribute__((noinline)) static int after_call(const struct StandIn* self, int 
     enum { per_thread_flag = 2 };
     *(Function*)second =
         stand_in_for(driver_duty(first, *(Function*)second, ((uintptr_t)fourth & per_thread_flag) != 0));
+  }
+  if (self->duty == note_wait) {
+    static __typeof__(witness_after_wait)* collect;
+    if (!collect) collect = function_of_twin("witness_after_wait");
+    if (collect) collect();
   }
   if (self->duty != count_launch) return result;
   if (!count) count = function_of_twin("witness_launch");

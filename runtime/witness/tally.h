@@ -21,6 +21,8 @@ struct WitnessCounter {
 struct WitnessTotals {
   /// Kernels and graphs that the driver accepted to run. First, because the probes' harness.py reads it too.
   uint64_t launches;
+  /// The graphs among them.
+  uint64_t graph_launches;
   /// Those that only went into a graph.
   uint64_t captured_launches;
   uint64_t refused_launches;
@@ -32,6 +34,10 @@ struct WitnessTotals {
   uint64_t estimated_kernels;
   /// The most CPU time that a process took after its last launch.
   uint64_t cpu_nanoseconds_after;
+  /// About when the last launch of all was, in nanoseconds of CLOCK_MONOTONIC.
+  uint64_t last_launch_time;
+  /// Processes that began to time kernels, and never handed in the last of them.
+  uint64_t open_timings;
   /// Processes in which counting began.
   uint64_t watched;
   /// Processes in which CUPTI could not be loaded, or would not work.

@@ -32,8 +32,18 @@ static struct {
 /// The process that has a timing to end. A child of a fork has not.
 static pid_t timing_process;
 
-/// What each GPU took for a kernel of late, on average, in 1,024ths of a nanosecond.
-static uint64_t recent_cost[device_limit];
+// More than the driver queues, so that a stretch of long kernels cannot be launched quickly.
+enum { stretch = 2000 };
+
+/// What the last kernels added to the busy time.
+static struct {
+  pthread_mutex_t turn;
+  uint64_t count;
+  struct {
+    uint32_t device;
+    uint64_t nanoseconds;
+  } costs[stretch];
+} recent = {.turn = PTHREAD_MUTEX_INITIALIZER};
 
 static void add_busy(uint32_t device, uint64_t nanoseconds) {
   if (nanoseconds)
@@ -55,21 +65,21 @@ static int by_device_and_start(const void* one, const void* other) {
 
 /// Kernels that ran side by side count once.
 static void add_records(struct KernelRecord** records, size_t count) {
-  enum { least_for_an_average = 256 };
-  uint64_t costs[device_limit] = {0};
   qsort(records, count, sizeof(void*), by_device_and_start);
+  pthread_mutex_lock(&recent.turn);
   for (size_t at = 0; at < count;) {
     const uint32_t device = records[at]->device;
     uint64_t busy = 0;
     for (uint64_t until = 0; at < count && records[at]->device == device; ++at) {
-      if (records[at]->end <= until) continue;
-      busy += records[at]->end - (records[at]->start > until ? records[at]->start : until);
-      until = records[at]->end;
+      const uint64_t start = records[at]->start > until ? records[at]->start : until;
+      if (records[at]->end > until) until = records[at]->end;
+      busy += until - start;
+      recent.costs[recent.count % stretch].device = device;
+      recent.costs[recent.count++ % stretch].nanoseconds = until - start;
     }
     add_busy(device, busy);
-    if (device < device_limit) costs[device] = (busy << 10) / count;
   }
-  if (count >= least_for_an_average) memcpy(recent_cost, costs, sizeof costs);
+  pthread_mutex_unlock(&recent.turn);
   add_to(&tally->totals.timed_kernels, count);
 }
 
@@ -101,16 +111,15 @@ int start_timing(void* library) {
       set_callbacks(give_buffer, take_buffer) != 0 || activity.enable(concurrent_kernel) != 0)
     return 0;
   timing_process = getpid();
+  add_to(&tally->totals.open_timings, 1);
   return 1;
 }
 
 // A record adds a quarter to the time that a tiny kernel takes to launch. So a flood of familiar kernels is
-// sampled: a stretch is timed, and the launches that follow are taken to cost what its last ones did.
+// sampled: a stretch is timed, and the launches that follow are taken to cost what its own did.
 
 enum {
   familiar_after = 200,
-  // More than the driver queues, so that a stretch of long kernels cannot be launched quickly.
-  stretch = 2000,
   quick_stretch_nanoseconds = 100000000,
   longest_pause = 10 * stretch,
   longest_pause_nanoseconds = 250000000,
@@ -127,8 +136,13 @@ static struct {
 static void account_for_pause(void) {
   if (!sampling.is_paused) return;
   activity.flush(flush_complete);
+  uint64_t busy[device_limit] = {0};
+  pthread_mutex_lock(&recent.turn);
+  for (size_t at = 0; at < stretch; ++at)
+    busy[recent.costs[at].device % device_limit] += recent.costs[at].nanoseconds;
+  pthread_mutex_unlock(&recent.turn);
   for (uint32_t device = 0; device < device_limit; ++device)
-    add_busy(device, recent_cost[device] * sampling.launches >> 10);
+    add_busy(device, busy[device] * sampling.launches / stretch);
   add_to(&tally->totals.estimated_kernels, sampling.launches);
   sampling.is_paused = 0;
 }
@@ -158,7 +172,7 @@ static void sample(int familiar) {
   } else if (familiar && elapsed < quick_stretch_nanoseconds) {
     sampling.is_paused = activity.disable(concurrent_kernel) == 0;
   }
-  sampling.launches = 1;
+  sampling.launches = (uint64_t)familiar;
   sampling.start = now;
 }
 
@@ -175,6 +189,19 @@ void witness_before_launch(enum LaunchForm form, void* first, void* second, void
   pthread_mutex_unlock(&sampling_turn);
 }
 
+void witness_after_wait(void) {
+  enum { shortest_interval_nanoseconds = 20000000 };
+  static uint64_t last;
+  if (!timing_process) return;
+  const uint64_t now = nanoseconds_of(CLOCK_MONOTONIC_COARSE);
+  pthread_mutex_lock(&sampling_turn);
+  if (timing_process && now >= last + shortest_interval_nanoseconds) {
+    last = now;
+    activity.flush(flush_complete);
+  }
+  pthread_mutex_unlock(&sampling_turn);
+}
+
 int end_timing(void) {
   if (timing_process != getpid()) return 0;
   pthread_mutex_lock(&sampling_turn);
@@ -183,6 +210,7 @@ int end_timing(void) {
     account_for_pause();
     activity.disable(concurrent_kernel);
     activity.flush(flush_forced);
+    add_to(&tally->totals.open_timings, (uint64_t)-1);
   }
   pthread_mutex_unlock(&sampling_turn);
   return 1;

@@ -63,10 +63,12 @@ GpuUsage sum_up_usage(const Observation& observation, const Attribution& attribu
   usage.kernels_run = totals.timed_kernels + totals.estimated_kernels;
   // A thread may launch just as another ends a pause in the timing.
   const std::uint64_t slack = totals.estimated_kernels / 100;
-  usage.timing = totals.profilers > 0 || *usage.kernels_run + slack < totals.launches
-                     ? GpuUsage::Timing::partial
-                 : totals.estimated_kernels > 0 ? GpuUsage::Timing::sampled
-                                                : GpuUsage::Timing::whole;
+  // A graph may hold no kernel, or many.
+  const bool lacks_some = *usage.kernels_run + slack < totals.launches - totals.graph_launches ||
+                          (totals.open_timings > 0 && totals.graph_launches > 0);
+  usage.timing = totals.profilers > 0 || lacks_some ? GpuUsage::Timing::partial
+                 : totals.estimated_kernels > 0     ? GpuUsage::Timing::sampled
+                                                    : GpuUsage::Timing::whole;
   return usage;
 }
 

@@ -72,6 +72,15 @@ bool is_pending(int signal) {
   return ::sigpending(&pending) == 0 && ::sigismember(&pending, signal) == 1;
 }
 
+/// Forgets a signal that came to us alone, as to a script's $PPID: it must not pass for the copy of a later
+/// one. `suspects` are those that were pending the last time.
+void forget_stray_signals(sigset_t& suspects) {
+  const timespec at_once{};
+  ::sigdelset(&suspects, SIGCHLD);
+  while (::sigtimedwait(&suspects, nullptr, &at_once) > 0) continue;
+  ::sigpending(&suspects);
+}
+
 int wait_for_child(pid_t child, int lifeline) {
   sigset_t ended;
   ::sigemptyset(&ended);
@@ -81,6 +90,8 @@ int wait_for_child(pid_t child, int lifeline) {
   std::optional<int> outcome;
   char last_signal = 0;
   bool passed_it_on = false;
+  sigset_t strays;
+  ::sigemptyset(&strays);
   for (int status = 0;;) {
     signalfd_siginfo drained{};
     while (::read(signals, &drained, sizeof drained) > 0) continue;
@@ -96,7 +107,7 @@ int wait_for_child(pid_t child, int lifeline) {
       if (cause == last_signal && passed_it_on) signal_children(cause);
     }
     if (reaped < 0 && outcome) return *outcome;
-    ::poll(watched.data(), watched.size(), 1000);
+    if (::poll(watched.data(), watched.size(), 1000) == 0) forget_stray_signals(strays);
     if (watched[0].revents == 0) continue;
     if (::recv(lifeline, &last_signal, 1, 0) <= 0) break;
     passed_it_on = !came_to_all(last_signal);

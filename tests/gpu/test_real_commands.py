@@ -135,6 +135,14 @@ for _ in range(2):
     assert (launches, usage["timing"]) == ({"torch": 4}, "whole")
 
 
+def test_a_pool_that_kills_its_workers(watch):
+    program = f"""import multiprocessing
+with multiprocessing.get_context("fork").Pool(2) as pool:
+    pool.apply(exec, [{ONE_OPERATION!r}])"""
+    _, launches, usage = watch(program)
+    assert (launches, usage["timing"]) == ({"torch": 2}, "whole")
+
+
 def test_a_program_that_profiles_itself(watch):
     program = """
 with torch.profiler.profile() as profile:
@@ -155,7 +163,7 @@ def test_busy_time_of_a_program_that_is_not_python(watch, real_project):
           do asm volatile("mov.u64 %0, %globaltimer;" : "=l"(now)); while (now - start < nanoseconds);
         }
         int main() {
-          for (int count = 0; count < 100000; ++count) spin<<<1, 1>>>(10000);
+          for (int count = 0; count < 100000; ++count) spin<<<1, 1>>>(count % 997 ? 5000 : 5000000);
           spin<<<64, 1>>>(1000000000);
           return cudaDeviceSynchronize();
         }

@@ -22,6 +22,9 @@ def calls(function, room=8):
     return f"int {function}(int); int run(int count) {{ volatile char room[{room}]; return {function}(count) + 1; }}"
 
 
+RUNS_LAUNCHES = LAUNCHES + calls("launch")
+
+
 @pytest.fixture
 def venv(project, fake_driver):
     venv = Venv(project.path / ".venv")
@@ -40,7 +43,7 @@ def library(tmp_path, fake_driver):
 def install(venv, library):
     """A package whose `run(count)` launches kernels."""
 
-    def install(name, source=LAUNCHES + calls("launch"), needs=("libcuda.so.1",), code=(90,), **options):
+    def install(name, source=RUNS_LAUNCHES, needs=("libcuda.so.1",), code=(90,), **options):
         binary = library(
             f"lib{name}.so", source=source, needs=needs, code=code, link="-fPIC " + options.pop("link", "")
         )
@@ -134,6 +137,8 @@ def test_require(watch, install):
     assert watch(program, "--require", "engine,front")["front"]["detail"] == "2 kernels, through engine"
     seen = watch(program, "--require", "idle", "--require", "unused", "--require", "engin", status=1)
     assert seen["idle"]["detail"] == seen["unused"]["detail"] == "it is required, and launched no kernel"
+    install("solver-cu13", start="import ctypes; ctypes.CDLL(__path__[0] + '/libsolver-cu13.so').run(1)")
+    watch("__import__('solver-cu13')", "--require", "solver")
     assert seen["engin"]["cures"] == ["did you mean `engine`?"]
 
 
@@ -209,6 +214,14 @@ def test_times_survive_an_exit_without_cleaning_up_and_a_loss_is_told(watch):
     )
 
 
+def test_a_worker_that_is_killed_after_its_work_is_timed(watch):
+    usage = watch(
+        "launch(5); cuda.cuCtxSynchronize(); os.kill(os.getpid(), 15)",
+        command=("sh", "-c", "python train.py; true"),
+    ).usage
+    assert (usage["timing"], usage["busy_seconds"]) == ("whole", 5e-6)
+
+
 def test_a_program_with_its_own_profiler_gets_cupti(watch, venv):
     profiler = (
         f"ctypes.CDLL('{venv.site}/nvidia/cu13/lib/libcupti.so.13').cuptiActivityRegisterCallbacks(0, 0)"
@@ -224,11 +237,18 @@ def test_a_flood_is_sampled_and_a_new_kernel_is_still_timed(watch, install):
     assert usage["busy_seconds"] == pytest.approx(0.08)
 
 
+def test_a_sample_holds_the_rare_long_kernels_in_their_share(watch, install):
+    uneven = LAUNCHES.replace("launch, 1, 1,", "launch, count % 1000 ? 32 : 63, 1,") + calls("launch")
+    install("flood", uneven)
+    usage = watch("import flood; flood.run(10000); time.sleep(0.4)").usage
+    assert (usage["timing"], usage["busy_seconds"]) == ("sampled", pytest.approx(0.32031, abs=4e-5))
+
+
 def test_warns_of_an_idle_gpu_only_beside_a_busy_cpu(watch):
     assert watch("launch(1)")["busy"]["warnings"] == []
     spin = "\nwhile time.process_time() < 4.3: pass"
-    assert "all but idle" in watch("launch(1)" + spin)["busy"]["warnings"][0]
-    assert watch("launch(4000)" + spin)["busy"]["warnings"] == []
+    assert "all but idle" in watch("launch(3000)" + spin)["busy"]["warnings"][0]
+    assert watch("launch(30000)" + spin)["busy"]["warnings"] == []
 
 
 def test_a_command_keeps_its_stdout(project, fake_driver):
@@ -236,6 +256,8 @@ def test_a_command_keeps_its_stdout(project, fake_driver):
     result = project.run("check", "--", sys.executable, "-c", code, env=fake_driver("h100"))
     assert result.stdout == "mine\n"
     assert "1 kernel counted" in result.stderr
+    unended = project.run("check", "--json", "--", "printf", "mine", env=fake_driver("h100"), status=1)
+    assert rows(unended)["witness", "command"]["launches"] == 0
 
 
 @pytest.mark.parametrize(

@@ -48,6 +48,12 @@ def packages(index, tmp_path):
     kernels("upper", "1.0", requires=["lower"])
     wheel("lower", "1.0", {"upper/__init__.py": "", "upper/_C.so": binary("_C.so", code=(90,))})
 
+    wheel(
+        "search-gpu",
+        "1.0",
+        {"search/__init__.py": "GPU = True", "search/_gpu.so": binary("_gpu.so", code=(90,))},
+    )
+    wheel("search-cpu", "1.0", {"search/__init__.py": "GPU = False", "search/_cpu.so": binary("_cpu.so")})
     wheel("nvidia-cudnn-cu13", "9.0", {"nvidia/cudnn/lib/libcudnn.so.9": binary("libcudnn.so.9")})
     wheel("nvidia-cufft", "12.0.0", {"nvidia/cu13/lib/libcufft.so.12": binary("libcufft.so.12")})
     state = {"onnxruntime/__init__.py": "", "onnxruntime/capi/state.so": binary("state.so")}
@@ -155,6 +161,11 @@ def twins_together(patient):
     patient.add("onnxruntime")
 
 
+def python_overwritten(patient):
+    patient.start_with("search-gpu")
+    patient.add("search-cpu")
+
+
 def lost_file(patient):
     patient.start_with("plain-cuda")
     (patient.site / "plain-cuda/_C.so").unlink()
@@ -218,7 +229,7 @@ def library_that_a_program_lacks(patient):
 FAULTS = [
     *(cpu_twin, no_plugin, placeholder, twins_together, lost_file, overlay_beneath, missing_library),
     *(unreached_library, shadowed_library, other_gpu, other_torch, other_numpy, hidden_gpu),
-    library_that_a_program_lacks,
+    *(python_overwritten, library_that_a_program_lacks),
 ]
 
 

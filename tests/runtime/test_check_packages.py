@@ -123,3 +123,49 @@ def test_says_which_compilers_will_not_be_found(project, venv, check):
     headers = project.write("headers/Python.h", "").parent
     cured = {"CUDA_HOME": str(toolkit), "CC": "sh -x", "CXX": "/bin/sh", "CPATH": str(headers)}
     assert not any(row["warnings"] for row in check("--quick", env=cured, status=0).values())
+
+
+def test_a_package_whose_python_loads_the_wheels_libraries(venv, check, tmp_path):
+    cublas = "libcublas.so.11"
+    binary = shared_library(tmp_path, "_C.so", code=(90,), needs=(cublas,))
+    venv.install(
+        "nvidia-cublas-cu11", "11.11.3.6", {f"nvidia/cublas/lib/{cublas}": shared_library(tmp_path, cublas)}
+    )
+    venv.install("front", "1.0", {"front/_C.so": binary}, ["engine"])
+    venv.install("engine", "1.0", {"engine/_C.so": binary, "engine/load.py": "def load_table(): pass"})
+    check("--quick", status=1)
+    venv.install("engine", "1.0", {"engine/_C.so": binary, "engine/load.py": "from ctypes import CDLL"})
+    assert "is taken to load" in check("--quick", status=0)["environment", "front"]["notes"][0]
+
+
+def test_warns_of_unmet_requirements_on_the_gpu_stack(venv, check, tmp_path):
+    requires = [
+        "nvidia-nccl-cu13==2.28.9",
+        "libsolver-cu13",
+        "numpy>=9",
+        "nvidia-cublas",
+        "old-cuda; os_name == 'nt'",
+    ]
+    venv.install("solver", "1.0", {"solver/_C.so": shared_library(tmp_path, "_C.so", code=(90,))}, requires)
+    venv.install("nvidia-nccl-cu13", "2.27.7")
+    venv.install("numpy", "2.5.0")
+    row = check("--quick", status=0)["environment", "solver"]
+    assert row["warnings"] == [
+        "it requires nvidia-nccl-cu13==2.28.9, and 2.27.7 is installed; "
+        "it requires libsolver-cu13, and that is not installed"
+    ]
+    assert row["cures"][0].endswith("nvidia-nccl-cu13==2.28.9 libsolver-cu13`")
+
+
+def test_a_dependency_that_does_not_import_is_a_warning_unless_it_is_named(project, venv, check, tmp_path):
+    binary = shared_library(tmp_path, "_C.so", code=(90,))
+    junk = {"build_backend.py": "# packed by accident"}
+    venv.install("decoder", "1.0", {"decoder/__init__.py": "import absent", "decoder/_C.so": binary, **junk})
+    venv.install("media", "1.0", requires=["decoder"])
+    venv.install(
+        "server", "1.0", {"server/__init__.py": "", "server/_C.so": binary, "build_backend.py": ""}, ["media"]
+    )
+    assert "No module named 'absent'" in check(status=0)["frameworks", "decoder"]["warnings"][0]
+    check("--only", "decoder", status=1)
+    project.manifest("decoder")
+    check(status=1)

@@ -36,6 +36,8 @@ Scope scope_of(const CheckOptions& options) {
 void add_uninstalled(const std::vector<std::string>& names, const InstalledGpuPackages& gpu_packages,
                      const PythonEnvironment& environment, std::vector<CheckRow>& rows) {
   std::vector<std::string> known{"machine", "environment"};
+  for (const InstalledPackage& package : gpu_packages.packages) known.push_back(package.distribution.name);
+  const std::string choices = "--only takes " + list_in_words(known, "or");
   for (const Probe& probe : probe_table().probes) known.push_back(probe.name);
   for (const std::string& name : names) {
     const auto is_named = [&](const InstalledPackage& package) {
@@ -45,7 +47,7 @@ void add_uninstalled(const std::vector<std::string>& names, const InstalledGpuPa
     if (!contains(known, name) && find_probe(name) == nullptr &&
         find_framework(expand_short_name(name)) == nullptr) {
       throw Error(fmt::format("`{}` is not a GPU package in {}", name, environment.python.string()),
-                  {did_you_mean(name, known, "--only takes " + list_in_words(known, "or"))});
+                  {did_you_mean(name, known, choices)});
     }
     rows.push_back({.layer = Layer::environment, .name = name, .detail = "it is not installed"});
   }

@@ -57,7 +57,8 @@ WatchedCommand watch_command(const std::vector<std::string>& command, const Pyth
   witness.watch(process);
   const auto start = std::chrono::steady_clock::now();
   const ProcessResult result = run_process(process);
-  const std::chrono::duration<double> wall_time = std::chrono::steady_clock::now() - start;
+  const auto end = std::chrono::steady_clock::now();
+  const std::chrono::duration<double> wall_time = end - start;
 
   auto detection = std::async(std::launch::async, detect_machine, TestKernel::skipped);
   const Observation observation = witness.observation();
@@ -75,9 +76,11 @@ WatchedCommand watch_command(const std::vector<std::string>& command, const Pyth
   CheckOptions of_used = options;
   of_used.is_the_projects &= environment != nullptr && used.python == environment->python;
   const Expectations expectations = expectations_of(used, report.machine, nullptr, of_used);
+  const std::chrono::duration<double> tail =
+      end.time_since_epoch() - std::chrono::nanoseconds(observation.totals.last_launch_time);
   report.rows =
       command_rows({result, witness.evidence(), observation, attribution, *report.usage, report.machine, used,
-                    gpu_packages, expectations, demands, options.avoids_cupti});
+                    gpu_packages, expectations, demands, options.avoids_cupti, tail.count()});
   return {std::move(report), result.status};
 }
 

@@ -10,6 +10,7 @@
 #include "runtime/witness/attribution.h"
 #include "runtime/witness/witness.h"
 #include "system/parallel_for.h"
+#include "workflows/check/expectations.h"
 
 namespace gpustack {
 namespace {
@@ -57,6 +58,33 @@ std::string excuse_of(const PlannedProbe& entry, const PythonEnvironment& enviro
   return missing_tools_in_words(missing);
 }
 
+/// What the GPU packages require, directly or not, and the manifest does not list.
+std::set<std::string> side_packages(const InstalledGpuPackages& gpu_packages, const Manifest* manifest) {
+  std::set<std::string> names;
+  std::vector<const InstalledPackage*> waiting;
+  for (const InstalledPackage& package : gpu_packages.packages) waiting.push_back(&package);
+  while (!waiting.empty()) {
+    const Metadata& metadata = waiting.back()->metadata;
+    waiting.pop_back();
+    for (const Requirement& requirement : metadata.requirements) {
+      if (!requirement.marker.extras().empty() || !names.insert(requirement.name).second) continue;
+      for (const InstalledPackage& other : gpu_packages.others) {
+        if (other.distribution.name == requirement.name) waiting.push_back(&other);
+      }
+    }
+  }
+  for (const std::string& listed : listed_frameworks(manifest)) names.erase(listed);
+  return names;
+}
+
+/// The package that needs it at once fails in a row of its own.
+void lower_to_warning(CheckRow& row) {
+  if (row.status != CheckStatus::failed) return;
+  row.status = CheckStatus::not_tested;
+  row.warnings.push_back(
+      std::exchange(row.detail, "it does not import, and what requires it may work without"));
+}
+
 /// Each probe holds a CUDA context of up to a gigabyte, and must leave room for a job that is running.
 std::size_t probes_at_once(const Gpu& gpu) {
   constexpr std::size_t most = 12;
@@ -71,8 +99,15 @@ std::size_t probes_at_once(const Gpu& gpu) {
 
 bool is_selected(const std::string& package, const std::vector<std::string>& only) {
   const Probe* probe = find_probe(package);
+  // cuml-cu13 is cuml, and mlx-cuda-13 is mlx.
+  const auto is_flavour_of = [&](const std::string& name) {
+    return package.starts_with(name + "-") &&
+           std::ranges::all_of(
+               split(std::string_view(package).substr(name.size() + 1), '-'),
+               [](std::string_view word) { return mentions_gpu(word) || parse_number(word); });
+  };
   return only.empty() || std::ranges::any_of(only, [&](const std::string& name) {
-           return name == package || expand_short_name(name) == package ||
+           return name == package || expand_short_name(name) == package || is_flavour_of(name) ||
                   (probe != nullptr && (name == probe->name || find_probe(name) == probe));
          });
 }
@@ -87,6 +122,7 @@ std::vector<CheckRow> check_probes(const PythonEnvironment& environment,
   reporter.status("Running " + list_in_words(names) + " on the GPU");
 
   const ProbeBench bench{environment, gpu_packages, expectations.cures, options.time_limit};
+  const std::set<std::string> on_the_side = side_packages(gpu_packages, options.manifest);
   std::vector<ProbeRows> results(planned.size());
   parallel_for(planned.size(), has_gpu ? probes_at_once(machine.gpus.front()) : 1, [&](std::size_t index) {
     const PlannedProbe& entry = planned[index];
@@ -102,6 +138,7 @@ std::vector<CheckRow> check_probes(const PythonEnvironment& environment,
     } else {
       results[index] = try_import(*entry.package, bench);
       results[index].work.is_required = !options.only.empty();
+      if (options.only.empty() && on_the_side.contains(names[index])) lower_to_warning(results[index].work);
     }
   });
   reporter.status("");

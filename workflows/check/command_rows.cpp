@@ -13,10 +13,12 @@ namespace gpustack {
 namespace {
 
 // An honest small job keeps the GPU busy for a thousandth of its CPU time, and one that fell back for a
-// millionth. So does a one-liner, whose time goes to imports: it ends soon after its last kernel.
-constexpr double idle_share = 1e-4;
+// millionth. So does a one-liner, whose time goes to imports, but that ends soon after its last kernel.
+constexpr double idle_share_of_all = 1e-4;
 constexpr double long_cpu_seconds = 60;
-constexpr double long_cpu_seconds_after_launches = 4;
+constexpr double idle_share_of_tail = 1e-3;
+constexpr double long_tail_seconds = 4;
+constexpr double seconds_to_shut_down = 2;
 
 std::string time_in_words(double seconds) {
   if (seconds < 1e-4) return "under 0.1 ms";
@@ -54,6 +56,12 @@ CheckRow command_row(const CommandRun& run) {
     row.cures.emplace_back("run it again with `--witness driver`");
   } else {
     row.fail({fmt::format("it launched no kernel ({})", run.evidence)});
+  }
+  if (totals.graph_launches > 0) {
+    row.notes.push_back(fmt::format(
+        "each of {} counts as one{}", count_of(totals.graph_launches, "graph replay"),
+        run.usage.kernels_run ? fmt::format("; {} ran in all", count_of(*run.usage.kernels_run, "kernel"))
+                              : ""));
   }
   if (totals.captured_launches > 0)
     row.notes.push_back(count_of(totals.captured_launches, "other kernel") + " only went into a graph");
@@ -115,6 +123,11 @@ class PackageJudge {
     const auto installed = transformed(run_.environment.distributions, &Distribution::name);
     if (std::ranges::any_of(installed, [&](const std::string& one) { return is_selected(one, {name}); })) {
       row.fail({"it is required, and launched no kernel"});
+      const auto* torch = find_by(run_.usage.launchers, &GpuUsage::Launcher::name, torch_name());
+      const InstalledPackage* package = run_.gpu_packages.find(name);
+      if (torch != nullptr && torch->launches > 0 &&
+          (package == nullptr || run_.gpu_packages.base_of(*package) != nullptr))
+        row.notes.emplace_back("what it has torch launch, as under torch.compile, counts for torch");
     } else {
       row.fail({"it is required, and the command had no package of this name",
                 {did_you_mean(name, installed, "--require takes the name of a package, or of a row here")}});
@@ -207,14 +220,24 @@ Refusal lack_of_timing(const CommandRun& run) {
     if (wheel) lack.hints = {"run " + run.expectations.cures.pip("install", {wheel->to_string()})};
     return lack;
   }
-  return {"a process ended before CUPTI had its kernels' times, or another tool holds CUPTI"};
+  if (totals.open_timings > 0)
+    return {"a process was killed before CUPTI had its kernels' times",
+            {"let the program's workers end by themselves"}};
+  return {
+      "CUPTI saw no end of them, as when a kernel faults, a graph only copies, or CUPTI is older than the "
+      "GPU"};
 }
 
 bool was_all_but_idle(const CommandRun& run) {
   const GpuUsage& usage = run.usage;
-  const double cpu_after = static_cast<double>(run.observation.totals.cpu_nanoseconds_after) / 1e9;
-  return usage.timing >= GpuUsage::Timing::sampled && usage.busy_seconds() < idle_share * usage.cpu_seconds &&
-         (usage.cpu_seconds >= long_cpu_seconds || cpu_after >= long_cpu_seconds_after_launches);
+  if (usage.timing < GpuUsage::Timing::sampled) return false;
+  // What came after the last kernel: in its own process, or in any if the CPU was busy throughout.
+  double tail = static_cast<double>(run.observation.totals.cpu_nanoseconds_after) / 1e9;
+  if (usage.cpu_seconds > usage.wall_seconds * 3 / 4)
+    tail = std::max(tail, run.seconds_after_launches - seconds_to_shut_down);
+  return (tail >= long_tail_seconds && usage.busy_seconds() < idle_share_of_tail * tail) ||
+         (usage.cpu_seconds >= long_cpu_seconds &&
+          usage.busy_seconds() < idle_share_of_all * usage.cpu_seconds);
 }
 
 CheckRow time_row(const CommandRun& run) {
@@ -229,6 +252,7 @@ CheckRow time_row(const CommandRun& run) {
     const Refusal lack = lack_of_timing(run);
     row.detail = fmt::format("{} of CPU time in {}; the GPU's is not known: {}", cpu, wall, lack.message);
     if (is_demanded) row.cures = lack.hints;
+    if (lack.hints.empty() && run.result.status == 0) row.warn({"no kernel is known to have run to its end"});
     return row;
   }
   const bool is_partial = usage.timing == GpuUsage::Timing::partial;

@@ -20,6 +20,8 @@ struct CommandRun {
   const Expectations& expectations;
   const CommandDemands& demands;
   bool avoids_cupti = false;
+  /// From the last launch to the end, by the clock.
+  double seconds_after_launches = 0;
 };
 
 /// The verdicts: on the command, on each package, on each GPU, and on the time.

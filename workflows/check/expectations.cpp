@@ -33,8 +33,18 @@ std::vector<Target> targets_to_judge(const PythonEnvironment& environment, const
 
 }  // namespace
 
+std::set<std::string> listed_frameworks(const Manifest* manifest) {
+  std::set<std::string> names;
+  if (manifest == nullptr) return names;
+  for (const ManifestTarget& target : manifest->targets) {
+    for (const Requirement& framework : target.frameworks) names.insert(framework.name);
+  }
+  return names;
+}
+
 std::set<std::string> suspects_of(const CheckOptions& options) {
-  std::set<std::string> names(options.only.begin(), options.only.end());
+  std::set<std::string> names = listed_frameworks(options.manifest);
+  names.insert(options.only.begin(), options.only.end());
   const auto add_locked = [&](const LockedTarget& locked) {
     for (const LockedPackage& package : locked.packages) {
       if (package.gpu && package.gpu->is_gpu_build) names.insert(package.name);
@@ -42,10 +52,6 @@ std::set<std::string> suspects_of(const CheckOptions& options) {
   };
   if (options.locked != nullptr) add_locked(*options.locked);
   if (options.lock != nullptr) std::ranges::for_each(options.lock->targets, add_locked);
-  if (options.manifest == nullptr) return names;
-  for (const ManifestTarget& target : options.manifest->targets) {
-    for (const Requirement& framework : target.frameworks) names.insert(framework.name);
-  }
   return names;
 }
 
