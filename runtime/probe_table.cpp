@@ -7,12 +7,13 @@ namespace gpustack {
 namespace {
 
 Probe read_probe(const TomlValue& row) {
-  row.allow_keys({"name", "packages", "variables", "preloads", "searches", "plugin", "built-on"});
+  row.allow_keys({"name", "packages", "variables", "preloads", "searches", "plugin", "built-on", "alone"});
   Probe probe{.name = row.at("name").as_string(),
               .packages = row.strings_at("packages"),
               .searches = row.boolean_or("searches", false),
               .plugin = row.string_or("plugin"),
-              .built_on = row.string_or("built-on")};
+              .built_on = row.string_or("built-on"),
+              .runs_alone = row.boolean_or("alone", false)};
   for (const TomlValue& variable : row.children_at("variables"))
     probe.variables[variable.key] = variable.text;
   if (const TomlValue* versions = row.find("preloads")) probe.preloads = Specifiers::parse(versions->text);

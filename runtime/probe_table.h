@@ -21,6 +21,7 @@ struct Probe {
   bool searches = false;
   std::string plugin;
   std::string built_on;
+  bool runs_alone = false;
 };
 
 struct Symptom {

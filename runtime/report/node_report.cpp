@@ -139,7 +139,9 @@ std::vector<NodeReport> parse_node_reports(std::string_view text, std::string_vi
   const Reading rejoined = read_reports(with_pieces_rejoined(text));
   if (!rejoined.broken_line) return rejoined.reports;
   throw Error(
-      fmt::format("{}:{}: this is not a whole report of `gpustack check --json`", file, *plain.broken_line),
+      fmt::format("{}:{}: this is not a whole report of `gpustack check --json`: it is cut short, is not "
+                  "JSON, or lacks a field",
+                  file, *plain.broken_line),
       {"see whether that node's check was killed; if other output came between, run it with `srun --label`"});
 }
 

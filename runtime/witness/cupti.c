@@ -44,7 +44,7 @@ void witness_leave_cupti(void) {
 }
 
 void witness_finish(void) {
-  if (end_timing()) note_cpu_time_after_launches();
+  if (end_timing()) note_end_of_launcher();
 }
 
 /// Of the paths in GPU_STACK_WITNESS_CUPTI, the first that works. With RTLD_NOLOAD, only their names count.

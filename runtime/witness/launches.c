@@ -191,9 +191,11 @@ static void ask_for_script(struct Site* site) {
 
 static uint64_t cpu_time_of_last_look;
 
-void note_cpu_time_after_launches(void) {
+void note_end_of_launcher(void) {
   const uint64_t last = __atomic_load_n(&cpu_time_of_last_look, __ATOMIC_RELAXED);
-  const uint64_t after = last ? nanoseconds_of(CLOCK_PROCESS_CPUTIME_ID) - last : 0;
+  if (!last) return;
+  const uint64_t after = nanoseconds_of(CLOCK_PROCESS_CPUTIME_ID) - last;
+  __atomic_store_n(&tally->totals.last_seen_time, nanoseconds_of(CLOCK_MONOTONIC), __ATOMIC_RELAXED);
   if (after > tally->totals.cpu_nanoseconds_after) tally->totals.cpu_nanoseconds_after = after;
 }
 
@@ -231,7 +233,7 @@ int witness_launch(int result, enum LaunchForm form, int is_per_thread, void* fi
   if (site->key != key || !site->counter || (site->launches >= launches_between_looks && !site->is_waiting)) {
     *site = (struct Site){key, counter_of_stack(), 0, 0};
     ask_for_script(site);
-    __atomic_store_n(&tally->totals.last_launch_time, nanoseconds_of(CLOCK_MONOTONIC), __ATOMIC_RELAXED);
+    __atomic_store_n(&tally->totals.last_seen_time, nanoseconds_of(CLOCK_MONOTONIC), __ATOMIC_RELAXED);
     __atomic_store_n(&cpu_time_of_last_look, nanoseconds_of(CLOCK_PROCESS_CPUTIME_ID), __ATOMIC_RELAXED);
   }
   ++site->launches;

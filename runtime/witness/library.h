@@ -65,7 +65,7 @@ EXPORTED int witness_launch(int result, enum LaunchForm form, int is_per_thread,
                             void* stream);
 /// Empty unless this process has launched on it.
 const char* uuid_of_device(uint32_t device);
-void note_cpu_time_after_launches(void);
+void note_end_of_launcher(void);
 
 // timing.c
 

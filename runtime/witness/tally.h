@@ -34,8 +34,8 @@ struct WitnessTotals {
   uint64_t estimated_kernels;
   /// The most CPU time that a process took after its last launch.
   uint64_t cpu_nanoseconds_after;
-  /// About when the last launch of all was, in nanoseconds of CLOCK_MONOTONIC.
-  uint64_t last_launch_time;
+  /// When a process that launches last did so or ended, in nanoseconds of CLOCK_MONOTONIC.
+  uint64_t last_seen_time;
   /// Processes that began to time kernels, and never handed in the last of them.
   uint64_t open_timings;
   /// Processes in which counting began.

@@ -1,6 +1,7 @@
 """Wheels that `gpustack build --out DIR` made compute on a real GPU. GPU_STACK_BUILT_WHEELS names that DIR.
 
 They must be built for this GPU and this Python's torch. DIR also holds the wheels of what they import.
+Run them one at a time, since LightGBM goes wrong on a shared GPU.
 """
 
 import os

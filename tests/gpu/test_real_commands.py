@@ -94,8 +94,11 @@ def test_training_that_stayed_on_the_cpu(watch):
     assert "all but idle" in found["busy"]["warnings"][0]
 
 
-def test_a_one_liner_raises_no_alarm(watch):
-    assert not watch(ONE_OPERATION)[0]["busy"]["warnings"]
+@pytest.mark.parametrize(
+    "more", ["", "torch.compile(lambda x: x.sin() * 2)(torch.ones(99).cuda())"], ids=["plain", "compiled"]
+)
+def test_a_one_liner_raises_no_alarm(watch, more):
+    assert not watch(ONE_OPERATION + more)[0]["busy"]["warnings"]
 
 
 @pytest.mark.parametrize("witness", ["", "--witness=driver", "--witness=cupti"])

@@ -251,6 +251,14 @@ def test_warns_of_an_idle_gpu_only_beside_a_busy_cpu(watch):
     assert watch("launch(30000)" + spin)["busy"]["warnings"] == []
 
 
+def test_warns_of_a_later_program_that_never_launches(watch):
+    spin = "import time\nwhile time.process_time() < 5.3: pass"
+    script = ("sh", "-c", 'python train.py; python -c "$0"', spin)
+    usage = (seen := watch("launch(1)", command=script)).usage
+    # On a crowded machine, the CPU was not this command's.
+    assert bool(seen["busy"]["warnings"]) == (usage["cpu_seconds"] > 0.75 * usage["wall_seconds"])
+
+
 def test_a_command_keeps_its_stdout(project, fake_driver):
     code = DRIVER + "launch(); print('mine')"
     result = project.run("check", "--", sys.executable, "-c", code, env=fake_driver("h100"))

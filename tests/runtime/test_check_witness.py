@@ -91,3 +91,15 @@ def test_every_probe_has_its_script_and_its_line_in_the_manual():
     scripts = (ROOT / "runtime/probes/python").glob("*_probe.py")
     assert {path.name.removesuffix("_probe.py").replace("_", "-") for path in scripts} == names
     assert names <= set(re.findall(r"^\| `([\w-]+)`", (ROOT / "docs/check.md").read_text(), re.MULTILINE))
+
+
+def test_a_probe_that_needs_the_gpu_alone_waits_for_the_others(project, venv, fake_driver):
+    ends = "import harness, os\nharness.record('end')\nos._exit(0)"
+    venv.install(
+        "cupy-cuda13x", "14.0.0", {"cupy.py": f"import time; time.sleep(0.5); open('ended', 'w')\n{ends}"}
+    )
+    venv.install(
+        "lightgbm", "4.7.0", {"lightgbm.py": "import os; raise SystemExit(str(os.path.exists('ended')))"}
+    )
+    found = rows(project.run("check", "--json", "--only", "cupy,lightgbm", env=fake_driver("h100"), status=1))
+    assert found["frameworks", "lightgbm"]["detail"].endswith("True")

@@ -77,7 +77,7 @@ WatchedCommand watch_command(const std::vector<std::string>& command, const Pyth
   of_used.is_the_projects &= environment != nullptr && used.python == environment->python;
   const Expectations expectations = expectations_of(used, report.machine, nullptr, of_used);
   const std::chrono::duration<double> tail =
-      end.time_since_epoch() - std::chrono::nanoseconds(observation.totals.last_launch_time);
+      end.time_since_epoch() - std::chrono::nanoseconds(observation.totals.last_seen_time);
   report.rows =
       command_rows({result, witness.evidence(), observation, attribution, *report.usage, report.machine, used,
                     gpu_packages, expectations, demands, options.avoids_cupti, tail.count()});

@@ -124,7 +124,7 @@ std::vector<CheckRow> check_probes(const PythonEnvironment& environment,
   const ProbeBench bench{environment, gpu_packages, expectations.cures, options.time_limit};
   const std::set<std::string> on_the_side = side_packages(gpu_packages, options.manifest);
   std::vector<ProbeRows> results(planned.size());
-  parallel_for(planned.size(), has_gpu ? probes_at_once(machine.gpus.front()) : 1, [&](std::size_t index) {
+  const auto run = [&](std::size_t index) {
     const PlannedProbe& entry = planned[index];
     const bool has_probe = entry.package->probe != nullptr;
     if (const std::string excuse = excuse_of(entry, environment, expectations, options); !excuse.empty()) {
@@ -140,7 +140,16 @@ std::vector<CheckRow> check_probes(const PythonEnvironment& environment,
       results[index].work.is_required = !options.only.empty();
       if (options.only.empty() && on_the_side.contains(names[index])) lower_to_warning(results[index].work);
     }
+  };
+  const auto runs_alone = [&](std::size_t index) {
+    return planned[index].package->probe != nullptr && planned[index].package->probe->runs_alone;
+  };
+  parallel_for(planned.size(), has_gpu ? probes_at_once(machine.gpus.front()) : 1, [&](std::size_t index) {
+    if (!runs_alone(index)) run(index);
   });
+  for (std::size_t index = 0; index < planned.size(); ++index) {
+    if (runs_alone(index)) run(index);
+  }
   reporter.status("");
 
   std::vector<CheckRow> rows;

@@ -18,7 +18,7 @@ constexpr double idle_share_of_all = 1e-4;
 constexpr double long_cpu_seconds = 60;
 constexpr double idle_share_of_tail = 1e-3;
 constexpr double long_tail_seconds = 4;
-constexpr double seconds_to_shut_down = 2;
+constexpr double seconds_to_shut_down = 1;
 
 std::string time_in_words(double seconds) {
   if (seconds < 1e-4) return "under 0.1 ms";
@@ -231,10 +231,10 @@ Refusal lack_of_timing(const CommandRun& run) {
 bool was_all_but_idle(const CommandRun& run) {
   const GpuUsage& usage = run.usage;
   if (usage.timing < GpuUsage::Timing::sampled) return false;
-  // What came after the last kernel: in its own process, or in any if the CPU was busy throughout.
+  // What came after the last kernel: in its own process, or in later ones if the CPU was busy throughout.
   double tail = static_cast<double>(run.observation.totals.cpu_nanoseconds_after) / 1e9;
   if (usage.cpu_seconds > usage.wall_seconds * 3 / 4)
-    tail = std::max(tail, run.seconds_after_launches - seconds_to_shut_down);
+    tail = std::max(tail, run.seconds_after_launchers - seconds_to_shut_down);
   return (tail >= long_tail_seconds && usage.busy_seconds() < idle_share_of_tail * tail) ||
          (usage.cpu_seconds >= long_cpu_seconds &&
           usage.busy_seconds() < idle_share_of_all * usage.cpu_seconds);

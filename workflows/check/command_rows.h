@@ -20,8 +20,8 @@ struct CommandRun {
   const Expectations& expectations;
   const CommandDemands& demands;
   bool avoids_cupti = false;
-  /// From the last launch to the end, by the clock.
-  double seconds_after_launches = 0;
+  /// For how long it went on after the last process that launched kernels.
+  double seconds_after_launchers = 0;
 };
 
 /// The verdicts: on the command, on each package, on each GPU, and on the time.

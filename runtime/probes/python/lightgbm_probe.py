@@ -1,7 +1,7 @@
 from typing import Any
 
 import lightgbm
-from harness import expect_close, step
+from harness import DiagnosedError, expect_close, step
 from numpy_reference import noise
 
 # Few distinct values, so that the GPU and the CPU must find the same splits.
@@ -16,4 +16,8 @@ def predict(device: str) -> Any:
 
 expected = predict("cpu")
 with step("training"):
-    expect_close(predict("cuda"), expected)
+    try:
+        expect_close(predict("cuda"), expected)
+    except DiagnosedError as error:
+        error.cure = "LightGBM can go wrong on a GPU that other processes use; give it one of its own"
+        raise
