@@ -123,9 +123,6 @@ Attribution::Launcher Attribution::launcher_of(const Observation::Launches& laun
 std::vector<const InstalledPackage*> Attribution::callers_of(const Observation::Launches& launches) const {
   std::vector<const InstalledPackage*> callers{launcher_of(launches).package};
   append(callers, transformed(launches.files, [&](const std::string& file) { return owner_of(file); }));
-  if (const InstalledPackage* owner = owner_of(launches.script);
-      owner != nullptr && gpu_packages_.find(owner->distribution.name) != nullptr)
-    callers.push_back(owner);
   std::erase(callers, nullptr);
   return callers;
 }

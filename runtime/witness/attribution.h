@@ -26,7 +26,7 @@ class Attribution {
   };
   /// The nearest caller that does not just launch for others.
   Launcher launcher_of(const Observation::Launches& launches) const;
-  /// That one, and the packages that called it.
+  /// That one, and the packages whose binaries called it.
   std::vector<const InstalledPackage*> callers_of(const Observation::Launches& launches) const;
 
   bool was_loaded(const InstalledPackage& package) const;

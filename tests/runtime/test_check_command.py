@@ -142,6 +142,12 @@ def test_require(watch, install):
     assert seen["engin"]["cures"] == ["did you mean `engine`?"]
 
 
+def test_python_that_calls_another_package_has_launched_nothing(watch, install):
+    install("engine")
+    install("wrapper", start="import engine; engine.run(2)")
+    assert watch("import wrapper", "--require", "wrapper", status=1).launches == {"engine": 2}
+
+
 def test_a_cpu_build_fails_if_it_was_loaded(project, watch, venv, install):
     install("onnxruntime", "int run;", needs=(), code=())
     install("jaxlib", "int run;", needs=(), code=())

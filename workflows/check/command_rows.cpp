@@ -75,6 +75,8 @@ CheckRow command_row(const CommandRun& run) {
   return row;
 }
 
+constexpr const char* only_loaded = "it was loaded, and launched nothing";
+
 class PackageJudge {
  public:
   explicit PackageJudge(const CommandRun& run)
@@ -88,16 +90,12 @@ class PackageJudge {
                  .launches = launcher.launches,
                  .is_required = false};
     if (launcher.launches > 0) return row;
-    if (const auto through = launches_through_others(launcher.name); !through.empty()) {
-      row.detail = through;
-      return row;
-    }
     row.status = CheckStatus::not_tested;
     // A command that failed may not have got as far as its work.
     for (const std::string& name :
          run_.result.status == 0 ? launcher.distributions : std::vector<std::string>())
       judge_idle(*run_.gpu_packages.find(name), row);
-    if (row.status != CheckStatus::failed) row.notes.emplace_back("it was loaded, and launched nothing");
+    if (row.status != CheckStatus::failed && !passes_through_others(row)) row.notes.emplace_back(only_loaded);
     return row;
   }
 
@@ -113,13 +111,8 @@ class PackageJudge {
                         ? *found
                         : rows.emplace_back(CheckRow{.layer = Layer::witness, .name = name, .launches = 0});
     row.is_required = true;
-    if (row.status != CheckStatus::not_tested) return;
-    row.notes.clear();
-    if (const auto through = launches_through_others(name); !through.empty()) {
-      row.status = CheckStatus::passed;
-      row.detail = through;
-      return;
-    }
+    if (row.status != CheckStatus::not_tested || passes_through_others(row)) return;
+    std::erase(row.notes, only_loaded);
     const auto installed = transformed(run_.environment.distributions, &Distribution::name);
     if (std::ranges::any_of(installed, [&](const std::string& one) { return is_selected(one, {name}); })) {
       row.fail({"it is required, and launched no kernel"});
@@ -135,21 +128,23 @@ class PackageJudge {
   }
 
  private:
-  /// As cuml's go through libcuml.
-  std::string launches_through_others(const std::string& name) const {
+  /// Passes the row of a package whose launches all go through another, as cuml's do through libcuml.
+  bool passes_through_others(CheckRow& row) const {
     std::uint64_t count = 0;
     std::vector<std::string> launchers;
     for (const Observation::Launches& launches : run_.observation.launches) {
       const auto is_named = [&](const InstalledPackage* caller) {
-        return is_selected(caller->distribution.name, {name});
+        return is_selected(caller->distribution.name, {row.name});
       };
       if (std::ranges::none_of(run_.attribution.callers_of(launches), is_named)) continue;
       count += launches.count;
       launchers.push_back(run_.attribution.launcher_of(launches).name);
     }
+    if (count == 0) return false;
     sort_unique(launchers);
-    return count > 0 ? fmt::format("{}, through {}", count_of(count, "kernel"), list_in_words(launchers))
-                     : "";
+    row.status = CheckStatus::passed;
+    row.detail = fmt::format("{}, through {}", count_of(count, "kernel"), list_in_words(launchers));
+    return true;
   }
 
   void judge_idle(const InstalledPackage& package, CheckRow& row) {
