@@ -211,6 +211,12 @@ def test_without_cupti_it_says_what_is_not_known(watch):
     )
 
 
+def test_asking_for_a_cupti_that_is_not_there_counts_at_the_driver(project, watch):
+    bare = Venv(project.home / "bare").python
+    seen = watch("launch()", "-p", bare, "--witness", "cupti", env={"CUDA_HOME": str(project.home)})
+    assert seen["command"]["detail"] == "1 kernel counted at the driver's launch functions"
+
+
 def test_times_survive_an_exit_without_cleaning_up_and_a_loss_is_told(watch):
     assert watch("launch(5); os._exit(0)").usage["timing"] == "whole"
     killed = ("sh", "-c", "python train.py; true")

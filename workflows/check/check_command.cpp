@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <future>
 
 #include "base/quoting.h"
@@ -51,9 +53,11 @@ WatchedCommand watch_command(const std::vector<std::string>& command, const Pyth
                              const CommandDemands& demands, const CheckOptions& options) {
   Process process{.arguments = command, .shares_terminal = true, .passes_signals = true};
   if (environment != nullptr) activate(*environment, process);
-  const Witness witness({.cupti = options.avoids_cupti ? std::vector<fs::path>() : cupti_for(environment),
-                         .counts_by_cupti = demands.counts_by_cupti,
-                         .sees_all = true});
+  const std::vector<fs::path> cupti = options.avoids_cupti ? std::vector<fs::path>() : cupti_for(environment);
+  const bool has_cupti =
+      std::ranges::any_of(cupti, [](const fs::path& path) { return access(path.c_str(), R_OK) == 0; });
+  const Witness witness(
+      {.cupti = cupti, .counts_by_cupti = demands.counts_by_cupti && has_cupti, .sees_all = true});
   witness.watch(process);
   const auto start = std::chrono::steady_clock::now();
   const ProcessResult result = run_process(process);

@@ -51,7 +51,7 @@ CheckRow command_row(const CommandRun& run) {
   } else if (run.machine.driver_fault) {
     row.fail(
         {"it launched no kernel; " + run.machine.driver_fault->message, run.machine.driver_fault->hints});
-  } else if (run.demands.counts_by_cupti && totals.cupti_faults > 0) {
+  } else if (run.demands.counts_by_cupti && totals.watched == 0 && totals.cupti_faults > 0) {
     row.detail = "CUPTI would not count its kernels";
     row.cures.emplace_back("run it again with `--witness driver`");
   } else {
