@@ -50,4 +50,17 @@ Target make_target(const Hardware& hardware, const Version& python, std::optiona
   return target;
 }
 
+std::vector<std::pair<std::string, std::string>> manifest_settings(const Hardware& hardware,
+                                                                   const std::string& driver) {
+  std::vector<std::pair<std::string, std::string>> settings;
+  if (const auto listed = find_hardware(hardware.name); listed && listed->name == hardware.name) {
+    settings.emplace_back("hardware", hardware.name);
+    if (listed->cpu != hardware.cpu) settings.emplace_back("cpu", hardware.cpu);
+  } else {
+    settings = {{"cpu", hardware.cpu}, {"compute-capability", hardware.capability.to_string()}};
+  }
+  if (cuda_of_driver(driver)) settings.emplace_back("driver", driver);
+  return settings;
+}
+
 }  // namespace gpustack

@@ -31,4 +31,8 @@ struct Target {
 Target make_target(const Hardware& hardware, const Version& python, std::optional<MajorMinor> cuda = {},
                    const std::string& driver = {});
 
+/// The keys and values with which a manifest names this machine. A driver that no table knows is left out.
+std::vector<std::pair<std::string, std::string>> manifest_settings(const Hardware& hardware,
+                                                                   const std::string& driver);
+
 }  // namespace gpustack

@@ -29,20 +29,14 @@ std::string named_hardware_lines(const std::vector<std::string>& given) {
 
 std::string machine_lines(const Machine& machine, bool has_cuda) {
   const Hardware hardware = hardware_of(machine, machine.gpus.front());
-  std::string lines;
-  if (const auto listed = find_hardware(hardware.name); listed && listed->name == hardware.name) {
-    lines = setting_line("hardware", supported_hardware(hardware.name).name);
-    if (listed->cpu != machine.cpu) lines += setting_line("cpu", machine.cpu);
-  } else {
-    lines = setting_line("cpu", machine.cpu) +
-            setting_line("compute-capability", hardware.capability.to_string());
-  }
+  // It throws, with the reason.
+  if (!hardware.unsupported.empty()) supported_hardware(hardware.name);
   // Tegra and WSL number their drivers in other ways, and then only the CUDA that it offers tells.
-  if (!machine.is_tegra && cuda_of_driver(machine.driver)) {
-    lines += setting_line("driver", machine.driver);
-  } else if (machine.driver_cuda && !has_cuda) {
+  const auto settings = manifest_settings(hardware, machine.is_tegra ? "" : machine.driver);
+  std::string lines;
+  for (const auto& [key, value] : settings) lines += setting_line(key, value);
+  if (settings.back().first != "driver" && machine.driver_cuda && !has_cuda)
     lines += setting_line("cuda", machine.driver_cuda->to_string());
-  }
   if (machine.glibc && *machine.glibc < hardware.glibc)
     lines += setting_line("glibc", machine.glibc->to_string());
   return lines;

@@ -49,17 +49,9 @@ std::string Cures::list(const std::string& package) const {
 std::string Cures::describe_machine(const std::string& package) const {
   if (!machine_) return edit("describe this machine as `gpustack init --dry-run` does", package);
   const Hardware& hardware = machine_->hardware;
-  const auto listed = find_hardware(hardware.name);
   std::vector<std::string> lines;
-  if (listed && listed->name == hardware.name) {
-    lines.push_back(fmt::format("`hardware = {}`", double_quoted(hardware.name)));
-  } else {
-    lines.push_back(fmt::format("`compute-capability = {}`", double_quoted(hardware.capability.to_string())));
-  }
-  if (!listed || listed->cpu != hardware.cpu)
-    lines.push_back(fmt::format("`cpu = {}`", double_quoted(hardware.cpu)));
-  if (!machine_->driver.empty())
-    lines.push_back(fmt::format("`driver = {}`", double_quoted(machine_->driver)));
+  for (const auto& [key, value] : manifest_settings(hardware, hardware.is_tegra ? "" : machine_->driver))
+    lines.push_back(fmt::format("`{} = {}`", key, double_quoted(value)));
   return edit(fmt::format("give this machine's target {}, list `{}` under `frameworks`", list_in_words(lines),
                           package),
               package);
