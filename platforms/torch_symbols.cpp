@@ -25,6 +25,13 @@ std::string symbol_in_words(const std::string& symbol) {
   return std::string(text.substr(0, text.find('(')));
 }
 
+TorchExports TorchExports::of(std::vector<std::uint32_t> digests) {
+  if (digests.empty()) return {};
+  return {[sorted = std::move(digests)](std::uint32_t digest) {
+    return std::ranges::binary_search(sorted, digest);
+  }};
+}
+
 // FNV-1a. The shipped digests depend on it.
 std::uint32_t TorchExports::digest_of(std::string_view symbol) {
   std::uint32_t digest = 2166136261U;

@@ -4,6 +4,7 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace gpustack {
 
@@ -18,6 +19,8 @@ struct TorchExports {
   /// Null when nothing is known of them.
   std::function<bool(std::uint32_t)> has_digest;
 
+  /// From sorted digests. With none, nothing is known.
+  static TorchExports of(std::vector<std::uint32_t> digests);
   static std::uint32_t digest_of(std::string_view symbol);
   bool has(std::string_view symbol) const;
 };

@@ -22,7 +22,7 @@ constexpr std::size_t sha256_digits = 64;
 /// What `read` makes of a wheel, from the cache if it is there. `kind` tells it from what other reads make.
 std::string cached_read(HttpClient& http, const WheelAddress& wheel, std::string_view kind,
                         Reporter& reporter, const std::function<std::string(ByteSource&)>& read) {
-  const Cache cache("wheel-facts-4");
+  const Cache cache("wheel-facts-3");
   const std::string& identity = wheel.sha256.empty() ? wheel.identity : wheel.sha256;
   // With the rules, so that a gpustack with other rules reads the wheel again.
   const std::string key = fmt::format("{} {} {} {}", identity, wheel.file_name, kind,
@@ -115,9 +115,7 @@ TorchExports fetch_torch_exports(HttpClient& http, const WheelAddress& wheel, Re
   for (const std::string_view word : split(record, ' ')) {
     if (const auto digest = parse_number(word)) digests.push_back(static_cast<std::uint32_t>(*digest));
   }
-  if (digests.empty()) return {};
-  return {
-      [digests](std::uint32_t digest) { return std::binary_search(digests.begin(), digests.end(), digest); }};
+  return TorchExports::of(std::move(digests));
 }
 
 }  // namespace gpustack

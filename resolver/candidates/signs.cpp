@@ -78,7 +78,7 @@ Reads worth_reading(const Request& request, const Package& package, const Candid
                    (is_suspect || is_larger_on_x86 || dwarfs(file.size, siblings.mac_size, false));
   if (!file.is_wheel()) {
     reads.source = !build.survey && (is_suspect || is_beside_gpu || file.size <= small_sdist_size);
-  } else if (telling_cuda_sources(metadata, true)) {
+  } else {
     reads.kernels = telling_cuda_sources(
         metadata, find_by(request.requirements, &Requirement::name, package.name) != nullptr);
   }

@@ -12,8 +12,6 @@
 namespace gpustack {
 namespace {
 
-using Packages = std::vector<InstalledPackage>;
-
 FileSurvey survey_of(const InstalledPackage& package) {
   MemberTally tally;
   for (const RecordedFile& file : package.files) tally.add(file.path, file.size.value_or(0));
@@ -37,15 +35,18 @@ void read_binaries(InstalledPackage& package, bool is_suspect) {
   }
 }
 
+bool is_placeholder(const InstalledPackage& package) {
+  return !package.files.empty() && is_numberless(package.distribution.version) &&
+         package.metadata.requirements.empty() && survey_of(package).is_empty;
+}
+
 /// As for `lock`, this is so only of a pure package: one with binaries has kernels of its own.
-std::optional<Distribution> find_placeholder(const InstalledPackage& package, const Packages& all) {
+std::optional<Distribution> find_placeholder(const InstalledPackage& package,
+                                             const InstalledGpuPackages& gpu_packages) {
   if (!package.binaries.empty()) return std::nullopt;
   for (const Requirement& requirement : package.metadata.requirements) {
-    const auto found =
-        std::ranges::find(all, requirement.name, [](const auto& one) { return one.distribution.name; });
-    if (found != all.end() && requirement.marker.extras().empty() && !found->files.empty() &&
-        is_numberless(found->distribution.version) && found->metadata.requirements.empty() &&
-        survey_of(*found).is_empty)
+    const InstalledPackage* found = gpu_packages.find_any(requirement.name);
+    if (found != nullptr && requirement.marker.extras().empty() && is_placeholder(*found))
       return found->distribution;
   }
   return std::nullopt;
@@ -105,6 +106,15 @@ const InstalledPackage* InstalledGpuPackages::find(std::string_view name) const 
   return nullptr;
 }
 
+const InstalledPackage* InstalledGpuPackages::find_any(std::string_view name) const {
+  for (const auto* kind : {&packages, &library_packages, &others}) {
+    for (const InstalledPackage& package : *kind) {
+      if (package.distribution.name == name) return &package;
+    }
+  }
+  return nullptr;
+}
+
 const InstalledPackage* InstalledGpuPackages::base_of(const InstalledPackage& package) const {
   const InstalledPackage* base = nullptr;
   if (package.probe != nullptr) {
@@ -117,7 +127,7 @@ const InstalledPackage* InstalledGpuPackages::base_of(const InstalledPackage& pa
 
 InstalledGpuPackages installed_gpu_packages(const PythonEnvironment& environment,
                                             const std::set<std::string>& suspects) {
-  Packages all = read_installed_packages(environment);
+  std::vector<InstalledPackage> all = read_installed_packages(environment);
   const auto is_named = [&](const InstalledPackage& package) {
     return suspects.contains(package.distribution.name) ||
            (package.probe != nullptr && suspects.contains(package.probe->name));
@@ -133,9 +143,6 @@ InstalledGpuPackages installed_gpu_packages(const PythonEnvironment& environment
   });
   InstalledGpuPackages gpu_packages{.overlays = find_overlays(all)};
   for (InstalledPackage& package : all) {
-    if (concerns_the_gpu(package, is_named(package))) package.placeholder = find_placeholder(package, all);
-  }
-  for (InstalledPackage& package : all) {
     if (is_cuda_library_package(package.distribution.name)) {
       add_libraries(package, gpu_packages.libraries);
       gpu_packages.library_packages.push_back(std::move(package));
@@ -144,6 +151,8 @@ InstalledGpuPackages installed_gpu_packages(const PythonEnvironment& environment
           .push_back(std::move(package));
     }
   }
+  for (InstalledPackage& package : gpu_packages.packages)
+    package.placeholder = find_placeholder(package, gpu_packages);
   return gpu_packages;
 }
 

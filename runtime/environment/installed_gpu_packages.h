@@ -27,6 +27,8 @@ struct InstalledGpuPackages {
   std::vector<Overlay> overlays;
 
   const InstalledPackage* find(std::string_view name) const;
+  /// Among all three kinds.
+  const InstalledPackage* find_any(std::string_view name) const;
   /// The package whose libraries are loaded before this one's, or null.
   const InstalledPackage* base_of(const InstalledPackage& package) const;
 };

@@ -175,11 +175,14 @@ void judge_libraries(const std::vector<TracedLibrary>& traced, const InstalledPa
                      CheckRow& row) {
   const int cuda = package.facts.cuda.value_or(MajorMinor{}).major;
   LibraryFindings findings;
+  const auto is_unreached = [](const TracedLibrary& library) {
+    return library.wheel != nullptr && !library.is_the_wheels() && !library.is_companion &&
+           (!library.found || library.found->route == Route::system);
+  };
+  const bool preloads = std::ranges::any_of(traced, is_unreached) && may_preload(package, gpu_packages);
   std::vector<std::string> left_to_it;
   for (const TracedLibrary& library : traced) {
-    const bool is_unreached = library.wheel != nullptr && !library.is_the_wheels() && !library.is_companion &&
-                              (!library.found || library.found->route == Route::system);
-    if (is_unreached && may_preload(package, gpu_packages)) {
+    if (preloads && is_unreached(library)) {
       left_to_it.push_back(library.name);
     } else {
       sort_into_findings(library, cuda, gpu_packages, loader, findings);

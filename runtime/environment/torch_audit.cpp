@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "platforms/frameworks.h"
 #include "platforms/package_rules.h"
-#include "platforms/torch_symbols.h"
 #include "wheels/read_facts.h"
 
 namespace gpustack {
@@ -19,8 +18,8 @@ TorchAudit::TorchAudit(const InstalledGpuPackages& gpu_packages, const Cures& cu
                            [&](const auto& file) { return rules.torch_itself.matches(file.path); }))
     return;
   try {
-    exports_ = read_torch_exports(
-        transformed(torch->binaries, [&](const auto& file) { return torch->path_of(file); }));
+    exports_ = TorchExports::of(read_torch_exports(
+        transformed(torch->binaries, [&](const auto& file) { return torch->path_of(file); })));
   } catch (const Error&) {
     // torch's own row tells of its damage.
     return;
@@ -39,11 +38,9 @@ std::optional<Refusal> TorchAudit::judge_cuda(const InstalledPackage& package) c
 }
 
 std::optional<Refusal> TorchAudit::judge_symbols(const InstalledPackage& package) const {
-  if (exports_.empty()) return std::nullopt;
+  if (!exports_.has_digest) return std::nullopt;
   std::vector<std::string> lacking = package.facts.torch_imports;
-  std::erase_if(lacking, [&](const std::string& symbol) {
-    return std::ranges::binary_search(exports_, TorchExports::digest_of(symbol));
-  });
+  std::erase_if(lacking, [&](const std::string& symbol) { return exports_.has(symbol); });
   if (lacking.empty()) return std::nullopt;
   return Refusal{
       fmt::format("{} was built for another torch: {} lacks {}{}", package.distribution.to_string(),

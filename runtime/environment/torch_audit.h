@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "platforms/torch_symbols.h"
 #include "runtime/environment/cures.h"
 #include "runtime/environment/installed_gpu_packages.h"
 
@@ -19,8 +20,8 @@ class TorchAudit {
  private:
   const InstalledGpuPackages& gpu_packages_;
   const Cures& cures_;
-  /// Empty when nothing imports any, or they cannot be read.
-  std::vector<std::uint32_t> exports_;
+  /// Not known when nothing imports any, or they cannot be read.
+  TorchExports exports_;
 };
 
 }  // namespace gpustack

@@ -30,7 +30,8 @@ bool is_plumbing(const std::string& name) {
 
 }  // namespace
 
-void add_observed_folders(const Observation& observation, PythonEnvironment& environment) {
+std::vector<fs::path> observed_site_folders(const Observation& observation) {
+  std::vector<fs::path> folders;
   std::set<fs::path> seen;
   for (const std::string& file : observed_files(observation)) {
     for (fs::path folder = fs::path(file).parent_path();
@@ -38,9 +39,10 @@ void add_observed_folders(const Observation& observation, PythonEnvironment& env
       // A project's own folder has an .egg-info, and is none.
       if (std::ranges::any_of(distributions_in(folder),
                               [](const auto& one) { return one.info.extension() == ".dist-info"; }))
-        add_site_folder(environment, folder);
+        folders.insert(folders.begin(), folder);
     }
   }
+  return folders;
 }
 
 std::string report_name(const InstalledPackage& package) {

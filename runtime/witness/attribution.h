@@ -7,9 +7,9 @@
 
 namespace gpustack {
 
-/// A command may run another Python than the one that we know. This adds the folders of the packages that it
-/// loaded.
-void add_observed_folders(const Observation& observation, PythonEnvironment& environment);
+/// The folders of the packages that a command loaded. It may have run another Python than the one that we
+/// know.
+std::vector<fs::path> observed_site_folders(const Observation& observation);
 
 /// What `check` calls a package: its probe's name, or else its own.
 std::string report_name(const InstalledPackage& package);

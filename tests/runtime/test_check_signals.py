@@ -48,3 +48,8 @@ def test_a_program_outlives_the_shell_that_started_it(project, send):
     status, output, errors = interrupt(project, command, send, signal.SIGTERM)
     assert (status, output) == (143, "saved after 1\n")
     assert "ended by signal 15" in errors
+
+
+def test_a_signal_to_the_commands_parent_does_not_swallow_a_later_one(project):
+    command = ["sh", "-c", 'kill $PPID; sleep 2.5; exec "$0" -c "$1" 15', sys.executable, JOB]
+    assert interrupt(project, command, os.kill, signal.SIGTERM)[:2] == (7, "saved after 1\n")

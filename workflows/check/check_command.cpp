@@ -29,12 +29,11 @@ std::vector<fs::path> cupti_for(const PythonEnvironment* environment) {
 /// The environment that the command turned out to use.
 PythonEnvironment observed_environment(const Observation& observation, const PythonEnvironment* known) {
   PythonEnvironment environment;
-  add_observed_folders(observation, environment);
   const auto is_known = [&](const fs::path& folder) {
     std::error_code ignored;
     return known != nullptr && fs::equivalent(folder, known->own_folder, ignored);
   };
-  const std::vector<fs::path> observed = environment.site_folders;
+  const std::vector<fs::path> observed = observed_site_folders(observation);
   if (known != nullptr && (observed.empty() || std::ranges::any_of(observed, is_known))) environment = *known;
   for (const fs::path& folder : observed) {
     // The program's spelling of a folder counts, as it is that of the observed files.
