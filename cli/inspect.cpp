@@ -2,7 +2,7 @@
 #include <fmt/ranges.h>
 #include "base/text.h"
 #include "cli/command.h"
-#include "wheels/facts_record.h"
+#include "platforms/facts_record.h"
 
 namespace gpustack {
 namespace {

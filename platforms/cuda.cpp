@@ -60,6 +60,12 @@ std::optional<MajorMinor> MajorMinor::parse(std::string_view text) {
 
 std::string MajorMinor::to_string() const { return fmt::format("{}.{}", major, minor); }
 
+MajorMinor series_of(const Version& version) {
+  std::vector<std::uint64_t> numbers = version.release();
+  numbers.resize(2);
+  return {static_cast<int>(numbers[0]), static_cast<int>(numbers[1])};
+}
+
 std::optional<MajorMinor> parse_cuda(std::string_view text) {
   const std::string lowered = lower(trim(text));
   std::string_view rest = lowered;

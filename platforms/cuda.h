@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "specs/version.h"
+
 namespace gpustack {
 
 /// The major and minor number of a CUDA release, a compute capability, a Python or a glibc.
@@ -18,6 +20,9 @@ struct MajorMinor {
   std::string to_string() const;
   auto operator<=>(const MajorMinor&) const = default;
 };
+
+/// X.Y of a version.
+MajorMinor series_of(const Version& version);
 
 /// A CUDA release as people type it: "13", "13.0", "13.0.2", "cu130", "CUDA 13.0". A bare major
 /// stands for its most used minor, so "12" is 12.8.

@@ -6,10 +6,10 @@
 #include <fmt/ranges.h>
 #include "base/embedded.h"
 #include "base/text.h"
+#include "platforms/facts_record.h"
 #include "system/cache.h"
 #include "system/files.h"
 #include "system/http/file_url.h"
-#include "wheels/facts_record.h"
 #include "wheels/little_endian.h"
 #include "wheels/read_facts.h"
 #include "wheels/remote_bytes.h"

@@ -91,10 +91,4 @@ std::vector<Need> torch_ties(const Request& request, const Target& target, const
   return ties;
 }
 
-MajorMinor series_of(const Version& version) {
-  std::vector<std::uint64_t> numbers = version.release();
-  numbers.resize(2);
-  return {static_cast<int>(numbers[0]), static_cast<int>(numbers[1])};
-}
-
 }  // namespace gpustack

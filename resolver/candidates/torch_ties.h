@@ -11,9 +11,6 @@ bool is_torch_extension(const Candidate& candidate, const Build& build);
 std::vector<Need> torch_ties(const Request& request, const Target& target, const Package& package,
                              const Candidate& candidate, const Build& build);
 
-/// X.Y of a version of torch.
-MajorMinor series_of(const Version& version);
-
 /// The user has it from elsewhere, as from a container.
 bool is_torch_left_out(const Request& request, const Target& target);
 

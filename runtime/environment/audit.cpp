@@ -58,7 +58,8 @@ void take_cpu_of(const InstalledPackage& package, Target& target, CheckRow& row)
 
 void judge_fit(const InstalledPackage& package, const InstalledGpuPackages& gpu_packages,
                const Expectations& expectations, Target target, CheckRow& row) {
-  // What counts here is what the driver can run. Of several builds, a package loads that of its base's CUDA.
+  // What counts here is what the driver can run. Of several builds, a package loads that of its framework's
+  // CUDA.
   target.cuda = target.driver_cuda;
   if (!package.facts.alternatives.empty()) {
     target.cuda = std::min(target.cuda, cuda_of(package, gpu_packages).value_or(target.cuda));
@@ -181,8 +182,8 @@ CheckRow audit_library_packages(const InstalledGpuPackages& gpu_packages, const 
 }  // namespace
 
 std::optional<MajorMinor> cuda_of(const InstalledPackage& package, const InstalledGpuPackages& gpu_packages) {
-  const InstalledPackage* base = gpu_packages.base_of(package);
-  return package.facts.cuda || base == nullptr ? package.facts.cuda : base->facts.cuda;
+  const InstalledPackage* beneath = gpu_packages.framework_beneath(package);
+  return package.facts.cuda || beneath == nullptr ? package.facts.cuda : beneath->facts.cuda;
 }
 
 bool is_allowed_on_cpu(const InstalledPackage& package, const InstalledGpuPackages& gpu_packages,

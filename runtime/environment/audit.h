@@ -38,7 +38,7 @@ std::optional<Refusal> cpu_build_fault(const InstalledPackage& package,
 bool is_allowed_on_cpu(const InstalledPackage& package, const InstalledGpuPackages& gpu_packages,
                        const Expectations& expectations);
 
-/// The CUDA that the package was built for, or else that its base was.
+/// The CUDA that the package was built for, or else that the framework beneath it was.
 std::optional<MajorMinor> cuda_of(const InstalledPackage& package, const InstalledGpuPackages& gpu_packages);
 
 }  // namespace gpustack

@@ -115,14 +115,14 @@ const InstalledPackage* InstalledGpuPackages::find_any(std::string_view name) co
   return nullptr;
 }
 
-const InstalledPackage* InstalledGpuPackages::base_of(const InstalledPackage& package) const {
-  const InstalledPackage* base = nullptr;
+const InstalledPackage* InstalledGpuPackages::framework_beneath(const InstalledPackage& package) const {
+  const InstalledPackage* beneath = nullptr;
   if (package.probe != nullptr) {
-    base = find(package.probe->built_on);
+    beneath = find(package.probe->built_on);
   } else if (package.facts.links_torch || package.compiles_at_run_time) {
-    base = find(torch_name());
+    beneath = find(torch_name());
   }
-  return base != &package ? base : nullptr;
+  return beneath != &package ? beneath : nullptr;
 }
 
 InstalledGpuPackages installed_gpu_packages(const PythonEnvironment& environment,

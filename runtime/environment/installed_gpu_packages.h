@@ -30,7 +30,7 @@ struct InstalledGpuPackages {
   /// Among all three kinds.
   const InstalledPackage* find_any(std::string_view name) const;
   /// The package whose libraries are loaded before this one's, or null.
-  const InstalledPackage* base_of(const InstalledPackage& package) const;
+  const InstalledPackage* framework_beneath(const InstalledPackage& package) const;
 };
 
 /// `suspects` are those that the manifest, the lock or the command line takes for GPU packages.

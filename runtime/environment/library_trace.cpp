@@ -98,8 +98,9 @@ std::vector<TracedLibrary> trace_libraries(const InstalledPackage& package,
                                            const std::vector<fs::path>& preloaded) {
   std::deque<Wanted> wanted = direct_needs(package, environment);
   std::set<std::string> loaded;
-  if (const InstalledPackage* base = gpu_packages.base_of(package); base != nullptr && !wanted.empty()) {
-    for (const TracedLibrary& library : trace_libraries(*base, gpu_packages, environment, loader, {})) {
+  if (const InstalledPackage* beneath = gpu_packages.framework_beneath(package);
+      beneath != nullptr && !wanted.empty()) {
+    for (const TracedLibrary& library : trace_libraries(*beneath, gpu_packages, environment, loader, {})) {
       if (!library.is_companion) loaded.insert(library.name);
     }
   }

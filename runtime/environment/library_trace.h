@@ -24,7 +24,7 @@ struct TracedLibrary {
 
 /// Follows a package's CUDA libraries, and theirs, as the framework and the dynamic loader would, in the
 /// order of loading. `preloaded` are files that are loaded by path before the package is. Libraries that its
-/// base has loaded already are left out.
+/// framework has loaded already are left out.
 std::vector<TracedLibrary> trace_libraries(const InstalledPackage& package,
                                            const InstalledGpuPackages& gpu_packages,
                                            const PythonEnvironment& environment, const Loader& loader,

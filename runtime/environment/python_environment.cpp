@@ -72,10 +72,10 @@ bool read_plain_venv(PythonEnvironment& environment) {
   environment.python_version = *version;
   environment.own_folder = folder;
   std::error_code ignored;
-  const fs::path base = fs::is_symlink(environment.python, ignored)
-                            ? fs::canonical(environment.python, ignored).parent_path()
-                            : fs::path(settings["home"]);
-  environment.headers = base.parent_path() / "include" / folder.parent_path().filename();
+  const fs::path programs = fs::is_symlink(environment.python, ignored)
+                                ? fs::canonical(environment.python, ignored).parent_path()
+                                : fs::path(settings["home"]);
+  environment.headers = programs.parent_path() / "include" / folder.parent_path().filename();
   const std::string python_path = environment_variable("PYTHONPATH").value_or("");
   for (const std::string_view entry : split(python_path, ':')) environment.site_folders.emplace_back(entry);
   environment.site_folders.push_back(folder);

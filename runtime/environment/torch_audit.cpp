@@ -27,13 +27,13 @@ TorchAudit::TorchAudit(const InstalledGpuPackages& gpu_packages, const Cures& cu
 }
 
 std::optional<Refusal> TorchAudit::judge_cuda(const InstalledPackage& package) const {
-  const InstalledPackage* base = gpu_packages_.base_of(package);
-  if (base == nullptr || !package.facts.links_torch || !package.facts.cuda || !base->facts.cuda ||
-      package.facts.cuda->major == base->facts.cuda->major)
+  const InstalledPackage* beneath = gpu_packages_.framework_beneath(package);
+  if (beneath == nullptr || !package.facts.links_torch || !package.facts.cuda || !beneath->facts.cuda ||
+      package.facts.cuda->major == beneath->facts.cuda->major)
     return std::nullopt;
   return Refusal{
       fmt::format("{} is built for CUDA {}, and {} for CUDA {}", package.distribution.to_string(),
-                  package.facts.cuda->major, base->distribution.to_string(), base->facts.cuda->major),
+                  package.facts.cuda->major, beneath->distribution.to_string(), beneath->facts.cuda->major),
       {cures_.list(package.distribution.name)}};
 }
 

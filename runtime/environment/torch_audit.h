@@ -12,7 +12,7 @@ class TorchAudit {
  public:
   TorchAudit(const InstalledGpuPackages& gpu_packages, const Cures& cures);
 
-  /// It is built for another CUDA major than its base.
+  /// It is built for another CUDA major than the framework beneath it.
   std::optional<Refusal> judge_cuda(const InstalledPackage& package) const;
   /// It needs symbols that torch does not export, so it cannot load.
   std::optional<Refusal> judge_symbols(const InstalledPackage& package) const;

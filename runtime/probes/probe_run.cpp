@@ -203,9 +203,9 @@ ProbeRows try_import(const InstalledPackage& package, const ProbeBench& bench) {
   const std::string module = main_module(package, bench.environment);
   if (module.empty()) return untested_probe(package.distribution.name, advice, /*is_required=*/false);
   std::vector<std::string> arguments{"import"};
-  if (const InstalledPackage* base =
-          package.facts.links_torch ? bench.gpu_packages.base_of(package) : nullptr)
-    arguments.push_back(base->distribution.name);
+  if (const InstalledPackage* beneath =
+          package.facts.links_torch ? bench.gpu_packages.framework_beneath(package) : nullptr)
+    arguments.push_back(beneath->distribution.name);
   arguments.push_back(module);
   const Witness witness({.sees_all = true});
   const ProbeLog log = run_harness(arguments, package, witness, bench);

@@ -4,8 +4,8 @@
 
 #include "base/embedded.h"
 #include "base/toml/value.h"
+#include "platforms/facts_record.h"
 #include "system/files.h"
-#include "wheels/facts_record.h"
 #include "wheels/facts_store.h"
 #include "wheels/library.h"
 #include "wheels/read_facts.h"

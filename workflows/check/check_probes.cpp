@@ -34,9 +34,10 @@ std::vector<PlannedProbe> plan_probes(const InstalledGpuPackages& gpu_packages,
     if (entry.package == nullptr || !tools_of(package).empty()) entry.package = &package;
     if (const auto cuda = cuda_of(package, gpu_packages)) entry.cuda_major = cuda->major;
     // What is built on a CPU build can do no better.
-    const InstalledPackage* base = gpu_packages.base_of(package);
-    entry.is_allowed_on_cpu &= is_allowed_on_cpu(package, gpu_packages, expectations) ||
-                               (base != nullptr && is_allowed_on_cpu(*base, gpu_packages, expectations));
+    const InstalledPackage* beneath = gpu_packages.framework_beneath(package);
+    entry.is_allowed_on_cpu &=
+        is_allowed_on_cpu(package, gpu_packages, expectations) ||
+        (beneath != nullptr && is_allowed_on_cpu(*beneath, gpu_packages, expectations));
   }
   std::vector<PlannedProbe> planned = transformed(probes, [](const auto& entry) { return entry.second; });
   append(planned, imports);

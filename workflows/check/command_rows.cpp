@@ -119,7 +119,7 @@ class PackageJudge {
       const auto* torch = find_by(run_.usage.launchers, &GpuUsage::Launcher::name, torch_name());
       const InstalledPackage* package = run_.gpu_packages.find(name);
       if (torch != nullptr && torch->launches > 0 &&
-          (package == nullptr || run_.gpu_packages.base_of(*package) != nullptr))
+          (package == nullptr || run_.gpu_packages.framework_beneath(*package) != nullptr))
         row.notes.emplace_back("what it has torch launch, as under torch.compile, counts for torch");
     } else {
       row.fail({"it is required, and the command had no package of this name",

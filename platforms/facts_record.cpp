@@ -1,8 +1,7 @@
-#include "wheels/facts_record.h"
+#include "platforms/facts_record.h"
 
 #include "base/quoting.h"
 #include "base/text.h"
-#include "base/toml/value.h"
 
 namespace gpustack {
 namespace {
@@ -96,8 +95,11 @@ std::string facts_record(const WheelFacts& facts) {
 }
 
 WheelFacts parse_facts_record(std::string_view record) {
-  const TomlValue document = parse_toml("facts = " + std::string(record), "a record of wheel facts");
-  const TomlValue& table = document.at("facts");
+  return read_facts_record(
+      parse_toml("facts = " + std::string(record), "a record of wheel facts").at("facts"));
+}
+
+WheelFacts read_facts_record(const TomlValue& table) {
   return {.evidence = Evidence::inspected,
           .is_gpu_build = table.at("gpu").as_boolean(),
           .cuda = MajorMinor::parse(table.string_or("cuda")),
