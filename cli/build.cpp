@@ -130,7 +130,7 @@ int run_build(const BuildFlags& flags, Terminal& terminal) {
   std::vector<std::string> texts;
   std::vector<Json> builds;
   if (flags.dry_run) {
-    for (const BuildPreview& preview : preview_builds(project, lock, target, options)) {
+    for (const BuildPreview& preview : preview_builds(project, lock, target, options, terminal)) {
       texts.push_back(build_preview_text(preview, target.target.name));
       builds.push_back(build_preview_json(preview));
     }

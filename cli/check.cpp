@@ -95,8 +95,7 @@ struct CheckedProject {
   void read(const CheckFlags& flags, const PythonEnvironment* environment, CheckOptions& options) {
     const auto root = find_project_root(flags.directory());
     if (!root) return;
-    const fs::path path = *root / manifest_file_name;
-    options.manifest = &manifest.emplace(parse_manifest(read_file(path), path.string()));
+    options.manifest = &manifest.emplace(read_manifest(*root));
     options.is_the_projects = environment != nullptr && is_project_environment(*environment, *root);
     // The lock says nothing of some other environment, unless a target is named.
     if (flags.command_line.empty() && (options.target || options.is_the_projects)) lock = read_lock(*root);

@@ -1,6 +1,7 @@
 #include "base/quoting.h"
 #include "cli/command.h"
 #include "runtime/environment/run_settings.h"
+#include "workflows/base/find_base.h"
 #include "workflows/environment_choice.h"
 
 namespace gpustack {
@@ -16,6 +17,7 @@ int run_in_environment(const RunFlags& flags, Terminal& terminal) {
     throw Error("there is no command to run", {"as in `gpustack run python train.py`"});
   }
   const PythonEnvironment environment = choose_environment(flags.directory(), flags.python);
+  warn_of_lost_base(flags.directory(), environment, terminal);
   Process process{.arguments = flags.command_line};
   activate(environment, process);
   add_stack_settings(environment, process);

@@ -189,6 +189,14 @@ bool has_toolkit_wheels(MajorMinor cuda) {
 
 Requirement toolkit_requirement() { return Requirement::parse(library_table().at("compiler").as_string()); }
 
+std::vector<std::string> compiler_packages(MajorMinor cuda) {
+  return transformed(
+      split(library_table().at("compiler-packages").as_string(), ' '), [&](std::string_view name) {
+        const bool is_bare = cuda.major >= first_bare_major() || name == toolkit_requirement().name;
+        return is_bare ? std::string(name) : fmt::format("{}-cu{}", name, cuda.major);
+      });
+}
+
 bool is_cuda_library_package(std::string_view name) {
   return parse_library_name(name).library.row != nullptr;
 }

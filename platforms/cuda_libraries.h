@@ -42,6 +42,8 @@ struct CudaLibraryPackage {
 /// headers.
 bool has_toolkit_wheels(MajorMinor cuda);
 Requirement toolkit_requirement();
+/// The packages whose work an installed toolkit of this CUDA does.
+std::vector<std::string> compiler_packages(MajorMinor cuda);
 
 bool is_cuda_library_package(std::string_view name);
 std::optional<CudaLibraryPackage> cuda_library_package(std::string_view name, const Version& version);

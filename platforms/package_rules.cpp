@@ -70,6 +70,11 @@ const std::vector<std::string>& torch_symbol_prefixes() {
   return prefixes;
 }
 
+bool is_library_of_the_site(const std::string& file_name) {
+  static const PathPatterns patterns = patterns_at(rules_table(), "of-the-site");
+  return patterns.matches(file_name);
+}
+
 bool is_torch_library(const std::string& file_name) {
   static const PathPatterns patterns = patterns_at(rules_table(), "torch-libraries");
   return patterns.matches(file_name);

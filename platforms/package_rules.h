@@ -50,6 +50,7 @@ struct PackageRules {
 PackageRules package_rules(const std::string& package, const std::optional<Version>& version);
 
 bool is_torch_library(const std::string& file_name);
+bool is_library_of_the_site(const std::string& file_name);
 const std::vector<std::string>& torch_symbol_prefixes();
 
 }  // namespace gpustack

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 
 #include "platforms/hardware.h"
+#include "platforms/inventory.h"
 #include "platforms/platform.h"
 
 namespace gpustack {
@@ -25,6 +27,10 @@ struct Target {
   bool nightly = false;
   /// The user's own, to tell it from a target with the same CPU and Python.
   Marker marker;
+  /// What its environment lies on, or null. A lock holds only the digest.
+  std::shared_ptr<const Inventory> base;
+
+  std::string base_digest() const { return base ? base->digest : ""; }
 };
 
 /// Fills in `cuda`, the driver's CUDA and glibc where they are not given. A contradiction is an Error.

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <memory>
 
+#include "base/text.h"
 #include "platforms/package_rules.h"
 
 namespace gpustack {
@@ -23,6 +24,16 @@ std::string symbol_in_words(const std::string& symbol) {
       abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), std::free);
   const std::string_view text = words ? words.get() : symbol.c_str();
   return std::string(text.substr(0, text.find('(')));
+}
+
+std::string symbols_in_words(const std::vector<std::string>& symbols) {
+  constexpr std::size_t most = 3;
+  auto names = transformed(symbols, symbol_in_words);
+  if (names.size() > most) {
+    names.resize(most - 1);
+    names.push_back(std::to_string(symbols.size() - names.size()) + " more");
+  }
+  return list_in_words(names);
 }
 
 TorchExports TorchExports::of(std::vector<std::uint32_t> digests) {

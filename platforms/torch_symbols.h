@@ -14,6 +14,9 @@ bool is_torch_symbol(std::string_view symbol);
 /// "at::Tensor::options", without the parameters.
 std::string symbol_in_words(const std::string& symbol);
 
+/// The first few in words, and how many more there are.
+std::string symbols_in_words(const std::vector<std::string>& symbols);
+
 /// What one torch exports, as a 32-bit digest for each of its tens of thousands of symbols.
 struct TorchExports {
   /// Null when nothing is known of them.

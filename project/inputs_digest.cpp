@@ -64,7 +64,12 @@ void add_manifest_facts(const Manifest& manifest, InputFacts& facts) {
                                     target.cuda.to_string(), target.cuda_is_explicit, target.driver,
                                     target.nightly, target.marker.to_string()));
     facts.add("framework of " + target.name, entry.frameworks);
+    facts.add("base of " + target.name, target.base_digest());
   }
+  for (const std::string& name : manifest.base_choices.keep.as_written()) facts.add("base-keep", name);
+  for (const std::string& name : manifest.base_choices.replace.as_written()) facts.add("base-replace", name);
+  for (const std::string& name : manifest.base_choices.as_release.as_written())
+    facts.add("base-as-release", name);
   for (const std::string& name : manifest.allow_cpu.as_written()) facts.add("allow-cpu", name);
   for (const std::string& name : manifest.assume_fit.as_written()) facts.add("assume-fit", name);
   facts.add("override", manifest.overrides);

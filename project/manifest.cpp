@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/url.h"
 #include "platforms/frameworks.h"
+#include "project/base/inventory_file.h"
 #include "project/python_choice.h"
 #include "project/settings/exclude_newer.h"
 #include "project/toml_values.h"
@@ -18,6 +19,7 @@ namespace {
 struct TargetKeys {
   const TomlValue& own;
   const TomlValue& defaults;
+  const InventoryReader& reader;
 
   const TomlValue* find(std::string_view key) const {
     const TomlValue* value = own.find(key);
@@ -76,24 +78,59 @@ bool read_is_nightly(const TomlValue* channel) {
                        {did_you_mean(name, {"stable", "nightly"}, "write `stable` or `nightly`")});
 }
 
-Target read_cuda_and_driver(const Hardware& hardware, const TargetKeys& keys) {
+Target read_cuda_and_driver(const Hardware& hardware, const TargetKeys& keys,
+                            std::optional<MajorMinor> of_base) {
   const TomlValue* cuda = keys.find("cuda");
   const TomlValue* driver = keys.find("driver");
-  std::optional<MajorMinor> release;
+  std::optional<MajorMinor> release = of_base;
   if (cuda != nullptr) {
     release = parse_cuda(scalar_text(*cuda));
     if (!release) throw not_a(*cuda, "a CUDA version", "13.0");
+    if (of_base && of_base->major != release->major)
+      throw cuda->error(fmt::format("the base has CUDA {}", of_base->to_string()), {"leave `cuda` out"});
   }
   // Without the driver first, so that each complaint gets the line that causes it.
   Target target =
       located(cuda != nullptr ? *cuda : keys.own, [&] { return make_target(hardware, {}, release); });
   if (driver == nullptr) return target;
   const std::string version = scalar_text(*driver);
+  // Such a base runs only if it brings compatibility libraries, which then stand in for the driver.
+  if (of_base && cuda_of_driver(version).value_or(*of_base).major < of_base->major) return target;
   return located(*driver, [&] { return make_target(hardware, {}, release, version); });
 }
 
+std::string read_base_file(const TomlValue* value) {
+  if (value == nullptr || (value->kind == TomlValue::Kind::boolean && !value->as_boolean())) return {};
+  if (value->kind != TomlValue::Kind::string || value->text.empty())
+    throw not_a(*value, "the path of an inventory", inventory_file_name);
+  return value->text;
+}
+
+/// The base has the last word on the CPU and the Python.
+void lay_target_on_base(const TargetKeys& keys, Target& target) {
+  const Inventory& base = *target.base;
+  if (base.cpu != target.platform.cpu) {
+    throw keys.find("base")->error(
+        fmt::format("the base is for {}, and {} is {}", base.cpu, target.name, target.platform.cpu),
+        {"record it on the target's own kind of machine, and give each CPU a `[targets.NAME]` of its own"});
+  }
+  target.cuda_is_explicit = keys.find("cuda") != nullptr;
+  const TomlValue* python = keys.find("python");
+  if (python != nullptr && series_of(base.python) != target.platform.python_version())
+    throw python->error(fmt::format("the base has Python {}", base.python.to_string()),
+                        {"leave `python` out"});
+  target.platform.python = base.python;
+  if (target.glibc_is_known || !base.glibc) return;
+  target.platform.glibc = *base.glibc;
+  target.glibc_is_known = true;
+}
+
 ManifestTarget read_manifest_target(const TomlValue* hardware, const TargetKeys& keys) {
-  Target target = read_cuda_and_driver(read_hardware(hardware, keys), keys);
+  std::string base_file = read_base_file(keys.find("base"));
+  std::shared_ptr<const Inventory> base;
+  if (!base_file.empty() && keys.reader) base = std::make_shared<const Inventory>(keys.reader(base_file));
+  Target target =
+      read_cuda_and_driver(read_hardware(hardware, keys), keys, base ? base->cuda() : std::nullopt);
   if (const TomlValue* python = keys.find("python")) {
     located(*python, [&] { require_standard_python(scalar_text(*python), "python"); });
     const auto version = parse_python(scalar_text(*python));
@@ -110,16 +147,18 @@ ManifestTarget read_manifest_target(const TomlValue* hardware, const TargetKeys&
   }
   target.nightly = read_is_nightly(keys.find("channel"));
   target.marker = read_marker(keys.find("marker"));
+  target.base = base;
+  if (base) lay_target_on_base(keys, target);
 
   std::vector<Requirement> frameworks = read_requirements(keys.find("frameworks"));
   for (Requirement& framework : frameworks) {
     if (framework.url.empty()) framework.name = expand_short_name(framework.name);
   }
-  return {std::move(target), std::move(frameworks)};
+  return {std::move(target), std::move(frameworks), std::move(base_file)};
 }
 
-std::vector<ManifestTarget> read_short_form(const TomlValue& document) {
-  const TargetKeys keys{document, document};
+std::vector<ManifestTarget> read_short_form(const TomlValue& document, const InventoryReader& reader) {
+  const TargetKeys keys{document, document, reader};
   const std::vector<const TomlValue*> names = items_of(document.find("hardware"));
   if (names.empty()) return {read_manifest_target(nullptr, keys)};
   std::vector<ManifestTarget> targets;
@@ -131,7 +170,7 @@ std::vector<ManifestTarget> read_short_form(const TomlValue& document) {
   return targets;
 }
 
-std::vector<ManifestTarget> read_long_form(const TomlValue& document) {
+std::vector<ManifestTarget> read_long_form(const TomlValue& document, const InventoryReader& reader) {
   const TomlValue& tables = document.at("targets");
   if (tables.kind != TomlValue::Kind::table || tables.children.empty()) {
     throw tables.error("`targets` must hold one table for each target", {"start each with `[targets.NAME]`"});
@@ -150,7 +189,7 @@ std::vector<ManifestTarget> read_long_form(const TomlValue& document) {
       }
     }
     table.allow_keys(manifest_target_keys());
-    const TargetKeys keys{table, document};
+    const TargetKeys keys{table, document, reader};
     const std::vector<const TomlValue*> names = items_of(keys.find("hardware"));
     if (names.size() > 1) {
       throw names[1]->error(fmt::format("target `{}` must have one `hardware`, not a list", table.key),
@@ -189,24 +228,42 @@ void read_manifest_indexes(const TomlValue& table, Manifest& manifest) {
 }  // namespace
 
 std::vector<std::string> manifest_target_keys() {
-  return {"hardware", "cuda",  "python", "frameworks",         "channel",
-          "driver",   "glibc", "cpu",    "compute-capability", "marker"};
+  return {"hardware",           "cuda",   "python", "frameworks", "channel", "driver", "glibc", "cpu",
+          "compute-capability", "marker", "base"};
 }
 
 std::vector<std::string> manifest_keys() {
   std::vector<std::string> keys = manifest_target_keys();
-  keys.insert(keys.end(), {"allow-cpu", "assume-fit", "overrides", "exclude-newer", "targets", "indexes"});
+  keys.insert(keys.end(), {"allow-cpu", "assume-fit", "overrides", "exclude-newer", "targets", "indexes",
+                           "base-keep", "base-replace", "base-as-release"});
   return keys;
 }
 
-Manifest parse_manifest(std::string_view text, std::string_view file) {
+const ManifestTarget* Manifest::find_target(std::string_view name) const {
+  const auto found =
+      std::ranges::find_if(targets, [&](const ManifestTarget& entry) { return entry.target.name == name; });
+  return found != targets.end() ? &*found : nullptr;
+}
+
+Manifest parse_manifest(std::string_view text, std::string_view file, const InventoryReader& reader) {
   const TomlValue document = parse_toml(text, file);
   document.allow_keys(manifest_keys());
-  Manifest manifest{.allow_cpu = PackageList(read_package_names(document.find("allow-cpu"))),
-                    .assume_fit = PackageList(read_package_names(document.find("assume-fit"))),
-                    .overrides = read_requirements(document.find("overrides"))};
-  manifest.targets =
-      document.find("targets") != nullptr ? read_long_form(document) : read_short_form(document);
+  const auto list_at = [&](std::string_view key) {
+    return PackageList(read_package_names(document.find(key)));
+  };
+  Manifest manifest{
+      .allow_cpu = list_at("allow-cpu"),
+      .assume_fit = list_at("assume-fit"),
+      .base_choices = {list_at("base-keep"), list_at("base-replace"), list_at("base-as-release")},
+      .overrides = read_requirements(document.find("overrides"))};
+  if (manifest.base_choices.replace.covers(torch_name())) {
+    throw document.at("base-replace")
+        .error(fmt::format("a base's {} cannot be replaced, as the rest of it is built on that one",
+                           torch_name()),
+               {"to do without the base, take out `base`"});
+  }
+  manifest.targets = document.find("targets") != nullptr ? read_long_form(document, reader)
+                                                         : read_short_form(document, reader);
   if (const TomlValue* exclude_newer = document.find("exclude-newer")) {
     manifest.exclude_newer_text = scalar_text(*exclude_newer);
     manifest.exclude_newer = located(*exclude_newer, [&] {

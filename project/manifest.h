@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,6 +16,8 @@ struct ManifestTarget {
   Target target;
   /// With short names expanded.
   std::vector<Requirement> frameworks;
+  /// The path of its base's inventory, or empty.
+  std::string base_file;
 };
 
 /// The content of gpu-stack.toml.
@@ -22,6 +25,7 @@ struct Manifest {
   std::vector<ManifestTarget> targets;
   PackageList allow_cpu;
   PackageList assume_fit;
+  BaseChoices base_choices;
   std::vector<Requirement> overrides;
   std::optional<std::int64_t> exclude_newer;
   /// As it was typed: a duration gives another moment each day.
@@ -36,6 +40,8 @@ struct Manifest {
   std::set<std::string> trusted_rebuilds;
   /// Those that it describes itself.
   std::vector<VendorIndex> vendors;
+
+  const ManifestTarget* find_target(std::string_view name) const;
 };
 
 constexpr std::string_view manifest_file_name = "gpu-stack.toml";
@@ -44,6 +50,10 @@ constexpr std::string_view manifest_file_name = "gpu-stack.toml";
 std::vector<std::string> manifest_target_keys();
 std::vector<std::string> manifest_keys();
 
-Manifest parse_manifest(std::string_view text, std::string_view file);
+/// Gives the inventory that a `base` key names.
+using InventoryReader = std::function<Inventory(const std::string& file)>;
+
+/// Without a reader, targets get neither their bases nor the defaults that come from those.
+Manifest parse_manifest(std::string_view text, std::string_view file, const InventoryReader& reader = {});
 
 }  // namespace gpustack

@@ -2,6 +2,7 @@
 
 #include "base/quoting.h"
 #include "base/text.h"
+#include "project/base/inventory_file.h"
 #include "project/format_1/record.h"
 #include "project/index_access.h"
 #include "project/local_url.h"
@@ -52,6 +53,7 @@ void refuse_workspace_member(const fs::path& root) {
 void add_version_rules(const Manifest& manifest, const UvSettings& settings, Request& request) {
   request.allow_cpu = manifest.allow_cpu;
   request.assume_fit = manifest.assume_fit;
+  request.base_choices = manifest.base_choices;
   request.prereleases = settings.prereleases;
   request.prerelease_package = settings.prerelease_package;
   request.resolution = settings.resolution;
@@ -92,11 +94,12 @@ void add_target_groups(Project& project, NetworkFlags flags) {
   }
 }
 
-Manifest read_manifest(const fs::path& root) {
-  return parse_manifest(read_file(root / manifest_file_name), manifest_file_name);
-}
-
 }  // namespace
+
+Manifest read_manifest(const fs::path& root) {
+  return parse_manifest(read_file(root / manifest_file_name), manifest_file_name,
+                        [&](const std::string& file) { return read_inventory(root, file); });
+}
 
 std::optional<fs::path> find_project_root(const fs::path& start) {
   for (auto folder = path_from(fs::current_path(), start);; folder = folder.parent_path()) {

@@ -74,6 +74,9 @@ std::optional<fs::path> find_project_root(const fs::path& start);
 /// The same, but an Error where there is none.
 fs::path require_project_root(const fs::path& start);
 
+/// With its bases.
+Manifest read_manifest(const fs::path& root);
+
 /// The folder of a project's environment, as uv chooses it: UV_PROJECT_ENVIRONMENT, else .venv, or what a
 /// file in its place names.
 fs::path environment_of_project(const fs::path& root);

@@ -179,7 +179,8 @@ void choose_pythons(Manifest& manifest, const fs::path& root, const std::optiona
   for (ManifestTarget& entry : manifest.targets) {
     Version& python = entry.target.platform.python;
     if (python != Version()) {
-      python = allowed_python(python, requires_python, manifest_file_name);
+      python =
+          allowed_python(python, requires_python, entry.target.base ? entry.base_file : manifest_file_name);
       continue;
     }
     const PythonRequest pin = pin_in(root, root).value_or(PythonRequest());

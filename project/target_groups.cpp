@@ -30,6 +30,15 @@ Marker disjoint_marker(const std::vector<TargetGroup>& groups, std::size_t posit
   return marker;
 }
 
+void require_same_base(const Target& first, const Target& other) {
+  if (first.base_digest() == other.base_digest()) return;
+  throw Error(
+      fmt::format("{} and {} do not have the same `base`, and uv cannot tell them apart", first.name,
+                  other.name),
+      {"give one a line such as marker = \"'64k' in platform_release\" (see `uname -r` on each machine), "
+       "or give the one without a base another `python`"});
+}
+
 void drop_repeated_requirements(std::vector<Requirement>& requirements) {
   std::set<std::string> seen;
   std::erase_if(requirements,
@@ -101,6 +110,7 @@ std::vector<TargetGroup> group_targets(const Manifest& manifest) {
     });
     if (group == groups.end()) group = groups.emplace(group);
     group->request.targets.push_back(entry.target);
+    require_same_base(first_target(*group), entry.target);
     append(group->frameworks, entry.frameworks);
     drop_repeated_requirements(group->frameworks);
   }

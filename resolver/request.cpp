@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "platforms/cuda_libraries.h"
 #include "platforms/frameworks.h"
 
 namespace gpustack {
@@ -13,6 +14,39 @@ bool is_banned(const std::string& project, const Ban& ban, const Ban& other) {
 }
 
 }  // namespace
+
+const DirectPackage* Request::kept_as(const std::string& name) const {
+  if (base() == nullptr) return nullptr;
+  if (const auto same = direct.find(name); same != direct.end())
+    return same->second.of_base != nullptr ? &same->second : nullptr;
+  // Such as pytorch-triton for triton. Each would hide the other.
+  const auto group_of = [](const std::string& package) {
+    const Framework* framework = find_framework(package);
+    return framework != nullptr && !framework->file_group.empty() ? framework->file_group
+                                                                  : family_of(package);
+  };
+  const std::string group = group_of(name);
+  for (const auto& [other, package] : direct) {
+    if (package.of_base != nullptr && group_of(other) == group) return &package;
+  }
+  return nullptr;
+}
+
+bool Request::base_outweighs(const Requirement& requirement) const {
+  const DirectPackage* kept = requirement.specifiers.empty() ? nullptr : kept_as(requirement.name);
+  if (kept == nullptr || !is_cuda_library_package(requirement.name)) return false;
+  const Specifiers& wanted = requirement.specifiers;
+  const Version& version = kept->metadata.version;
+  const MajorMinor series = series_of(version);
+  // A system's file names tell fewer of the numbers than a wheel does.
+  if (wanted.is_too_old(version)) {
+    return kept->of_base->role == BasePackage::Role::system &&
+           !wanted.is_too_old(*Version::parse(series.to_string() + ".99999"));
+  }
+  // Within a major, a later library runs what was built with an earlier one.
+  return wanted.is_too_new(version) && wanted.to_string().starts_with("==") &&
+         !wanted.is_too_new(*Version::parse(std::to_string(series.major)));
+}
 
 Request::Prereleases Request::prereleases_of(const std::string& project) const {
   const auto own = prerelease_package.find(project);

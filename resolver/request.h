@@ -15,7 +15,7 @@
 
 namespace gpustack {
 
-/// A package that does not come from an index: a workspace member, or a path, git or URL source.
+/// A package that does not come from an index: a workspace member, a path, git or URL source, or a base's.
 struct DirectPackage {
   Metadata metadata;
   /// For the lock: a URL without credentials, or a path relative to the project.
@@ -28,6 +28,8 @@ struct DirectPackage {
   bool is_left_to_uv = false;
   /// Of one that a recipe may build: its commit, or the digest of its folder or local archive.
   std::string pin;
+  /// Set for one that is kept from the base. It lives as long as the targets do.
+  const BasePackage* of_base = nullptr;
 };
 
 /// How the default index fell short for a package, so that vendors are asked for it.
@@ -70,6 +72,13 @@ struct Ban {
   std::set<std::string> packages;
 
   bool covers(const std::string& package) const { return covers_all || packages.contains(package); }
+};
+
+/// The manifest's `base-keep`, `base-replace` and `base-as-release`.
+struct BaseChoices {
+  PackageList keep;
+  PackageList replace;
+  PackageList as_release;
 };
 
 /// What is asked of the resolver. Markers are still in the requirements.
@@ -124,6 +133,7 @@ struct Request {
   std::map<std::string, std::string> gpu_extras;
   PackageList allow_cpu;
   PackageList assume_fit;
+  BaseChoices base_choices;
   /// Seconds since 1970. A package's own entry wins, and no value there exempts it.
   std::optional<std::int64_t> exclude_newer;
   std::map<std::string, std::optional<std::int64_t>> exclude_newer_package;
@@ -143,6 +153,12 @@ struct Request {
   /// Read the chosen GPU wheels even where shipped facts or a table cover them.
   bool inspect = false;
 
+  /// The targets', or null.
+  const Inventory* base() const { return targets.front().base.get(); }
+  /// The package of the base that serves for this name, or null.
+  const DirectPackage* kept_as(const std::string& name) const;
+  /// The base has one of NVIDIA's libraries in another version than this asks for, and that will do.
+  bool base_outweighs(const Requirement& requirement) const;
   /// Never `only_explicit`, which it settles.
   Prereleases prereleases_of(const std::string& project) const;
   /// The date that holds for a project's files on this index.

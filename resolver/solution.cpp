@@ -9,6 +9,7 @@ bool LockedPackage::is_index_wheel() const {
     case Source::sdist:
     case Source::recipe:
     case Source::direct:
+    case Source::base:
       break;
   }
   return false;
@@ -21,6 +22,7 @@ bool LockedPackage::is_index_sdist() const {
     case Source::wheel:
     case Source::recipe:
     case Source::direct:
+    case Source::base:
       break;
   }
   return false;
@@ -33,6 +35,7 @@ bool LockedPackage::is_built_by_gpustack() const {
     case Source::wheel:
     case Source::sdist:
     case Source::direct:
+    case Source::base:
       break;
   }
   return false;
@@ -45,6 +48,20 @@ bool LockedPackage::is_users_source() const {
     case Source::wheel:
     case Source::sdist:
     case Source::recipe:
+    case Source::base:
+      break;
+  }
+  return false;
+}
+
+bool LockedPackage::is_of_base() const {
+  switch (source) {
+    case Source::base:
+      return true;
+    case Source::wheel:
+    case Source::sdist:
+    case Source::recipe:
+    case Source::direct:
       break;
   }
   return false;
@@ -63,6 +80,8 @@ std::string to_string(LockedPackage::Source source) {
       return "sdist";
     case LockedPackage::Source::recipe:
       return "recipe";
+    case LockedPackage::Source::base:
+      return "base";
     case LockedPackage::Source::direct:
       break;
   }

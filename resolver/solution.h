@@ -12,7 +12,7 @@ namespace gpustack {
 
 /// One package of a solution, as the lock stores it.
 struct LockedPackage {
-  enum class Source { wheel, sdist, recipe, direct };
+  enum class Source { wheel, sdist, recipe, direct, base };
 
   std::string name;
   Version version;
@@ -25,6 +25,7 @@ struct LockedPackage {
   std::string url;
   /// What its index calls the file, which its URL need not end in.
   std::string file_name;
+  /// Of a base's package, it is BasePackage::files.
   std::string sha256;
   std::uint64_t size = 0;
   /// The version has a label such as +cu130 that the wheel's own metadata lacks.
@@ -66,6 +67,10 @@ struct LockedPackage {
   bool is_built_by_gpustack() const;
   /// The project itself says where it comes from, so uv finds it without gpustack's entries.
   bool is_users_source() const;
+  /// The base has it, and it is never installed.
+  bool is_of_base() const;
+  /// uv finds it in a tree below .gpu-stack/.
+  bool has_generated_tree() const { return is_built_by_gpustack() || is_of_base(); }
   /// gpustack builds it from such a source, which other machines still get as the project gives it.
   bool is_built_from_users_source() const { return is_built_by_gpustack() && survey && index.empty(); }
 };

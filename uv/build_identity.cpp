@@ -23,7 +23,8 @@ BuildIdentity identity_of_build(const Lock& lock, const LockedTarget& target, co
                          .source = is_hash ? pin : package.url + " " + pin,
                          .cuda = target.target.cuda,
                          .cpu = target.target.platform.cpu,
-                         .python = target.target.platform.python_version()};
+                         .python = target.target.platform.python_version(),
+                         .base = target.base};
   for (const LockedTarget* sharing : lock.targets_of_stack(target.stack_marker)) {
     identity.gpus.push_back(sharing->target.hardware.capability);
     identity.cuda = std::min(identity.cuda, sharing->target.cuda);

@@ -51,11 +51,14 @@ MarkerEnvironment marker_environment_of(const LockedTarget& locked) {
 
 std::optional<std::vector<Requirement>> overridden(const UvStack& stack, const Requirement& requirement) {
   const std::vector<Requirement>& overrides = stack.project.manifest.overrides;
+  const bool is_overridden = find_by(overrides, &Requirement::name, requirement.name) != nullptr;
   // Where the user overrides it too, uv never sees the requirement.
-  if (find_by(overrides, &Requirement::name, requirement.name) == nullptr ||
-      !stack.may_meet(requirement.marker) ||
+  if ((!is_overridden && !stack.request.base_outweighs(requirement)) || !stack.may_meet(requirement.marker) ||
       find_by(users_overrides(stack.project.workspace), &Requirement::name, requirement.name) != nullptr)
     return std::nullopt;
+  if (!is_overridden)
+    return std::vector{
+        Requirement{.name = requirement.name, .extras = requirement.extras, .marker = requirement.marker}};
   const LockedPackage* provider = stack.locked.provider(requirement.name);
   std::vector<Requirement> replacements;
   bool suits =

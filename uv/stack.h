@@ -36,8 +36,8 @@ std::vector<UvStack> uv_stacks(const Project& project, const Lock& lock, const s
 /// name a kernel that passes.
 MarkerEnvironment marker_environment_of(const LockedTarget& locked);
 
-/// What the manifest's overrides put in the place of a requirement on this stack, which may be nothing. No
-/// value when uv can be left to follow it as it is.
+/// What the manifest's overrides, or the base, put in the place of a requirement on this stack, which may be
+/// nothing. No value when uv can be left to follow it as it is.
 std::optional<std::vector<Requirement>> overridden(const UvStack& stack, const Requirement& requirement);
 
 /// A package's requirements under the manifest's overrides, and with gpustack's additions, each of which

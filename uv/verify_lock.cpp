@@ -31,10 +31,10 @@ bool lists_the_locked_file(const UvPackage& in_uv, const LockedPackage& package)
 }
 
 bool is_the_locked_build(const UvPackage& in_uv, const LockedPackage& package) {
-  if (package.is_built_by_gpustack() != is_generated(in_uv)) return false;
+  if (package.has_generated_tree() != is_generated(in_uv)) return false;
   // Another index may be a mirror, or may have a stranger's package of the same name and version.
   const bool is_ordinary = !package.is_pinned && package.vendor.empty();
-  if (package.is_built_by_gpustack() || (is_ordinary && in_uv.location == package.index)) return true;
+  if (package.has_generated_tree() || (is_ordinary && in_uv.location == package.index)) return true;
   return lists_the_locked_file(in_uv, package);
 }
 

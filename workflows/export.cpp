@@ -131,6 +131,14 @@ std::string export_target(const Project& project, const LockedTarget& target, co
                           Reporter& reporter) {
   std::vector<const LockedPackage*> packages = chosen_packages(project, target, options.sections);
   const std::map<std::string, InstallSource> sources = install_sources(project, target);
+  std::vector<std::string> kept;
+  for (const LockedPackage* package : packages) {
+    if (package->is_of_base()) kept.push_back(package->name);
+  }
+  if (!kept.empty()) {
+    reporter.note(fmt::format("{} {} left to the base", list_in_words(kept), kept.size() == 1 ? "is" : "are"),
+                  {"install the export into an environment that sees the base's packages"});
+  }
   std::erase_if(packages, [&](const LockedPackage* package) {
     return sources.at(package->name).kind == SourceKind::nothing;
   });

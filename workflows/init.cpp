@@ -27,7 +27,7 @@ std::string named_hardware_lines(const std::vector<std::string>& given) {
                            : "hardware = " + toml_strings(names) + "\n";
 }
 
-std::string machine_lines(const Machine& machine, bool has_cuda) {
+std::string machine_lines(const Machine& machine, const InitOptions& options) {
   const Hardware hardware = hardware_of(machine, machine.gpus.front());
   // It throws, with the reason.
   if (!hardware.unsupported.empty()) supported_hardware(hardware.name);
@@ -35,7 +35,8 @@ std::string machine_lines(const Machine& machine, bool has_cuda) {
   const auto settings = manifest_settings(hardware, machine.is_tegra ? "" : machine.driver);
   std::string lines;
   for (const auto& [key, value] : settings) lines += setting_line(key, value);
-  if (settings.back().first != "driver" && machine.driver_cuda && !has_cuda)
+  if (options.base != nullptr) return lines;
+  if (settings.back().first != "driver" && machine.driver_cuda && !options.cuda)
     lines += setting_line("cuda", machine.driver_cuda->to_string());
   if (machine.glibc && *machine.glibc < hardware.glibc)
     lines += setting_line("glibc", machine.glibc->to_string());
@@ -62,11 +63,15 @@ std::vector<Requirement> project_requirements(const fs::path& folder) {
   return requirements;
 }
 
-std::vector<std::string> framework_lines(const fs::path& folder, std::vector<std::string> lines) {
+std::vector<std::string> framework_lines(const fs::path& folder, const InitOptions& options) {
+  std::vector<std::string> lines = options.frameworks;
   auto families = transformed(lines, [](const std::string& line) {
     return family_of(expand_short_name(Requirement::parse(line).name));
   });
-  for (const Requirement& requirement : project_requirements(folder)) {
+  std::vector<Requirement> requirements = project_requirements(folder);
+  if (options.base != nullptr && options.base->find(torch_name()) != nullptr)
+    requirements.push_back({.name = torch_name()});
+  for (const Requirement& requirement : requirements) {
     const bool is_framework =
         find_framework(requirement.name) != nullptr || gpu_twin(requirement.name, default_cuda().major);
     if (!is_framework || contains(families, family_of(requirement.name))) continue;
@@ -86,13 +91,13 @@ std::variant<std::string, Refusal> draft_manifest(const fs::path& folder, const 
       return Refusal{machine.driver_fault->message,
                      {"name the machine that the project runs on, as in `gpustack init --hardware gb10`"}};
     }
-    text = machine_lines(machine, options.cuda.has_value());
+    text = machine_lines(machine, options);
   } else {
     text = named_hardware_lines(options.hardware);
   }
   if (options.cuda) text += setting_line("cuda", *options.cuda);
   if (options.python) text += setting_line("python", *options.python);
-  text += "frameworks = " + toml_strings(framework_lines(folder, options.frameworks)) + "\n";
+  text += "frameworks = " + toml_strings(framework_lines(folder, options)) + "\n";
   parse_manifest(text, fmt::format("the new {}", manifest_file_name));
   return text;
 }

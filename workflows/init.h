@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/fs.h"
+#include "platforms/inventory.h"
 
 namespace gpustack {
 
@@ -17,6 +18,8 @@ struct InitOptions {
   std::optional<std::string> python;
   /// Besides those that the project uses already.
   std::vector<std::string> frameworks;
+  /// The CUDA, the glibc and torch are then its own.
+  const Inventory* base = nullptr;
 };
 
 /// The text of a first gpu-stack.toml for the project in `folder`, known to be valid. It refuses when no

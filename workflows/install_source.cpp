@@ -10,7 +10,8 @@ namespace gpustack {
 namespace {
 
 InstallSource install_source_of(const LockedPackage& package, const UvPackage* in_uv, const fs::path& root) {
-  if (in_uv != nullptr && in_uv->source == "virtual") return {.kind = InstallSource::Kind::nothing};
+  if (package.is_of_base() || (in_uv != nullptr && in_uv->source == "virtual"))
+    return {.kind = InstallSource::Kind::nothing};
   InstallSource source{.url = std::string(without_fragment(package.url)),
                        .file_name = package.file_name,
                        .sha256 = package.sha256,

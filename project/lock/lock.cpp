@@ -98,6 +98,7 @@ void write_locked_target(LockLines& lines, const LockedTarget& locked) {
   lines.string("driver-cuda", target.driver_cuda.to_string());
   lines.string("channel", target.nightly ? "nightly" : "stable");
   lines.string("marker", target.marker.to_string());
+  lines.string("base", locked.base);
   lines.string("environment", locked.stack_marker.to_string());
   for (const SectionName& name : locked.sections.cpu) write_section(lines, name, "cpu");
   for (const SectionName& name : locked.sections.gpu) write_section(lines, name, "gpu");

@@ -20,6 +20,8 @@ struct LockedTarget {
   /// Sorted by name.
   std::vector<LockedPackage> packages;
   TargetSections sections;
+  /// The digest of its base's inventory, or empty.
+  std::string base;
 
   const LockedPackage* find(std::string_view name) const;
   /// The package of this name, or the one that stands in for it.

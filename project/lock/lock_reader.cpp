@@ -69,7 +69,8 @@ LockedPackage read_locked_package(const TomlValue& table, const fs::path& root) 
   if (const TomlValue* survey = table.find("survey")) package.survey = SourceSurvey::from_toml(*survey);
   package.file_name = table.string_or("filename", url_file_name(package.url));
   if (const TomlValue* source = table.find("source")) {
-    package.source = locked_choice(*source, {Source::wheel, Source::sdist, Source::recipe, Source::direct});
+    package.source =
+        locked_choice(*source, {Source::wheel, Source::sdist, Source::recipe, Source::direct, Source::base});
   }
   if (const TomlValue* size = table.find("size"))
     package.size = static_cast<std::uint64_t>(size->as_integer());
@@ -118,7 +119,8 @@ LockedTarget read_locked_target(const TomlValue& table, const fs::path& root) {
                                  .nightly = table.string_or("channel") == "nightly",
                                  .marker = read_marker(table.find("marker"))},
                       .stack_marker = read_marker(table.find("environment")),
-                      .sections = read_locked_sections(table)};
+                      .sections = read_locked_sections(table),
+                      .base = table.string_or("base")};
   Platform& platform = locked.target.platform;
   locked.target.glibc_is_known = platform.glibc != locked.target.hardware.glibc;
   platform = platform.with_kernel_for(locked.stack_marker).value_or(platform);

@@ -32,6 +32,14 @@ struct ToolIndexes {
   bool offline = false;
 };
 
+/// The targets' base, as it was found on this machine.
+struct BaseForBuild {
+  fs::path python;
+  /// The name and text of the file in site-packages by which an environment sees it.
+  std::string layer_name;
+  std::string layer;
+};
+
 /// One locked recipe, with all that its build must know of the project.
 struct BuildRequest {
   BuildIdentity identity;
@@ -49,6 +57,9 @@ struct BuildRequest {
   std::vector<std::string> accounted_libraries;
   /// The locked packages that the build sees, such as torch, and all that they need.
   std::vector<PinnedPackage> built_against;
+  /// Where it sees the base too, the packages that are taken from there and must not be installed.
+  std::vector<std::string> kept;
+  std::optional<BaseForBuild> base;
 
   ToolIndexes indexes;
   /// This recipe's folder in a bundle, which has its source.

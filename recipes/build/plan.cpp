@@ -10,6 +10,7 @@
 #include "recipes/format/architectures.h"
 #include "recipes/format/toolchain.h"
 #include "system/files.h"
+#include "system/http/file_url.h"
 #include "system/process/git.h"
 #include "system/process/uv.h"
 
@@ -53,13 +54,15 @@ class BuildPlanner {
     add({"create the build environment",
          uv_with_indexes(request_.indexes,
                          {"venv", "--clear", "--no-project", "--python", setup_.python, tools_.string()})});
+    add_base();
     add_source();
     add_edits();
     add_locked_packages();
     add_tools();
     if (steers_nvcc())
       add({"install the build tools",
-           WriteAction{nvcc_script(), embedded_content(recipes_files(), "build/nvcc_for_target.py")}});
+           WriteAction{nvcc_script(),
+                       std::string(embedded_content(recipes_files(), "build/nvcc_for_target.py"))}});
     plan_.preparations = plan_.steps.size();
     for (const RecipeStep& step : request_.recipe.steps) {
       if (step.when.holds(situation_)) add_recipe_step(step);
@@ -102,6 +105,18 @@ class BuildPlanner {
       if (!set.when.holds(situation_)) continue;
       for (const auto& [name, value] : set.values) values_[name] = fill(value);
     }
+  }
+
+  fs::path kept_list() const { return plan_.work / "kept.txt"; }
+
+  void add_base() {
+    if (request_.kept.empty()) return;
+    add({"create the build environment", WriteAction{kept_list(), join(request_.kept, "\n")}});
+    if (!request_.base) return;
+    const fs::path packages =
+        tools_ / "lib" / ("python" + request_.identity.python.to_string()) / "site-packages";
+    add({"create the build environment",
+         WriteAction{packages / request_.base->layer_name, request_.base->layer}});
   }
 
   void add_source() {
@@ -152,7 +167,9 @@ class BuildPlanner {
       Process process = installation({"--no-deps", "--exclude-newer=false", "-r", "-"});
       process.input = lines;
       if (!index.empty()) process.variables["UV_INDEX"] = index;
-      add({"install the locked " + (request_.recipe.links_torch ? torch_name() : "packages"), process});
+      add({"install the locked " +
+               (request_.recipe.links_torch && request_.kept.empty() ? torch_name() : "packages"),
+           process});
     }
   }
 
@@ -166,6 +183,7 @@ class BuildPlanner {
           constraints.push_back(package.name + "==" + request_.locked.at(package.name).to_string());
       }
       Process process = installation(tools);
+      if (!request_.kept.empty()) process.arguments.push_back("--excludes=" + file_url_of(kept_list()));
       if (!constraints.empty()) {
         process.arguments.emplace_back("--constraints=-");
         process.input = join(constraints, "\n");
@@ -224,6 +242,7 @@ class BuildPlanner {
     changes.merge(uv_outside_project({}, {}).variables);
     if (request_.recipe.needs_toolkit()) add_toolkit_variables(changes);
     for (const char* name : {"MAX_JOBS", "CMAKE_BUILD_PARALLEL_LEVEL"}) changes[name] = values_.at("jobs");
+    if (request_.base) changes["PYTHONDONTWRITEBYTECODE"] = "1";
     changes["VIRTUAL_ENV"] = tools_.string();
     // A source with no repository of its own must not take its version from one around the cache.
     changes["GIT_CEILING_DIRECTORIES"] = plan_.work.string();

@@ -32,7 +32,7 @@ struct CopyAction {
 
 struct WriteAction {
   fs::path to;
-  std::string_view content;
+  std::string content;
 };
 
 /// Their placeholders are filled.

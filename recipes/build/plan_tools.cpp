@@ -3,10 +3,26 @@
 #include "recipes/format/toolchain.h"
 
 namespace gpustack {
+namespace {
+
+std::string at_locked_version(const BuildRequest& request, const Requirement& wheel) {
+  const auto locked = request.locked.find(wheel.name);
+  if (locked == request.locked.end()) return wheel.to_string();
+  const Inventory* base = request.targets.front().base.get();
+  const BasePackage* kept = base != nullptr ? base->find(wheel.name) : nullptr;
+  if (kept == nullptr || kept->role != BasePackage::Role::system)
+    return wheel.name + "==" + locked->second.to_string();
+  // No wheel need have the version of a system's library.
+  const MajorMinor series = series_of(locked->second);
+  return fmt::format("{}>={},<{}.{}", wheel.name, series.major, series.major, series.minor + 1);
+}
+
+}  // namespace
 
 std::vector<std::string> tool_requirements(const BuildRequest& request) {
   std::vector<std::string> lines;
   for (const Requirement& tool : request.recipe.tools) {
+    if (contains(request.kept, tool.name)) continue;
     if (!request.recipe.is_general ||
         find_by(request.built_against, &PinnedPackage::name, tool.name) == nullptr)
       lines.push_back(tool.to_string());
@@ -16,9 +32,7 @@ std::vector<std::string> tool_requirements(const BuildRequest& request) {
 
 std::vector<std::string> borrowed_requirements(const BuildRequest& request, const CudaToolkit& toolkit) {
   return transformed(toolkit.borrowed, [&](const std::string& name) {
-    const std::string& wheel = known_toolchain().libraries.at(name).cuda12_wheel;
-    const auto locked = request.locked.find(wheel);
-    return locked == request.locked.end() ? wheel : wheel + "==" + locked->second.to_string();
+    return at_locked_version(request, Requirement::parse(known_toolchain().libraries.at(name).cuda12_wheel));
   });
 }
 
@@ -34,9 +48,7 @@ std::vector<std::string> nvidia_requirements(const BuildRequest& request, bool w
       continue;
     }
     const Requirement wheel = Requirement::parse(fill_placeholders(library.wheel, request.placeholders()));
-    const auto locked = request.locked.find(wheel.name);
-    lines.push_back(locked == request.locked.end() ? wheel.to_string()
-                                                   : wheel.name + "==" + locked->second.to_string());
+    lines.push_back(at_locked_version(request, wheel));
   }
   if (with_compiler && request.recipe.needs_toolkit()) {
     const std::string minor = request.identity.cuda.to_string() + ".";

@@ -125,11 +125,17 @@ class BuildSetupFinder {
   void check_python() {
     const std::string version = request_.identity.python.to_string();
     setup_.python = version;
-    Prerequisite& python = add("Python " + version);
+    Prerequisite& python = add(request_.identity.base.empty() ? "Python " + version : "the base");
     if (!is_here_) return;
-    const ProcessResult found =
-        run_process(uv_on_project({.root = request_.project_root}, {"python", "find", "--no-project", "--",
-                                                                    request_.python.value_or(version)}));
+    if (!request_.identity.base.empty() && !request_.base) {
+      python.state = PrerequisiteState::missing;
+      python.cure = "build in the image, or with the module loaded";
+      return;
+    }
+    const ProcessResult found = run_process(
+        uv_on_project({.root = request_.project_root},
+                      {"python", "find", "--no-project", "--",
+                       request_.base ? request_.base->python.string() : request_.python.value_or(version)}));
     if (found.status != 0) {
       const bool may_download =
           !request_.python && !request_.indexes.offline &&

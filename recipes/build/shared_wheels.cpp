@@ -89,11 +89,18 @@ void gather_build_inputs(const BuildRequest& request, const fs::path& folder, Ht
   create_directories(folder);
   gather_source(request, folder, http, reporter);
   // The other machine may have no toolkit of its own.
-  for (const auto& requirements : {tool_requirements(request),
-                                   nvidia_requirements(request, has_toolkit_wheels(request.identity.cuda))}) {
+  const Inventory* base = request.targets.at(0).base.get();
+  const bool takes_compiler =
+      has_toolkit_wheels(request.identity.cuda) && (base == nullptr || !base->toolkit);
+  for (const bool are_tools : {true, false}) {
+    const auto requirements =
+        are_tools ? tool_requirements(request) : nvidia_requirements(request, takes_compiler);
     if (requirements.empty()) continue;
     reporter.status(request.identity.name() + ": fetch the build tools");
-    download_build_tools({request.identity.name(), requirements, request.recipe.settings.constraints},
+    download_build_tools({.subject = request.identity.name(),
+                          .requirements = requirements,
+                          .constraints = request.recipe.settings.constraints,
+                          .excluded = are_tools ? request.kept : std::vector<std::string>()},
                          request.indexes, request.targets.at(0).platform, folder, http);
   }
 }

@@ -7,9 +7,8 @@
 #include "base/quoting.h"
 
 namespace gpustack {
-namespace {
 
-/// A requirement's marker keeps its `extra == ...`, which holds wherever that extra's list is used.
+// A requirement's marker keeps its `extra == ...`, which holds wherever that extra's list is used.
 std::string dependency_tables(const Metadata& metadata) {
   std::vector<std::string> always;
   std::map<std::string, std::vector<std::string>> by_extra;
@@ -26,8 +25,6 @@ std::string dependency_tables(const Metadata& metadata) {
   }
   return text;
 }
-
-}  // namespace
 
 std::map<std::string, std::string> cached_wheel_source_tree(const BuildIdentity& identity,
                                                             const Metadata& metadata) {

@@ -26,6 +26,10 @@ TomlValue resolve_build_tools(const WantedTools& wanted, const ToolIndexes& inde
       {"pip", "compile", folder.path() / "pyproject.toml", "--constraints=-", "--quiet", "--format",
        "pylock.toml", "--python-version", platform.python_version().to_string(), "--python-platform",
        fmt::format("{}-manylinux_2_{}", platform.cpu, platform.glibc >= MajorMinor{2, 34} ? 34 : 28)});
+  if (!wanted.excluded.empty()) {
+    write_file(folder.path() / "excluded.txt", join(wanted.excluded, "\n"));
+    process.arguments.push_back("--excludes=" + file_url_of(folder.path() / "excluded.txt"));
+  }
   if (wanted.sources.empty()) process.arguments.emplace_back("--no-build");
   process.input = join(wanted.constraints, "\n");
   const ProcessResult result = run_or_throw(process, "uv cannot find the build tools of " + wanted.subject);

@@ -17,6 +17,7 @@ struct WantedTools {
   std::string subject;
   std::vector<std::string> requirements;
   std::vector<std::string> constraints;
+  std::vector<std::string> excluded;
   /// As BuildAdditions::sources.
   std::string sources;
 };

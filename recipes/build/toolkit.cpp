@@ -12,8 +12,10 @@ namespace {
 
 fs::path usual_toolkit_root(MajorMinor cuda) { return "/usr/local/cuda-" + cuda.to_string(); }
 
-std::vector<fs::path> system_compilers(MajorMinor cuda) {
+std::vector<fs::path> system_compilers(MajorMinor cuda, const fs::path& base_python) {
   std::vector<fs::path> places;
+  // conda's, which is on PATH only while its environment is active.
+  if (!base_python.empty()) places.push_back(base_python.parent_path() / "nvcc");
   for (const char* name : {"CUDA_HOME", "CUDA_PATH"}) {
     if (const auto root = environment_variable(name)) places.emplace_back(*root + "/bin/nvcc");
   }
@@ -89,6 +91,14 @@ std::string toolkit_fault(const CudaToolkit& toolkit, const BuildRequest& reques
 
 fs::path nvidia_wheels_folder(const BuildIdentity& identity) { return work_folder(identity) / "cuda"; }
 
+std::optional<MajorMinor> toolkit_of_base(const fs::path& python, std::optional<MajorMinor> cuda) {
+  for (const fs::path& nvcc : system_compilers(cuda.value_or(default_cuda()), python)) {
+    const auto version = version_of_nvcc(nvcc);
+    if (version && version->major == cuda.value_or(*version).major) return version;
+  }
+  return std::nullopt;
+}
+
 ToolkitChoice choose_toolkit(const BuildRequest& request, bool looks_here) {
   const MajorMinor cuda = request.identity.cuda;
   const std::string forced = environment_variable("GPU_STACK_TOOLKIT").value_or("");
@@ -101,14 +111,16 @@ ToolkitChoice choose_toolkit(const BuildRequest& request, bool looks_here) {
   if (looks_here && !(forced == "wheels" && may_use_wheels)) {
     // A newer minor release may call what the locked runtime lacks, so it is the last resort.
     std::optional<CudaToolkit> newer;
-    for (const fs::path& nvcc : system_compilers(cuda)) {
+    for (const fs::path& nvcc : system_compilers(cuda, request.base ? request.base->python : "")) {
       const auto version = version_of_nvcc(nvcc);
       const CudaToolkit toolkit = toolkit_of(nvcc, version.value_or(MajorMinor()), request);
+      const Inventory* base = request.targets.front().base.get();
+      const bool is_of_base = base != nullptr && base->toolkit == version;
       const std::string fault =
-          version ? toolkit_fault(toolkit, request, !may_use_wheels) : "has a broken nvcc";
+          version ? toolkit_fault(toolkit, request, !may_use_wheels || is_of_base) : "has a broken nvcc";
       if (!fault.empty()) {
         choice.passed_over.push_back(toolkit.root.string() + " " + fault);
-      } else if (toolkit.version <= cuda) {
+      } else if (toolkit.version <= cuda || is_of_base) {
         return {.toolkit = toolkit, .is_usable = true, .passed_over = choice.passed_over};
       } else if (!newer) {
         newer = toolkit;

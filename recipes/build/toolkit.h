@@ -32,6 +32,9 @@ struct ToolkitChoice {
 /// Where NVIDIA's wheels are installed for this build.
 fs::path nvidia_wheels_folder(const BuildIdentity& identity);
 
+/// The release of the nvcc that goes with a base's Python. With a `cuda`, it must be of that major.
+std::optional<MajorMinor> toolkit_of_base(const fs::path& python, std::optional<MajorMinor> cuda);
+
 /// The system's toolkit when one suits, else NVIDIA's wheels. GPU_STACK_TOOLKIT may be "system" or "wheels".
 /// Without `looks_here`, it assumes a machine that has no toolkit.
 ToolkitChoice choose_toolkit(const BuildRequest& request, bool looks_here);

@@ -37,6 +37,7 @@ std::string BuildIdentity::text() const {
                        {"gpus", join(transformed(gpus, &MajorMinor::to_string), " ")},
                        {"cpu", cpu},
                        {"python", python.to_string()},
+                       {"base", base},
                        {"torch", torch},
                        {"beside", join(beside, " ")}});
 }

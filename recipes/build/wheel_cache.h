@@ -21,6 +21,8 @@ struct BuildIdentity {
   std::vector<MajorMinor> gpus;
   std::string cpu;
   MajorMinor python;
+  /// The digest of the base that it is built on, or empty.
+  std::string base;
   /// The version and SHA-256 of the torch that it depends on, or empty.
   std::string torch;
   /// The other locked packages that it is built against, as NAME==VERSION.

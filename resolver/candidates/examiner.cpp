@@ -148,6 +148,7 @@ bool Examiner::must_inspect(const Package& package, const Candidate& candidate, 
 void Examiner::inspect(const Package& package, const Candidate& candidate, Build& build, bool is_beside_gpu) {
   if (build.is_unprepared) prepare(package, candidate, build);
   if (!build.rejection) judge_.read_and_judge(package, candidate, build, is_beside_gpu);
+  fall_back_to_source(package, candidate, build);
   fall_back_to_pure_wheel(package, candidate, build);
   build.is_inspected = true;
 }
@@ -168,6 +169,16 @@ void Examiner::fall_back_to_pure_wheel(const Package& package, const Candidate& 
   build.rejection = build.lacks_code = std::nullopt;
   build.facts.reset();
   build.metadata = nullptr;
+}
+
+/// The base's torch cannot move to suit a wheel, but the same release can be built against it.
+void Examiner::fall_back_to_source(const Package& package, const Candidate& candidate, Build& build) {
+  if (!build.rejection || build.rejection->kind != Rejection::Kind::other_torch || package.recipe) return;
+  const auto sdist = files_.find_sdist(package, candidate);
+  if (!sdist) return;
+  Build from_source{.file = *sdist, .sibling_wheel = build.file, .metadata = build.metadata};
+  judge_.judge_source(package, candidate, catalog_.survey_source(*sdist), from_source);
+  if (from_source.recipe && !from_source.rejection) build = std::move(from_source);
 }
 
 const Metadata* Examiner::declared_metadata(const std::string& project, const Version& version) const {

@@ -46,6 +46,7 @@ class Examiner {
  private:
   void prepare(const Package& package, const Candidate& candidate, Build& build) const;
   void fall_back_to_pure_wheel(const Package& package, const Candidate& candidate, Build& build);
+  void fall_back_to_source(const Package& package, const Candidate& candidate, Build& build);
   const Metadata* declared_metadata(const std::string& project, const Version& version) const;
   std::optional<Rejection> check_metadata(const Package& package, const Candidate& candidate,
                                           const Build& build) const;

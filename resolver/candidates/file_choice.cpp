@@ -97,6 +97,14 @@ std::optional<PublishedFile> FileChooser::find_pure_wheel(const Package& package
   return std::nullopt;
 }
 
+std::optional<PublishedFile> FileChooser::find_sdist(const Package& package, const Candidate& candidate) {
+  if (candidate.listing == nullptr || candidate.is_fall_back()) return std::nullopt;
+  for (PublishedFile& file : candidate.listing->page->files(candidate.release)) {
+    if (!file.is_wheel() && !check_file(package, candidate, file)) return std::move(file);
+  }
+  return std::nullopt;
+}
+
 std::optional<Rejection> FileChooser::check_python(const Specifiers& required) const {
   if (required.empty() || required.lower_bounds().contains(target_.platform.python)) return std::nullopt;
   return unusable(fmt::format("needs Python {}", required.to_string()));

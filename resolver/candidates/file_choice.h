@@ -16,6 +16,7 @@ class FileChooser {
   void choose(const Package& package, const Candidate& candidate, Build& build);
 
   std::optional<PublishedFile> find_pure_wheel(const Package& package, const Candidate& candidate);
+  std::optional<PublishedFile> find_sdist(const Package& package, const Candidate& candidate);
 
   std::optional<Rejection> check_python(const Specifiers& required) const;
 

@@ -79,6 +79,7 @@ bool has_kernels_elsewhere(const Package& package, const Build& build) {
 }
 
 void GpuJudge::judge_unread(const Package& package, const Candidate& candidate, Build& build) const {
+  if (package.of_base() != nullptr) return judge_kept(package, build);
   if (package.is_cuda_library) {
     build.rejection = check_library(package, candidate, build);
     return;
@@ -117,6 +118,15 @@ void GpuJudge::judge_unread(const Package& package, const Candidate& candidate, 
   build.rejection = check_label(package, candidate);
 }
 
+void GpuJudge::judge_kept(const Package& package, Build& build) const {
+  build.facts = package.of_base()->facts;
+  if (build.facts) judge_facts(package, build);
+  // It was found beside its own glibc, and may bring compatibility libraries for the driver.
+  if (build.rejection && build.rejection->kind != Rejection::Kind::no_gpu_build &&
+      build.rejection->kind != Rejection::Kind::no_code)
+    build.rejection.reset();
+}
+
 void GpuJudge::judge_source(const Package& package, const Candidate& candidate, SourceSurvey survey,
                             Build& build) const {
   if (survey.is_placeholder && !assumes_fit(package) && package.direct == nullptr) {
@@ -148,7 +158,10 @@ Reads GpuJudge::reads_of(const Package& package, const Candidate& candidate, con
   if (build.recipe)
     return {.source = build.recipe->is_general && !build.survey && candidate.listing != nullptr};
   if (package.is_cuda_library || build.file.name.empty() || candidate.is_cpu_build()) return {};
-  if (build.facts) return {.binaries = request_.inspect};
+  if (build.facts) {
+    const bool lacks_symbols = build.facts->evidence != Evidence::inspected || wants_full_read(*build.facts);
+    return {.binaries = request_.inspect || (lacks_symbols && owes_symbols(package, candidate, build))};
+  }
   if (assumes_fit(package)) return {};
   if (package.is_known_gpu_package) return {.binaries = build.file.is_platform_wheel()};
   return worth_reading(request_, package, candidate, build, is_beside_gpu);
@@ -156,7 +169,12 @@ Reads GpuJudge::reads_of(const Package& package, const Candidate& candidate, con
 
 bool GpuJudge::must_read(const Package& package, const Candidate& candidate, const Build& build,
                          bool is_beside_gpu) const {
-  return reads_of(package, candidate, build, is_beside_gpu).any();
+  return reads_of(package, candidate, build, is_beside_gpu).any() || owes_symbols(package, candidate, build);
+}
+
+bool GpuJudge::owes_symbols(const Package& package, const Candidate& candidate, const Build& build) const {
+  return build.facts && build.file.is_platform_wheel() && !assumes_fit(package) &&
+         request_.kept_as(torch_name()) != nullptr && is_torch_extension(candidate, build);
 }
 
 void GpuJudge::read_and_judge(const Package& package, const Candidate& candidate, Build& build,
@@ -164,6 +182,13 @@ void GpuJudge::read_and_judge(const Package& package, const Candidate& candidate
   const Reads reads = reads_of(package, candidate, build, is_beside_gpu);
   if (reads.binaries) read_binaries(package, candidate, build);
   if (reads.source) judge_source(package, candidate, catalog_.survey_source(build.file), build);
+  if (!build.rejection && owes_symbols(package, candidate, build)) {
+    if (const auto lacking = target_.base->lacking_symbols(*build.facts); !lacking.empty()) {
+      build.rejection =
+          Rejection{Rejection::Kind::other_torch, fmt::format("is built for another {}: the base's lacks {}",
+                                                              torch_name(), symbols_in_words(lacking))};
+    }
+  }
   if (build.rejection || build.recipe || (build.facts && build.facts->is_gpu_build)) return;
   if (build.survey) {
     build.is_empty = reads.emptiness && build.survey->is_empty;
@@ -212,6 +237,11 @@ void GpuJudge::judge_facts(const Package& package, Build& build) const {
 std::optional<Rejection> GpuJudge::check_label(const Package& package, const Candidate& candidate) const {
   const BuildLabel label = parse_build_label(candidate.version.local());
   if (assumes_fit(package)) return std::nullopt;
+  if (label.is_for_an_image() && target_.base && label.torch != target_.base->image()) {
+    return Rejection{Rejection::Kind::other_torch,
+                     fmt::format("is built for NVIDIA's image {}.{:02}, which the base is not",
+                                 label.torch->major, label.torch->minor)};
+  }
   if (label.is_for_an_image() && !request_.direct.contains(torch_name()))
     return Rejection{Rejection::Kind::misfit, "is built for the torch of one of NVIDIA's container images"};
   return label.cuda ? check_cuda_major(label.cuda->cuda.major) : std::nullopt;
@@ -235,6 +265,12 @@ std::optional<Rejection> GpuJudge::check_library(const Package& package, const C
   if (!library || candidate.form == Candidate::Form::direct || assumes_fit(package)) return std::nullopt;
   if (library->is_placeholder || !build.file.is_wheel()) {
     return Rejection{Rejection::Kind::no_file, "is a placeholder, with no library for this machine"};
+  }
+  for (const auto& [name, other] : request_.direct) {
+    const auto kept =
+        other.of_base != nullptr ? cuda_library_package(name, other.metadata.version) : std::nullopt;
+    if (kept && !kept->file_group.empty() && kept->file_group == library->file_group)
+      return Rejection{Rejection::Kind::misfit, fmt::format("has the same libraries as the base's {}", name)};
   }
   return library->cuda_major ? check_cuda_major(*library->cuda_major) : std::nullopt;
 }

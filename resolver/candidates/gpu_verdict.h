@@ -29,6 +29,10 @@ class GpuJudge {
                     Build& build) const;
 
  private:
+  void judge_kept(const Package& package, Build& build) const;
+  /// It is a prebuilt extension of the base's torch. No version tells that torch's symbols, so they are
+  /// compared whatever the extension requires.
+  bool owes_symbols(const Package& package, const Candidate& candidate, const Build& build) const;
   bool takes_general_recipe(const Package& package, const SourceSurvey& survey) const;
   Reads reads_of(const Package& package, const Candidate& candidate, const Build& build,
                  bool is_beside_gpu) const;

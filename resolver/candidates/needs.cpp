@@ -103,7 +103,7 @@ std::vector<Need> NeedFinder::of_build(const Package& package, const Candidate& 
     });
   }
   spare_parts_for_other_gpus(request_.targets, needs);
-  if (!extra.empty()) return needs;
+  if (!extra.empty() || package.of_base() != nullptr) return needs;
   if (!build.file.name.empty() && !build.file.is_wheel())
     retarget_own_parts(package.name, target_.cuda.major, needs);
   add_gpu_needs(package, candidate, build, needs);
@@ -167,9 +167,16 @@ void NeedFinder::add_published(const Metadata& metadata, const std::string& extr
 
 void NeedFinder::add(Requirement requirement, Need::Source source, std::vector<Need>& needs) const {
   requirement.marker = {};
+  if (request_.base_outweighs(requirement)) requirement.specifiers = {};
+  const DirectPackage* kept = request_.kept_as(requirement.name);
+  // A library that the base covers needs no word to uv.
+  if (kept != nullptr && source == Need::Source::added && is_cuda_library_package(requirement.name) &&
+      requirement.specifiers.contains(kept->metadata.version) &&
+      (requirement.extras.empty() || kept->metadata.requirements.empty()))
+    return;
   const auto pin = target_.platform.cpu == "aarch64" ? requirement.specifiers.pinned() : std::nullopt;
   const auto library = pin ? cuda_library_package(requirement.name, *pin) : std::nullopt;
-  if (library && library->corrected_release && source == Need::Source::declared) {
+  if (library && library->corrected_release && kept == nullptr && source == Need::Source::declared) {
     // Widened rather than replaced, as a mirror or `exclude-newer` may not offer the correction.
     requirement.specifiers = Specifiers::parse(
         fmt::format(">={},<={}", pin->to_string(), library->corrected_release->to_string()));
@@ -199,7 +206,7 @@ void NeedFinder::add_gpu_needs(const Package& package, const Candidate& candidat
         Need::Source::added, needs);
   }
   if (build.compiles_at_run_time && package.is_listed && !package.allows_cpu &&
-      has_toolkit_wheels(target_.cuda)) {
+      has_toolkit_wheels(target_.cuda) && !(target_.base && target_.base->toolkit)) {
     Requirement toolkit = toolkit_requirement();
     toolkit.specifiers = Specifiers::parse(fmt::format("=={}.*", target_.cuda.major));
     if (!request_.excluded.contains(toolkit.name)) add(toolkit, Need::Source::added, needs);

@@ -46,7 +46,11 @@ std::vector<std::string> missing_symbols(const Candidate& torch, const BuildFilt
 }
 
 bool Package::passes(const Candidate& candidate, const BuildFilter& filter) const {
-  if (!filter.project.empty() && filter.project != project_of(candidate)) return false;
+  // A base may have built cupy-cuda13x for itself, as cupy.
+  if (!filter.project.empty() && filter.project != project_of(candidate) &&
+      !(of_base() != nullptr &&
+        (!candidate.cuda() || candidate.cuda_major() == find_framework(filter.project)->cuda_major)))
+    return false;
   if (filter.has_code && candidate.build && candidate.build->lacks_code) return false;
   if (!missing_symbols(candidate, filter).empty()) return false;
   if (!filter.cuda_major) return true;

@@ -60,6 +60,8 @@ struct Rejection {
     driver_too_old,
     no_code,
     misfit,
+    /// It is an extension of another torch than the base's.
+    other_torch,
   };
 
   Kind kind = Kind::unusable;
@@ -235,6 +237,7 @@ struct Package {
   std::vector<std::uint32_t> classes;
   std::uint32_t class_count = 1;
 
+  const BasePackage* of_base() const { return direct != nullptr ? direct->of_base : nullptr; }
   bool was_pinned() const { return preference != nullptr && preference->is_pinned; }
   /// The distribution that a candidate installs.
   const std::string& project_of(const Candidate& candidate) const;

@@ -82,7 +82,7 @@ std::vector<Need> torch_ties(const Request& request, const Target& target, const
     if (is_torch_overridden(request, *build.metadata)) ties.push_back(need_of_torch(pinned));
   } else if (label.torch && !label.is_for_an_image()) {
     ties.push_back(need_of_torch(label.torch));
-  } else if (build.facts && !build.facts->torch_imports.empty()) {
+  } else if (build.facts && !build.facts->torch_imports.empty() && request.kept_as(torch_name()) == nullptr) {
     ties.push_back(need_of_torch(
         std::nullopt,
         {.symbols = &build.facts->torch_imports,

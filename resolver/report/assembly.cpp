@@ -85,6 +85,10 @@ void record_source(const Choice& choice, LockedPackage& locked) {
     locked.source = LockedPackage::Source::direct;
     locked.url = package.direct->location;
   }
+  if (const BasePackage* kept = package.of_base()) {
+    locked.source = LockedPackage::Source::base;
+    locked.sha256 = kept->files;
+  }
   if (const auto& recipe = choice.build().recipe) {
     locked.source = LockedPackage::Source::recipe;
     locked.recipe_digest = recipe->digest;
@@ -119,9 +123,9 @@ void record_gpu(const Choice& choice, MajorMinor stack_cuda, const Target& targe
       locked.gpu || !locked.added.empty() || build.is_pure_stand_in || package.has_cuda_labels ||
       package.has_facts || !advice_on(package.name).needs_extra.empty() ||
       (package.was_pinned() && build.facts) || is_torch_extension(choice.candidate(), build);
-  locked.is_pinned =
-      build.recipe || (package.direct == nullptr &&
-                       (package.is_known_gpu_package || package.is_cuda_library || is_chosen_for_gpu));
+  locked.is_pinned = build.recipe || package.of_base() != nullptr ||
+                     (package.direct == nullptr &&
+                      (package.is_known_gpu_package || package.is_cuda_library || is_chosen_for_gpu));
 }
 
 }  // namespace

@@ -7,7 +7,6 @@ namespace gpustack {
 namespace {
 
 constexpr std::size_t most_reasons_a_package = 4;
-constexpr std::size_t most_symbols = 3;
 constexpr std::size_t most_steps = 12;
 
 std::string describe_need(const Need& need) {
@@ -58,7 +57,8 @@ class Explainer {
     if (stop == result_.stops.end()) stop = result_.stops.insert(stop, {package});
     stop->edges.push_back(edge);
     const Need& need = edge.dependency.need;
-    result_.involves_gpu_rules |= need.source == Need::Source::added || need.filter.has_code;
+    result_.involves_gpu_rules |=
+        need.source == Need::Source::added || need.filter.has_code || package->of_base() != nullptr;
   }
 
   /// Tells what the best candidate at a stop requires, and goes there.
@@ -143,7 +143,7 @@ class Explainer {
     const Package& package = *stop.package;
     // The folders for a newer CUDA major are not looked at, so the build may well exist.
     const auto pin = stop.edges.front().dependency.need.requirement.specifiers.pinned();
-    if (const auto cuda = pin ? variant_cuda(pin->local()) : std::nullopt;
+    if (const auto cuda = pin && package.direct == nullptr ? variant_cuda(pin->local()) : std::nullopt;
         cuda && cuda->major > universe_.target().cuda.major) {
       return fmt::format("{} {} is built for CUDA {}, not {}", package.name, pin->to_string(), cuda->major,
                          universe_.target().cuda.major);
@@ -154,6 +154,11 @@ class Explainer {
           package.empty_index, package.name);
     }
     if (package.candidates.empty()) return fmt::format("no index has a project named {}", package.name);
+    if (const BasePackage* kept = package.of_base()) {
+      const auto cuda = package.candidates.front().cuda();
+      return fmt::format("the base has {}{}", kept->to_string(),
+                         cuda ? ", for CUDA " + cuda->to_string() : "");
+    }
     if (package.direct != nullptr) {
       return fmt::format("{} at {} is version {}", package.name, package.direct->location,
                          package.direct->metadata.version.to_string());
@@ -184,19 +189,16 @@ std::string describe(const Choice& choice) {
   const Candidate& candidate = choice.candidate();
   std::string text = fmt::format("{} {}", choice.project(), candidate.version.to_string());
   if (candidate.form == Candidate::Form::recipe) return "the recipe for " + text;
+  if (const BasePackage* kept = choice.package->of_base()) return "the base's " + kept->to_string();
   const bool is_unlabelled = candidate.is_from_vendor() && candidate.version.local().empty();
   return is_unlabelled ? fmt::format("{} from {}", text, candidate.listing->vendor) : text;
 }
 
 std::optional<std::string> describe_missing_symbols(const Choice& torch, const BuildFilter& filter) {
-  auto names = transformed(missing_symbols(torch.candidate(), filter), symbol_in_words);
-  if (names.empty()) return std::nullopt;
+  const std::vector<std::string> missing = missing_symbols(torch.candidate(), filter);
+  if (missing.empty()) return std::nullopt;
   if (!torch.candidate().exports->has_digest) return describe(torch) + " was not read for the symbols";
-  if (const std::size_t count = names.size(); count > most_symbols) {
-    names.resize(most_symbols - 1);
-    names.push_back(fmt::format("{} more", count - names.size()));
-  }
-  return fmt::format("{} lacks {}", describe(torch), list_in_words(names));
+  return fmt::format("{} lacks {}", describe(torch), symbols_in_words(missing));
 }
 
 std::string describe_targets(const Universe& universe) {

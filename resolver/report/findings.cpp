@@ -147,6 +147,10 @@ class Finder {
         finding.hints = {fmt::format(
             "to take them prebuilt where its maker has them, list {} under `frameworks`", package_.name)};
     }
+    if (universe_.target().base && universe_.target().base->toolkit) {
+      finding.text += ", with the base's nvcc";
+      return finding;
+    }
     if (has_compiler()) {
       finding.text += "; nvcc is locked with it, and `gpustack run` finds that";
       return finding;

@@ -8,6 +8,7 @@
 #include "platforms/advice.h"
 #include "platforms/fit.h"
 #include "resolver/candidates/torch_ties.h"
+#include "resolver/report/base_report.h"
 #include "resolver/report/index_hints.h"
 
 namespace gpustack {
@@ -163,6 +164,7 @@ void suggest_for_lack_of_files(const Explanation::Stop& stop, Universe& universe
 
 void suggest_for(const Explanation::Stop& stop, Universe& universe, std::vector<std::string>& hints) {
   const Package& package = *stop.package;
+  append(hints, suggest_for_base(stop, universe));
   if (package.candidates.empty() && !package.is_known_gpu_package && !stop.edges.front().from)
     suggest_spelling(package.name, hints);
   if (const auto hint = suggest_driver(package, stop.rejected, universe)) hints.push_back(*hint);
@@ -172,7 +174,7 @@ void suggest_for(const Explanation::Stop& stop, Universe& universe, std::vector<
     suggest_nearest(stop, universe, hints);
   }
   const MajorMinor next{universe.target().cuda.major + 1, 0};
-  if (any_rejected(stop, Rejection::Kind::cuda_too_new) &&
+  if (any_rejected(stop, Rejection::Kind::cuda_too_new) && !universe.target().base &&
       next <= universe.target().hardware.last_cuda.value_or(next)) {
     hints.push_back(
         fmt::format("with driver {} or later, set cuda = \"{}\"", driver_for_cuda(next), next.to_string()));

@@ -8,6 +8,7 @@
 #include "platforms/cuda_libraries.h"
 #include "platforms/fit.h"
 #include "resolver/candidates/ranking.h"
+#include "resolver/report/base_report.h"
 #include "resolver/report/hints.h"
 #include "resolver/report/index_hints.h"
 #include "resolver/report/stack.h"
@@ -74,6 +75,7 @@ class NoteWriter {
     on_cuda_sdists();
     for (const Pick& pick : picks_) on_linker(pick);
     for (const Target& target : universe_.request().targets) on_compilers(target);
+    append(notes_, notes_on_base(picks_, universe_.request()));
     return std::move(notes_);
   }
 
@@ -185,9 +187,14 @@ class NoteWriter {
       hints.back() += ", and give it torch under [tool.uv.extra-build-dependencies]";
     notes_.push_back(
         {Note::Level::note,
-         fmt::format("{} is {} source, so `gpustack sync` will build it{}{}", describe(choice),
-                     has_cuda ? "CUDA" : "C++", has_cuda ? " for " + describe_targets(universe_) : "",
-                     survey.uses_torch ? " against the locked " + torch_name() : ""),
+         fmt::format(
+             "{} is {} source, so `gpustack sync` will build it{}{}", describe(choice),
+             has_cuda ? "CUDA" : "C++", has_cuda ? " for " + describe_targets(universe_) : "",
+             survey.uses_torch
+                 ? fmt::format(" against the {} {}",
+                               universe_.request().kept_as(torch_name()) != nullptr ? "base's" : "locked",
+                               torch_name())
+                 : ""),
          hints});
   }
 
@@ -245,7 +252,7 @@ class NoteWriter {
                         fmt::format("parts of {} will not run; --verbose lists them", describe(choice))});
 
     const std::vector<std::string> missing = system_libraries(facts, universe_.target());
-    if (!missing.empty()) {
+    if (!missing.empty() && choice.package->of_base() == nullptr) {
       notes_.push_back(
           {Note::Level::note, fmt::format("{} loads {}, which no wheel provides and the system must",
                                           describe(choice), list_in_words(missing))});

@@ -72,7 +72,9 @@ void explain_passing_over(const Universe& universe, WhyNotNewest& why) {
   } else if (const auto cuda = newer.cuda()) {
     why.reasons = {fmt::format("{} is built for CUDA {}, and the target is CUDA {}", describe(why.newer),
                                cuda->to_string(), universe.target().cuda.to_string())};
-    why.cure = why.newer.package->per_cuda_minor ? fmt::format("set cuda = \"{}\"", cuda->to_string()) : pin;
+    why.cure = why.newer.package->per_cuda_minor && !universe.target().base
+                   ? fmt::format("set cuda = \"{}\"", cuda->to_string())
+                   : pin;
   } else {
     why.reasons = {fmt::format("{} suits the target's CUDA less well", describe(why.newer))};
     why.cure = pin;
@@ -145,7 +147,7 @@ std::optional<WhyNotNewest> why_not_newest(const Pick& pick, Universe& universe)
 
 std::optional<WhyNotNewest> why_not_newest_by_gpu_rules(const Pick& pick, Universe& universe) {
   const auto has_gpu_rules = [](const Package* package) {
-    return package->is_known_gpu_package || package->has_facts;
+    return package->is_known_gpu_package || package->has_facts || package->of_base() != nullptr;
   };
   if (std::none_of(universe.in_play().begin(), universe.in_play().end(), has_gpu_rules)) return std::nullopt;
   std::optional<Choice> rival;

@@ -66,6 +66,7 @@ Package& Universe::package(const std::string& name) {
   for (const auto& direct : request().direct) {
     if (family_of(direct.first) == family) family = direct.first;
   }
+  if (const DirectPackage* kept = request().kept_as(name)) family = kept->metadata.name;
   Package*& package = by_name_[family];
   if (package == nullptr) {
     packages_.push_back({.name = family, .id = packages_.size()});

@@ -14,21 +14,6 @@
 namespace gpustack {
 namespace {
 
-bool lacks_plugin(const InstalledPackage& package, const InstalledGpuPackages& gpu_packages) {
-  if (package.probe == nullptr || package.probe->plugin.empty()) return false;
-  return std::ranges::none_of(gpu_packages.packages, [&](const InstalledPackage& other) {
-    return matches_package(package.probe->plugin, other.distribution.name);
-  });
-}
-
-bool is_cpu_build(const InstalledPackage& package, const InstalledGpuPackages& gpu_packages) {
-  if (package.placeholder || lacks_plugin(package, gpu_packages)) return true;
-  // A plugin may be only the glue around another package's GPU code.
-  if (package.probe != nullptr && !package.probe->plugin.empty()) return false;
-  return is_useless_on_cpu(package) && package.facts.evidence == Evidence::inspected &&
-         !package.facts.is_gpu_build;
-}
-
 /// With uv alone, where its default index has the GPU form under another name or extra.
 std::optional<std::string> cure_by_hand(const Distribution& distribution, const Expectations& expectations) {
   const Cures& cures = expectations.cures;
@@ -57,7 +42,8 @@ void take_cpu_of(const InstalledPackage& package, Target& target, CheckRow& row)
 }
 
 void judge_fit(const InstalledPackage& package, const InstalledGpuPackages& gpu_packages,
-               const Expectations& expectations, Target target, CheckRow& row) {
+               const PythonEnvironment& environment, const Expectations& expectations, Target target,
+               CheckRow& row) {
   // What counts here is what the driver can run. Of several builds, a package loads that of its framework's
   // CUDA.
   target.cuda = target.driver_cuda;
@@ -82,6 +68,12 @@ void judge_fit(const InstalledPackage& package, const InstalledGpuPackages& gpu_
       expectations.for_other_gpus.contains(package.distribution.name)) {
     row.detail = package.distribution.version.to_string() + ", for other GPUs";
     row.notes.push_back("it " + misfit->reason);
+  } else if (environment.base && misfit->kind >= Misfit::Kind::cuda_too_new &&
+             misfit->kind != Misfit::Kind::no_code) {
+    row.warn({fmt::format(
+        "the driver offers CUDA {}, too old for it unless the base brings compatibility libraries; "
+        "only running it tells",
+        target.driver_cuda.to_string())});
   } else if (misfit->kind == Misfit::Kind::cuda_too_new && package.facts.cuda) {
     const int major = package.facts.cuda->major;
     row.fail({fmt::format("{} is built for CUDA {}, and the driver is too old for that: it offers CUDA {}",
@@ -139,7 +131,7 @@ CheckRow audit_package(const InstalledPackage& package, const InstalledGpuPackag
     row.detail = build_in_words(package, traced, targets);
     for (Target target : targets) {
       if (!expectations.judges_cpu) take_cpu_of(package, target, row);
-      judge_fit(package, gpu_packages, expectations, target, row);
+      judge_fit(package, gpu_packages, environment, expectations, target, row);
     }
     std::optional<Refusal> mismatch = torch.judge_cuda(package);
     if (!mismatch && !is_assumed) mismatch = torch.judge_symbols(package);
@@ -157,6 +149,20 @@ CheckRow audit_package(const InstalledPackage& package, const InstalledGpuPackag
     row.is_required = false;
   }
   return row;
+}
+
+void tell_import_folder(const InstalledPackage& package, const PythonEnvironment& environment,
+                        CheckRow& row) {
+  row.folder = import_folder(package, environment);
+  if (row.folder != package.folder()) {
+    row.fail({fmt::format("{} is in {}, and Python imports {} from {}", package.distribution.to_string(),
+                          package.folder().string(), main_module(package, environment), row.folder),
+              {"remove that copy, or take its folder off PYTHONPATH"}});
+  } else if (environment.is_of_base(package.distribution)) {
+    row.notes.insert(row.notes.begin(), "imported from the base, " + row.folder);
+  } else if (environment.base || package.folder() != environment.own_folder) {
+    row.notes.insert(row.notes.begin(), "imported from " + row.folder);
+  }
 }
 
 CheckRow audit_library_packages(const InstalledGpuPackages& gpu_packages, const Expectations& expectations) {
@@ -222,13 +228,15 @@ std::vector<CheckRow> audit_environment(const PythonEnvironment& environment,
   std::vector<CheckRow> rows;
   rows.reserve(gpu_packages.packages.size() + 1);
   for (const InstalledPackage& package : gpu_packages.packages) {
+    if (expectations.unused.contains(package.distribution.name)) continue;
     rows.push_back(audit_package(package, gpu_packages, environment, expectations, loader, torch));
+    tell_import_folder(package, environment, rows.back());
   }
   // `sync` puts any overlay in order, whether or not it concerns the GPU.
   for (const InstalledPackage& package : gpu_packages.others) {
     const auto is_top = [&](const Overlay& overlay) { return overlay.top.name == package.distribution.name; };
     CheckRow row{.layer = Layer::environment, .name = package.distribution.name};
-    if (std::ranges::any_of(gpu_packages.overlays, is_top) &&
+    if (std::ranges::any_of(gpu_packages.overlays, is_top) && !environment.is_of_base(package.distribution) &&
         !judge_files(package, gpu_packages, expectations.cures, row))
       rows.push_back(std::move(row));
   }

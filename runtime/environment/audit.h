@@ -21,6 +21,8 @@ struct Expectations {
   PackageList assume_fit;
   /// Those that the lock took though they have no code for this GPU.
   std::set<std::string> for_other_gpus;
+  /// The base's packages that the project does not use, which are not judged.
+  std::set<std::string> unused;
   Cures cures;
 };
 

@@ -3,6 +3,7 @@
 #include "base/quoting.h"
 #include "base/text.h"
 #include "base/url.h"
+#include "platforms/frameworks.h"
 #include "runtime/environment/installed_packages.h"
 
 namespace gpustack {
@@ -28,12 +29,25 @@ std::string where_from(const Distribution& distribution) {
 }  // namespace
 
 Cures::Cures(const PythonEnvironment& environment, Owner owner) : python_(environment.python), owner_(owner) {
+  for (const Distribution& distribution : environment.distributions) {
+    if (environment.is_of_base(*environment.find(distribution.name))) of_base_.insert(distribution.name);
+  }
   const Distribution* numpy = environment.find("numpy");
   if (numpy != nullptr)
     numpy_ = MajorMinor::parse(numpy->version.to_string()).value_or(MajorMinor{}).to_string();
 }
 
+std::string Cures::mend_base(const std::string& package) {
+  std::string cure = fmt::format(
+      "{} is the base's, which gpustack never changes: mend it there and record it again", package);
+  if (package != torch_name())
+    cure += fmt::format(", or add `base-replace = {}` to gpu-stack.toml and run `gpustack sync`",
+                        toml_strings({package}));
+  return cure;
+}
+
 std::string Cures::edit(const std::string& change, const std::string& package) const {
+  if (of_base_.contains(package)) return mend_base(package);
   if (owner_ == Owner::no_project) {
     return fmt::format("in a new folder, {} and `gpustack sync` make an environment that fits this machine",
                        in_backticks({"gpustack", "init", package}));
@@ -64,12 +78,14 @@ std::string Cures::allow_cpu(const std::string& package) const {
 }
 
 std::string Cures::reinstall(const Distribution& distribution) const {
+  if (of_base_.contains(distribution.name)) return mend_base(distribution.name);
   if (syncs()) return fmt::format("run {}, then `gpustack sync`", pip("uninstall", {distribution.name}));
   return "run " + pip("install", {"--reinstall", "--no-deps", exact_requirement(distribution)}) +
          where_from(distribution);
 }
 
 std::string Cures::keep_one(const Distribution& kept, const Distribution& other) const {
+  if (of_base_.contains(kept.name)) return mend_base(kept.name);
   return fmt::format("run {}, then {}", pip("uninstall", {kept.name, other.name}),
                      syncs() ? "`gpustack sync`"
                              : pip("install", {"--no-deps", exact_requirement(kept)}) + where_from(kept));

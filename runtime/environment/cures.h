@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -42,6 +43,9 @@ class Cures {
   std::string fill_in(std::string cure, const Distribution& distribution) const;
 
  private:
+  static std::string mend_base(const std::string& package);
+
+  std::set<std::string> of_base_;
   fs::path python_ = "python";
   Owner owner_ = Owner::no_project;
   std::optional<Target> machine_;

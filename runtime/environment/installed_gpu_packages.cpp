@@ -5,6 +5,7 @@
 #include "platforms/cuda_libraries.h"
 #include "platforms/frameworks.h"
 #include "platforms/gpu_signs.h"
+#include "platforms/package_rules.h"
 #include "system/parallel_for.h"
 #include "wheels/member_tally.h"
 #include "wheels/read_facts.h"
@@ -90,6 +91,29 @@ void add_libraries(const InstalledPackage& package, std::vector<WheelLibrary>& l
   }
 }
 
+/// Such as a base's onnxruntime under the environment's onnxruntime-gpu. Any other that is wanted stays, and
+/// its row says what hides it.
+void drop_hidden_packages(const PythonEnvironment& environment, const std::set<std::string>& suspects,
+                          std::vector<InstalledPackage>& packages) {
+  if (!environment.base) return;
+  std::map<std::string, std::string> families_by_module;
+  for (const InstalledPackage& package : packages) {
+    if (environment.is_of_base(package.distribution)) continue;
+    for (const std::string& module : package.modules)
+      families_by_module[module] = family_of(package.distribution.name);
+  }
+  for (const std::string& shared : package_rules("", std::nullopt).unowned) families_by_module.erase(shared);
+  std::erase_if(packages, [&](const InstalledPackage& package) {
+    const std::string& name = package.distribution.name;
+    return environment.is_of_base(package.distribution) &&
+           std::ranges::any_of(package.modules, [&](const std::string& module) {
+             const auto hider = families_by_module.find(module);
+             return hider != families_by_module.end() &&
+                    (hider->second == family_of(name) || !suspects.contains(name));
+           });
+  });
+}
+
 }  // namespace
 
 bool is_useless_on_cpu(const InstalledPackage& package) {
@@ -97,6 +121,27 @@ bool is_useless_on_cpu(const InstalledPackage& package) {
     return find_framework(expand_short_name(name)) != nullptr || gpu_twin(name, default_cuda().major);
   };
   return is_known(package.distribution.name) || (package.probe != nullptr && is_known(package.probe->name));
+}
+
+bool lacks_plugin(const InstalledPackage& package, const InstalledGpuPackages& gpu_packages) {
+  if (package.probe == nullptr || package.probe->plugin.empty()) return false;
+  return std::ranges::none_of(gpu_packages.packages, [&](const InstalledPackage& other) {
+    return matches_package(package.probe->plugin, other.distribution.name);
+  });
+}
+
+bool is_cpu_build(const InstalledPackage& package, const InstalledGpuPackages& gpu_packages) {
+  if (package.placeholder || lacks_plugin(package, gpu_packages)) return true;
+  // A plugin may be only the glue around another package's GPU code.
+  if (package.probe != nullptr && !package.probe->plugin.empty()) return false;
+  // The triton of an image or of conda carries no assembler, and takes the toolkit's.
+  const auto is_its_place = [&](const Assembler& assembler) {
+    const std::string folder = fs::path(assembler.path).parent_path().parent_path() / "";
+    return std::ranges::any_of(package.files,
+                               [&](const RecordedFile& file) { return file.path.starts_with(folder); });
+  };
+  return is_useless_on_cpu(package) && package.facts.evidence == Evidence::inspected &&
+         !package.facts.is_gpu_build && std::ranges::none_of(probe_table().assemblers, is_its_place);
 }
 
 const InstalledPackage* InstalledGpuPackages::find(std::string_view name) const {
@@ -128,6 +173,7 @@ const InstalledPackage* InstalledGpuPackages::framework_beneath(const InstalledP
 InstalledGpuPackages installed_gpu_packages(const PythonEnvironment& environment,
                                             const std::set<std::string>& suspects) {
   std::vector<InstalledPackage> all = read_installed_packages(environment);
+  drop_hidden_packages(environment, suspects, all);
   const auto is_named = [&](const InstalledPackage& package) {
     return suspects.contains(package.distribution.name) ||
            (package.probe != nullptr && suspects.contains(package.probe->name));

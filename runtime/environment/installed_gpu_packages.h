@@ -40,6 +40,10 @@ InstalledGpuPackages installed_gpu_packages(const PythonEnvironment& environment
 /// A CPU build of it is useless, or misleads.
 bool is_useless_on_cpu(const InstalledPackage& package);
 
+bool lacks_plugin(const InstalledPackage& package, const InstalledGpuPackages& gpu_packages);
+/// Of one that is useless on the CPU, or whose kernels are in another package.
+bool is_cpu_build(const InstalledPackage& package, const InstalledGpuPackages& gpu_packages);
+
 /// Only NVIDIA's libraries, which is much less to read.
 std::vector<WheelLibrary> wheel_libraries(const PythonEnvironment& environment);
 

@@ -2,8 +2,12 @@
 
 #include <simdjson.h>
 
+#include <set>
+
 #include "base/error.h"
 #include "base/text.h"
+#include "platforms/frameworks.h"
+#include "specs/name.h"
 #include "system/files.h"
 #include "system/parallel_for.h"
 #include "wheels/member_tally.h"
@@ -21,11 +25,39 @@ std::string_view top_level_module(std::string_view path) {
 
 Metadata installed_metadata(const Distribution& distribution) {
   try {
-    return Metadata::parse(read_file(distribution.info / "METADATA"));
+    if (distribution.info.extension() == ".dist-info")
+      return Metadata::parse(read_file(distribution.info / "METADATA"));
+    return Metadata::parse(
+        read_file(fs::is_directory(distribution.info) ? distribution.info / "PKG-INFO" : distribution.info));
   } catch (const Error&) {
     // Python imports it all the same.
     return {};
   }
+}
+
+/// `setup.py install` and `develop` leave no RECORD, and conda links torch's libraries in from another
+/// package.
+void add_unlisted_files(const Distribution& distribution, std::vector<RecordedFile>& files) {
+  const auto is_library_of_torch = [](const RecordedFile& file) { return file.path.ends_with("/libc10.so"); };
+  std::string modules;
+  if (distribution.name == torch_name()) {
+    if (std::ranges::none_of(files, is_library_of_torch)) modules = torch_name();
+  } else if (files.empty() && fs::is_directory(distribution.info)) {
+    modules = read_file_if_present(distribution.info / "top_level.txt").value_or("");
+  }
+  std::set<std::string> paths;
+  const fs::path folder = distribution.info.parent_path();
+  std::error_code absent;
+  for (const std::string_view module : split(modules, '\n')) {
+    if (!is_valid_name(trim(module))) continue;
+    for (const auto& entry : fs::recursive_directory_iterator(
+             folder / trim(module), fs::directory_options::follow_directory_symlink, absent)) {
+      const std::string path = entry.path().lexically_relative(folder);
+      if (is_binary(path) || path.ends_with(".py")) paths.insert(path);
+    }
+  }
+  for (const RecordedFile& file : files) paths.erase(file.path);
+  for (const std::string& path : paths) files.push_back({path});
 }
 
 /// The folders of its packages that lie in no other of its packages, with the size of each.
@@ -72,6 +104,7 @@ InstalledPackage read_installed_package(const Distribution& distribution) {
                            .files = recorded_files(distribution),
                            .metadata = installed_metadata(distribution),
                            .probe = find_probe(distribution.name)};
+  add_unlisted_files(distribution, package.files);
   for (const RecordedFile& file : package.files) {
     if (is_binary(file.path)) package.binaries.push_back(file);
     if (const auto module = top_level_module(file.path); !module.empty())
@@ -115,6 +148,18 @@ std::string main_module(const InstalledPackage& package, const PythonEnvironment
   }
   const std::string name = folder.substr(start, folder.size() - start - 1);
   return name.find_first_of(".- ") == std::string::npos ? replace_all(name, "/", ".") : "";
+}
+
+fs::path import_folder(const InstalledPackage& package, const PythonEnvironment& environment) {
+  const std::string module = replace_all(main_module(package, environment), ".", "/");
+  std::error_code ignored;
+  for (const fs::path& folder : environment.site_folders) {
+    if (module.empty() || folder == package.folder()) break;
+    if (fs::exists(folder / module / "__init__.py", ignored) ||
+        fs::exists(folder / (module + ".py"), ignored))
+      return folder;
+  }
+  return package.folder();
 }
 
 std::string direct_url(const Distribution& distribution) {

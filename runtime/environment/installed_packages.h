@@ -50,6 +50,9 @@ std::vector<InstalledPackage> read_installed_packages(const PythonEnvironment& e
 /// The largest package or module that it installs, as `import` takes it. Empty when it has none.
 std::string main_module(const InstalledPackage& package, const PythonEnvironment& environment);
 
+/// The folder in which Python finds that: its own, unless an earlier one has a module of the same name.
+fs::path import_folder(const InstalledPackage& package, const PythonEnvironment& environment);
+
 /// What its direct_url.json says. Empty for a package from an index.
 std::string direct_url(const Distribution& distribution);
 

@@ -55,7 +55,10 @@ std::vector<std::string> libraries_to_load(const InstalledPackage& package,
   }
   std::vector<std::string> paths;
   paths.reserve(order.size());
-  for (const auto& path : order) paths.push_back(path.lexically_relative(environment.own_folder));
+  for (const auto& path : order) {
+    const fs::path inside = path.lexically_relative(environment.own_folder);
+    paths.push_back(*inside.begin() == ".." ? path : inside);
+  }
   return paths;
 }
 
@@ -66,6 +69,8 @@ bool install_library_hook(const PythonEnvironment& environment) {
   if (!wheel_libraries(environment).empty()) {
     const InstalledGpuPackages gpu_packages = installed_gpu_packages(environment);
     for (const InstalledPackage& package : gpu_packages.packages) {
+      // A base loads as its makers meant it to.
+      if (environment.is_of_base(package.distribution)) continue;
       const std::vector<std::string> paths = libraries_to_load(package, gpu_packages, environment);
       if (paths.empty()) continue;
       for (const std::string& module : package.modules)

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "runtime/environment/base_layer.h"
 #include "specs/name.h"
 #include "system/files.h"
 #include "system/process/process.h"
@@ -84,8 +85,8 @@ bool read_plain_venv(PythonEnvironment& environment) {
 }
 
 void ask_interpreter(PythonEnvironment& environment) {
-  const ProcessResult result = run_process(
-      {.arguments = {environment.python, "-c", folders_script}, .time_limit = std::chrono::seconds(60)});
+  const ProcessResult result = run_process({.arguments = {environment.python, "-B", "-c", folders_script},
+                                            .time_limit = std::chrono::seconds(60)});
   std::vector<std::string_view> lines = split(result.output, '\n');
   lines.erase(lines.begin(), std::find(lines.begin(), lines.end(), "<gpustack>"));
   const auto version = lines.size() > 5 ? Version::parse(lines[1]) : std::nullopt;
@@ -112,6 +113,17 @@ std::vector<fs::path> distinct_folders(const std::vector<fs::path>& folders) {
     }
   }
   return kept;
+}
+
+/// As the layer does when Python starts: the base goes last, even if PYTHONPATH names it.
+void put_base_last(PythonEnvironment& environment) {
+  if (!environment.base) return;
+  std::vector<fs::path> folders = environment.base->folders;
+  for (const fs::path& folder : environment.base->folders) add_linked_folders(folder, folders);
+  folders = distinct_folders(folders);
+  environment.site_folders = distinct_folders(environment.site_folders);
+  std::erase_if(environment.site_folders, [&](const fs::path& folder) { return contains(folders, folder); });
+  append(environment.site_folders, folders);
 }
 
 void list_distributions(PythonEnvironment& environment) {
@@ -168,9 +180,35 @@ const Distribution* PythonEnvironment::find(std::string_view name) const {
   return find_by(distributions, &Distribution::name, name);
 }
 
+bool PythonEnvironment::is_of_base(const Distribution& distribution) const {
+  return base && contains(base->folders, distribution.info.parent_path());
+}
+
+PythonEnvironment PythonEnvironment::without_base() const {
+  PythonEnvironment own = *this;
+  std::erase_if(own.distributions,
+                [&](const Distribution& distribution) { return is_of_base(distribution); });
+  return own;
+}
+
 PythonEnvironment read_environment(const fs::path& python_or_folder) {
   PythonEnvironment environment{.python = find_interpreter(python_or_folder)};
   if (!read_plain_venv(environment)) ask_interpreter(environment);
+  environment.base = read_base_layer(environment.own_folder);
+  put_base_last(environment);
+  list_distributions(environment);
+  return environment;
+}
+
+PythonEnvironment ask_for_environment(const fs::path& python_or_folder) {
+  PythonEnvironment environment{.python = find_interpreter(python_or_folder)};
+  ask_interpreter(environment);
+  list_distributions(environment);
+  return environment;
+}
+
+PythonEnvironment with_folders(PythonEnvironment environment, std::vector<fs::path> folders) {
+  environment.site_folders = std::move(folders);
   list_distributions(environment);
   return environment;
 }

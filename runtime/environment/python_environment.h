@@ -34,6 +34,15 @@ struct RecordedFile {
 /// Empty when it has no RECORD.
 std::vector<RecordedFile> recorded_files(const Distribution& distribution);
 
+/// Where a base is on this machine.
+struct BaseLocation {
+  fs::path python;
+  /// Those with its packages, in the order that its Python searches.
+  std::vector<fs::path> folders;
+
+  bool operator==(const BaseLocation&) const = default;
+};
+
 /// A Python environment: a venv, conda's, or a system's.
 struct PythonEnvironment {
   /// Absolute, and not resolved: a venv is known by the path that its interpreter is called by.
@@ -48,7 +57,12 @@ struct PythonEnvironment {
   /// Sorted by name. One that is installed twice is there twice, the one that Python finds first.
   std::vector<Distribution> distributions;
 
+  /// The base that `gpustack sync` has laid it on. Its folders are the last of `site_folders`.
+  std::optional<BaseLocation> base;
+
   const Distribution* find(std::string_view name) const;
+  bool is_of_base(const Distribution& distribution) const;
+  PythonEnvironment without_base() const;
 };
 
 /// Those that are installed in one folder.
@@ -60,5 +74,10 @@ void add_site_folder(PythonEnvironment& environment, const fs::path& folder);
 /// From an interpreter, its name on PATH, or an environment's folder. A plain venv is read without running
 /// its Python; any other interpreter is asked where its packages are. An Error when there is none.
 PythonEnvironment read_environment(const fs::path& python_or_folder);
+
+/// Always asks the interpreter, as only that knows what its start-up files add.
+PythonEnvironment ask_for_environment(const fs::path& python_or_folder);
+/// The same interpreter with these folders alone.
+PythonEnvironment with_folders(PythonEnvironment environment, std::vector<fs::path> folders);
 
 }  // namespace gpustack

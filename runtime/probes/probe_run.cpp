@@ -163,6 +163,7 @@ ProbeLog run_harness(const std::vector<std::string>& arguments, const InstalledP
                   .variables = {{"GPU_STACK_PROBE_FOLDER", scratch}},
                   .time_limit = bench.time_limit};
   append(process.arguments, arguments);
+  if (bench.environment.base) process.variables["PYTHONDONTWRITEBYTECODE"] = "1";
   for (const auto& [name, value] : package.probe != nullptr ? package.probe->variables : Probe().variables)
     process.variables[name] = replace_all(value, "{folder}", scratch.string());
   // Its builder looks for ninja on PATH, and its row in the environment says when nvcc takes `gpustack run`.

@@ -187,6 +187,7 @@ Json report_json(const CheckReport& report) {
                          {"notes", row.notes},
                          {"warnings", row.warnings},
                          {"launches", row.launches},
+                         {"folder", text_or_null(row.folder)},
                          {"required", row.is_required}});
   });
   return Json::object({{"host", report.machine.host},

@@ -28,6 +28,8 @@ struct CheckRow {
   std::vector<std::string> warnings;
   /// Kernels that the witness counted.
   std::optional<std::uint64_t> launches;
+  /// Of a package in the environment: where Python imports it from.
+  std::string folder;
   /// Whether leaving it untested keeps the check from passing.
   bool is_required = true;
 

@@ -26,6 +26,34 @@ std::string alias_pyproject(const std::string& twin, const LockedPackage& packag
       twin, package.name, package.version.to_string());
 }
 
+/// uv resolves with it and installs nothing for it, so the base's copy stays in sight.
+std::string stand_in_pyproject(const Metadata& metadata) {
+  return fmt::format(
+      "# Written by gpustack. It tells uv of the base's {0}, and installs nothing.\n"
+      "[project]\nname = \"{0}\"\nversion = \"{1}\"\n{2}\n[tool.uv]\npackage = false\n",
+      metadata.name, metadata.version.to_string(), dependency_tables(metadata));
+}
+
+/// The base's torch and its extensions, with all that they keep, where the lock lacks them. `uv add` may
+/// bring them at any time.
+std::vector<const Metadata*> unlocked_stand_ins(const UvStack& stack) {
+  std::vector<const Metadata*> found;
+  const auto add = [&](const std::string& name) {
+    const DirectPackage* kept = stack.request.kept_as(name);
+    if (kept != nullptr && stack.locked.find(kept->metadata.name) == nullptr &&
+        !contains(found, &kept->metadata) && !stack.is_kept_from_cpu_sections(name))
+      found.push_back(&kept->metadata);
+  };
+  for (const auto& [name, package] : stack.request.direct) {
+    const BasePackage* kept = package.of_base;
+    if (kept != nullptr && (name == torch_name() || (kept->facts && kept->facts->links_torch))) add(name);
+  }
+  for (std::size_t next = 0; next < found.size(); ++next) {
+    for (const Requirement& requirement : found[next]->requirements) add(requirement.name);
+  }
+  return found;
+}
+
 Requirement exactly(const std::string& name, const Version& version) {
   return {.name = name, .specifiers = Specifiers::parse("===" + version.to_string())};
 }
@@ -81,6 +109,8 @@ class PinPlanner {
       for (const std::string& twin : aliased_twins(stack.locked, package)) add_alias(stack, twin, package);
       if (package.is_built_by_gpustack()) {
         add_source_tree(stack, package);
+      } else if (package.is_of_base()) {
+        add_pinned(stack, package, /*is_fixed=*/false);
       } else if (plan_.survey.pinned_by_url.contains(&package)) {
         // A URL pin needs no index, but credentials go by the index's name.
         if (!package.vendor.empty()) add_index(stack, package);
@@ -88,9 +118,11 @@ class PinPlanner {
         plan_.constrain({.name = package.name, .url = package.url + "#sha256=" + package.sha256},
                         stack.marker());
       } else if (!package.is_users_source() && (package.is_pinned || !package.vendor.empty())) {
-        add_published(stack, package, fixed.contains(&package));
+        add_pinned(stack, package, fixed.contains(&package));
       }
     }
+    for (const Metadata* kept : unlocked_stand_ins(stack))
+      add_generated(stack, kept->name, kept->version, add_stand_in(stack, *kept));
   }
 
   /// A marker that uv knows to be false makes it resolve nothing for these.
@@ -153,8 +185,12 @@ class PinPlanner {
     add_source(plan_.root(), name, fields, elsewhere);
   }
 
-  void add_published(const UvStack& stack, const LockedPackage& package, bool is_fixed) {
-    const bool needs_source = !package.vendor.empty();
+  void add_pinned(const UvStack& stack, const LockedPackage& package, bool is_fixed) {
+    const bool needs_source = !package.vendor.empty() || package.is_of_base();
+    const auto source_fields = [&] {
+      return package.is_of_base() ? add_stand_in(stack, metadata_of_tree(stack, package))
+                                  : add_index(stack, package);
+    };
     const auto kept = clear_the_way(stack, package.name, package.index, /*only_torchs=*/!needs_source);
     const auto is_served = [&](const LocalProject& owner, const auto& by) {
       return std::ranges::any_of(owner.sources, [&](const PackageSource& source) {
@@ -163,7 +199,7 @@ class PinPlanner {
     };
     if (!stack.is_kept_from_cpu_sections(package.name)) {
       if (needs_source && !is_served(plan_.root(), [](const PackageSource&) { return false; }))
-        add_root_source(package.name, add_index(stack, package), stack);
+        add_root_source(package.name, source_fields(), stack);
       if (!package.varies && (needs_source || !is_fixed))
         plan_.constrain(exactly(package.name, package.version), stack.marker());
       return;
@@ -183,7 +219,7 @@ class PinPlanner {
           is_served(owner, [&](const PackageSource& source) { return serves(source, name); }))
         continue;
       add_source(owner, package.name,
-                 fmt::format("{}, {} = {}", add_index(stack, package),
+                 fmt::format("{}, {} = {}", source_fields(),
                              name.kind == Section::Kind::extra ? "extra" : "group", double_quoted(name.name)),
                  stack.marker());
     }
@@ -221,26 +257,36 @@ class PinPlanner {
     return "index = " + double_quoted(name);
   }
 
-  void add_generated(const UvStack& stack, const std::string& name, const Version& version,
-                     const std::map<std::string, std::string>& files, std::string_view more_fields) {
+  /// Adds a folder below .gpu-stack/, and returns the field that names it.
+  std::string add_tree(const UvStack& stack, const std::string& name,
+                       const std::map<std::string, std::string>& files) {
     const std::string folder =
         normalize_name(replace_all(percent_encode(stack.locked.target.name), "%", "")) + "/" + name;
     for (const auto& [path, content] : files) plan_.files.generated[folder + "/" + path] = content;
+    return "path = " + double_quoted(fmt::format("{}/{}", generated_folder_name, folder));
+  }
+
+  std::string add_virtual_tree(const UvStack& stack, const std::string& name, const std::string& pyproject) {
+    return add_tree(stack, name, {{"pyproject.toml", pyproject}}) + ", package = false";
+  }
+
+  std::string add_stand_in(const UvStack& stack, const Metadata& metadata) {
+    return add_virtual_tree(stack, metadata.name, stand_in_pyproject(metadata));
+  }
+
+  void add_generated(const UvStack& stack, const std::string& name, const Version& version,
+                     const std::string& fields) {
     clear_the_way(stack, name, {});
-    add_root_source(
-        name,
-        fmt::format("path = {}{}", double_quoted(fmt::format("{}/{}", generated_folder_name, folder)),
-                    more_fields),
-        stack);
+    add_root_source(name, fields, stack);
     plan_.constrain(exactly(name, version), stack.marker());
   }
 
   void add_alias(const UvStack& stack, const std::string& twin, const LockedPackage& package) {
-    add_generated(stack, twin, package.version, {{"pyproject.toml", alias_pyproject(twin, package)}},
-                  ", package = false");
+    add_generated(stack, twin, package.version,
+                  add_virtual_tree(stack, twin, alias_pyproject(twin, package)));
   }
 
-  void add_source_tree(const UvStack& stack, const LockedPackage& package) {
+  Metadata metadata_of_tree(const UvStack& stack, const LockedPackage& package) const {
     Metadata metadata{.name = package.name, .version = package.version};
     if (const Metadata* declared = stack.metadata(package.name)) metadata = *declared;
     metadata.requirements = requirements_on_target(stack, package, metadata.requirements);
@@ -250,9 +296,13 @@ class PinPlanner {
           is_described_in_full(plan_, release))
         metadata = release.metadata;
     }
-    add_generated(stack, package.name, package.version,
-                  cached_wheel_source_tree(identity_of_build(plan_.lock, stack.locked, package), metadata),
-                  "");
+    return metadata;
+  }
+
+  void add_source_tree(const UvStack& stack, const LockedPackage& package) {
+    const auto files = cached_wheel_source_tree(identity_of_build(plan_.lock, stack.locked, package),
+                                                metadata_of_tree(stack, package));
+    add_generated(stack, package.name, package.version, add_tree(stack, package.name, files));
   }
 
   UvPlan& plan_;

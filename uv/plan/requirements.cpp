@@ -30,7 +30,7 @@ bool may_have_a_source(const UvPlan& plan, const std::string& name) {
          std::ranges::any_of(plan.stacks, [&](const UvStack& stack) {
            const LockedPackage* package = stack.locked.provider(name);
            return package != nullptr && (package->name != name || !package->vendor.empty() ||
-                                         package->is_built_by_gpustack() || package->is_users_source());
+                                         package->has_generated_tree() || package->is_users_source());
          });
 }
 
@@ -141,7 +141,7 @@ void plan_section(UvPlan& plan, const UvStack& stack, const LocalProject& member
 bool is_described_in_full(const UvPlan& plan, const ReleaseForUv& release) {
   // uv does not read `dependency-metadata` from a pyproject.toml that has a uv.toml beside it.
   if (plan.project.has_uv_toml) return false;
-  if (!release.is_recipe) return needs_an_entry(plan, release);
+  if (!release.has_generated_tree) return needs_an_entry(plan, release);
   // uv applies a name's only entry to a source tree of that name, whatever their versions.
   const std::string& name = release.metadata.name;
   const Metadata* declared = find_by(plan.stacks.front().request.declared_metadata, &Metadata::name, name);

@@ -19,8 +19,10 @@ std::vector<Platform> other_platforms(const std::vector<UvStack>& stacks) {
   std::vector<Platform> others = {
       {"linux", "x86_64", {}, any_glibc}, {"darwin", "arm64"}, {"win32", "AMD64"}};
   std::erase_if(others, [&](const Platform& other) {
-    return std::ranges::any_of(
-        stacks, [&](const UvStack& stack) { return stack.locked.target.platform.name() == other.name(); });
+    return std::ranges::any_of(stacks, [&](const UvStack& stack) {
+      // A laptop is of a container's platform, and lacks its base.
+      return stack.locked.target.platform.name() == other.name() && stack.locked.base.empty();
+    });
   });
   return others;
 }

@@ -113,7 +113,8 @@ std::vector<Requirement> requirements_for_uv(const MetadataUse& use) {
 bool is_published_as_source_only(const MetadataUse& use, Catalog& catalog) {
   const LockedPackage& package = *use.package;
   if (package.is_built_from_users_source()) return package.survey->uses_torch;
-  if (!package.is_pinned || package.is_index_wheel() || package.is_users_source()) return false;
+  if (!package.is_pinned || package.is_index_wheel() || package.is_users_source() || package.is_of_base())
+    return false;
   const std::vector<PublishedFile> files =
       files_of_release(ordinary_page(*use.stack, package.name, catalog), package.version);
   return !files.empty() &&
@@ -172,12 +173,12 @@ ReleaseForUv describe_release(const std::vector<MetadataUse>& uses, Catalog& cat
     variants.push_back({use.stack->marker(), requirements_for_uv(use)});
     the_rest = the_rest && use.stack->marker().negated();
     append(release.metadata.extras, use.metadata->extras);
-    release.is_recipe |= package.is_built_by_gpustack();
+    release.has_generated_tree |= package.has_generated_tree();
     release.is_costly_to_read |= is_published_as_source_only(use, catalog) ||
                                  (package.gpu && package.is_index_sdist()) ||
                                  needs_url_pin(*use.stack, package, catalog);
-    // A recipe's source tree has the target's requirements already.
-    if (!package.is_built_by_gpustack())
+    // A generated tree has the target's requirements already.
+    if (!package.has_generated_tree())
       add_changes(requirements_of(use.read_for_stack, use, catalog), variants.back().requirements,
                   marker_environment_of(use.stack->locked), release);
   }
@@ -186,7 +187,7 @@ ReleaseForUv describe_release(const std::vector<MetadataUse>& uses, Catalog& cat
   variants.push_back(
       {the_rest, requirements_of(first.read_for_the_rest ? first.read_for_the_rest : first.read_for_stack,
                                  first, catalog)});
-  if (release.is_recipe && !first.package->survey && !first.read_for_the_rest) {
+  if (first.package->is_built_by_gpustack() && !first.package->survey && !first.read_for_the_rest) {
     // NVIDIA's libraries are for the build that gpustack makes.
     std::erase_if(variants.back().requirements,
                   [](const Requirement& requirement) { return is_cuda_library_package(requirement.name); });
@@ -195,11 +196,11 @@ ReleaseForUv describe_release(const std::vector<MetadataUse>& uses, Catalog& cat
   return release;
 }
 
-/// Where the targets take a vendor's wheel, other machines take the default index's release. If that is only
-/// source that imports torch, uv cannot read it by itself.
+/// Where the targets take a vendor's wheel or a base's, other machines take the default index's release. If
+/// that is only source that imports torch, uv cannot read it by itself.
 std::optional<ReleaseForUv> source_beside_rebuild(const UvStack& stack, const LockedPackage& package,
                                                   const Metadata& of_rebuild, Catalog& catalog) {
-  if (package.vendor.empty() || !package.gpu) return std::nullopt;
+  if ((package.vendor.empty() && !package.is_of_base()) || !package.gpu) return std::nullopt;
   const ProjectPage& page = ordinary_page(stack, package.name, catalog);
   const auto version = std::ranges::find_if(page.versions(), [&](const Version& release) {
     return !release.is_prerelease() &&
@@ -265,7 +266,7 @@ std::vector<ReleaseForUv> releases_for_uv(const std::vector<UvStack>& stacks, Ca
     };
     for (const LockedPackage& package : stack.locked.packages) {
       const Metadata* metadata = stack.metadata(package.name);
-      if (metadata == nullptr || (!package.gpu && !package.is_built_by_gpustack() && package.added.empty() &&
+      if (metadata == nullptr || (!package.gpu && !package.has_generated_tree() && package.added.empty() &&
                                   std::ranges::none_of(metadata->requirements, is_overridden)))
         continue;
       releases[{package.name, package.version}].push_back(start_reading(stack, package, *metadata, catalog));

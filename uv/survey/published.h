@@ -23,7 +23,8 @@ struct ReleaseForUv {
   bool outgrows_an_extra = false;
   /// To read it, uv would run setup.py or fetch from the wheel on every machine.
   bool is_costly_to_read = false;
-  bool is_recipe = false;
+  /// As LockedPackage's, on some target.
+  bool has_generated_tree = false;
 };
 
 std::vector<ReleaseForUv> releases_for_uv(const std::vector<UvStack>& stacks, Catalog& catalog);

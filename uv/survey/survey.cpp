@@ -31,7 +31,7 @@ bool lacks_any_release(const UvStack& stack, const Requirement& requirement, Cat
 }
 
 bool is_unknown_to_uv(const UvStack& stack, const LockedPackage& package, Catalog& catalog) {
-  if (package.is_built_from_users_source() || (package.vendor.empty() && !package.is_built_by_gpustack()))
+  if (package.is_built_from_users_source() || (package.vendor.empty() && !package.has_generated_tree()))
     return false;
   for (const LocalProject& member : stack.project.workspace.members) {
     if (find_by(member.sources, &PackageSource::package, package.name) != nullptr) return false;

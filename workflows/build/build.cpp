@@ -1,6 +1,7 @@
 #include "workflows/build/build.h"
 
 #include "system/files.h"
+#include "workflows/base/find_base.h"
 #include "workflows/build/recipe_requests.h"
 #include "workflows/lock/lock.h"
 #include "workflows/target_choice.h"
@@ -21,8 +22,12 @@ std::variant<const LockedTarget*, Refusal> choose_build_target(const Project& pr
 }
 
 std::vector<BuildPreview> preview_builds(const Project& project, const Lock& lock, const LockedTarget& target,
-                                         const BuildOptions& options) {
+                                         BuildOptions options, Reporter& reporter) {
   std::vector<BuildPreview> previews;
+  if (!target.base.empty()) {
+    const auto base = find_base(project, target, options.python, reporter);
+    if (const auto* found = std::get_if<BaseLocation>(&base)) options.base = *found;
+  }
   for (const LockedPackage* package : locked_recipes(target)) {
     const BuildRequest request = request_for_build(project, lock, target, *package, options);
     const BuildSetup setup = find_build_setup(request);

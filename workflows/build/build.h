@@ -25,7 +25,7 @@ struct BuildPreview {
 
 /// For any target on any machine. Changes nothing, and uses no network.
 std::vector<BuildPreview> preview_builds(const Project& project, const Lock& lock, const LockedTarget& target,
-                                         const BuildOptions& options);
+                                         BuildOptions options, Reporter& reporter);
 
 /// Copies the wheels and their records into a folder for `sync --find-links`, and changes their paths.
 void hand_out_wheels(std::vector<BuiltWheel>& wheels, const fs::path& folder, Reporter& reporter);

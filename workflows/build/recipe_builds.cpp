@@ -7,6 +7,7 @@
 #include "recipes/build/shared_wheels.h"
 #include "system/process/git.h"
 #include "uv/files.h"
+#include "workflows/base/find_base.h"
 #include "workflows/build/recipe_requests.h"
 
 namespace gpustack {
@@ -57,7 +58,7 @@ std::optional<Refusal> ask_before_long_builds(const std::vector<BuildRequest>& r
 
 std::variant<std::vector<BuiltWheel>, Refusal> ensure_recipes_built(const Project& project, const Lock& lock,
                                                                     const LockedTarget& target,
-                                                                    const BuildOptions& options,
+                                                                    BuildOptions options,
                                                                     Reporter& reporter) {
   for (const fs::path& folder : options.find_links) {
     if (!is_directory(folder)) throw Error(fmt::format("the folder {} does not exist", folder.string()));
@@ -71,6 +72,11 @@ std::variant<std::vector<BuiltWheel>, Refusal> ensure_recipes_built(const Projec
     if (cached && !options.rebuild) {
       wheels.push_back({package->name, package->version, *cached, BuiltWheel::Provenance::cached});
       continue;
+    }
+    if (!target.base.empty() && !options.base) {
+      const auto base = find_base(project, target, options.python, reporter);
+      if (const Refusal* refusal = std::get_if<Refusal>(&base)) return *refusal;
+      options.base = std::get<BaseLocation>(base);
     }
     BuildRequest request = request_for_build(project, lock, target, *package, options);
     std::vector<fs::path> folders = options.find_links;

@@ -8,7 +8,7 @@
 
 #include "base/reporter.h"
 #include "project/project.h"
-#include "specs/metadata.h"
+#include "runtime/environment/python_environment.h"
 
 namespace gpustack {
 
@@ -24,6 +24,8 @@ struct BuildOptions {
   std::optional<int> jobs;
   /// The interpreter to build for, where the user named one.
   std::optional<std::string> python;
+  /// Where the target's base is, if that is known already.
+  std::optional<BaseLocation> base;
   /// Folders of wheels, which are taken instead of building.
   std::vector<fs::path> find_links;
   /// A folder that bundle_recipes() filled. Nothing is then downloaded, so `find_links` must have the locked
@@ -49,8 +51,7 @@ struct BuiltWheel {
 /// that does not pass inspection, are Refusals.
 std::variant<std::vector<BuiltWheel>, Refusal> ensure_recipes_built(const Project& project, const Lock& lock,
                                                                     const LockedTarget& target,
-                                                                    const BuildOptions& options,
-                                                                    Reporter& reporter);
+                                                                    BuildOptions options, Reporter& reporter);
 
 /// Fills `folder`, which is for this alone, with each recipe's wheel where it is built, and else with its
 /// source and build tools. Works for any target on any machine. Returns the files, by path below the folder.

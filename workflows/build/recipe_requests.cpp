@@ -10,6 +10,7 @@
 #include "recipes/format/architectures.h"
 #include "recipes/format/recipe_files.h"
 #include "recipes/format/toolchain.h"
+#include "runtime/environment/base_layer.h"
 #include "workflows/build_settings.h"
 
 namespace gpustack {
@@ -90,7 +91,7 @@ std::map<std::string, const LockedPackage*> packages_for_build(const LockedTarge
   for (const LockedPackage& locked : target.packages) {
     const bool is_gpu_tool =
         locked.is_pinned && find_by(recipe.tools, &Requirement::name, locked.name) != nullptr;
-    if (locked.is_index_wheel() &&
+    if ((locked.is_index_wheel() || locked.is_of_base()) &&
         (is_gpu_tool || !recipe.settings.is_isolated || contains(package.built_against, locked.name)))
       collect_closure(target, locked.name, closure);
   }
@@ -98,6 +99,20 @@ std::map<std::string, const LockedPackage*> packages_for_build(const LockedTarge
     return entry.second->is_built_by_gpustack() && entry.first != torch_name();
   });
   return closure;
+}
+
+void add_base(const Project& project, const LockedTarget& target, const BuildOptions& options, bool is_seen,
+              BuildRequest& request) {
+  const std::shared_ptr<const Inventory> base = project.manifest.find_target(target.target.name)->target.base;
+  for (Target& sharing : request.targets) sharing.base = base;
+  for (const BasePackage& package : base->packages) {
+    const LockedPackage* locked = target.find(package.name);
+    if (locked != nullptr ? !locked->is_of_base() : package.role == BasePackage::Role::ordinary) continue;
+    request.locked.emplace(package.name, package.version);
+    if (is_seen) request.kept.push_back(package.name);
+  }
+  if (options.base)
+    request.base = {options.base->python, std::string(base_layer_name), base_layer_text(*options.base)};
 }
 
 }  // namespace
@@ -148,8 +163,13 @@ BuildRequest request_for_build(const Project& project, const Lock& lock, const L
   }
   if (takes_cuda_from_torch(request.recipe))
     append(request.accounted_libraries, sonames_of(request.libraries(), request.identity.cuda.major));
-  for (const auto& needed : packages_for_build(target, package, request.recipe))
-    request.built_against.push_back(pinned_package(project, *needed.second, request.indexes));
+  bool sees_base = false;
+  for (const auto& [name, needed] : packages_for_build(target, package, request.recipe)) {
+    sees_base |= needed->is_of_base();
+    if (!needed->is_of_base())
+      request.built_against.push_back(pinned_package(project, *needed, request.indexes));
+  }
+  if (!target.base.empty()) add_base(project, target, options, sees_base, request);
   return request;
 }
 

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "platforms/frameworks.h"
 #include "runtime/report/machine_rows.h"
+#include "workflows/check/check_base.h"
 #include "workflows/check/check_drift.h"
 #include "workflows/check/check_probes.h"
 #include "workflows/check/expectations.h"
@@ -118,13 +119,18 @@ CheckReport check_environment(const PythonEnvironment& environment, const CheckO
 
   std::vector<CheckRow> lock_rows;
   const LockedTarget* locked = choose_locked(report.machine, options, lock_rows);
+  Expectations expectations = expectations_of(environment, report.machine, locked, options);
+  expectations.unused = unused_of_base(environment, gpu_packages, locked, options);
   if (locked != nullptr) {
     report.target = locked->target.name;
+    if (!locked->base.empty())
+      lock_rows.push_back(base_row(environment, *locked, *options.manifest, expectations.unused));
     lock_rows.push_back(drift_row(environment, gpu_packages, *locked, options.manifest));
   }
-  const Expectations expectations = expectations_of(environment, report.machine, locked, options);
 
-  if (scope.machine) report.rows = machine_rows(report.machine, newest_cuda_major(locked));
+  // A base may bring compatibility libraries, so only running its packages tells whether the driver will do.
+  if (scope.machine)
+    report.rows = machine_rows(report.machine, environment.base ? std::nullopt : newest_cuda_major(locked));
   for (CheckRow& row : audit_environment(environment, gpu_packages, expectations)) {
     const bool is_named = !scope.packages.empty() && is_selected(row.name, scope.packages);
     if (scope.whole_environment || is_named) report.rows.push_back(std::move(row));

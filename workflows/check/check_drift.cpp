@@ -15,14 +15,10 @@ bool is_locked_version(const LockedPackage& package, const Version& installed) {
 
 /// The lock also has groups and extras that were not asked for, so only a framework has to be there.
 bool is_named_framework(const std::string& package, const LockedTarget& locked, const Manifest* manifest) {
-  if (manifest == nullptr) return false;
-  for (const ManifestTarget& target : manifest->targets) {
-    if (target.target.name != locked.target.name) continue;
-    for (const Requirement& framework : target.frameworks) {
-      if (family_of(framework.name) == family_of(package)) return true;
-    }
-  }
-  return false;
+  const ManifestTarget* entry = manifest != nullptr ? manifest->find_target(locked.target.name) : nullptr;
+  return entry != nullptr && std::ranges::any_of(entry->frameworks, [&](const Requirement& framework) {
+           return family_of(framework.name) == family_of(package);
+         });
 }
 
 }  // namespace
@@ -37,7 +33,14 @@ CheckRow drift_row(const PythonEnvironment& environment, const InstalledGpuPacka
   for (const LockedPackage& package : locked.packages) {
     const Distribution* installed = environment.find(package.name);
     const std::string wanted = package.name + " " + package.version.to_string();
-    if (installed == nullptr) {
+    if (package.is_of_base()) {
+      // The base has a row of its own.
+      if (installed != nullptr && environment.base && !environment.is_of_base(*installed)) {
+        row.fail({fmt::format("{} in {} hides the base's", installed->to_string(),
+                              installed->info.parent_path().string()),
+                  cure});
+      }
+    } else if (installed == nullptr) {
       if (is_named_framework(package.name, locked, manifest))
         row.fail({wanted + " is locked, and is not installed", cure});
     } else if (!package.is_users_source() && !is_locked_version(package, installed->version)) {
@@ -47,7 +50,8 @@ CheckRow drift_row(const PythonEnvironment& environment, const InstalledGpuPacka
     }
   }
   for (const InstalledPackage& package : gpu_packages.packages) {
-    if (locked.find(package.distribution.name) != nullptr) continue;
+    if (locked.find(package.distribution.name) != nullptr || environment.is_of_base(package.distribution))
+      continue;
     row.notes.push_back(package.distribution.to_string() +
                         " is not in the lock, so `gpustack sync` will remove it");
   }

@@ -29,7 +29,9 @@ std::vector<PlannedProbe> plan_probes(const InstalledGpuPackages& gpu_packages,
   std::map<const Probe*, PlannedProbe> probes;
   std::vector<PlannedProbe> imports;
   for (const InstalledPackage& package : gpu_packages.packages) {
-    if (!is_selected(package.distribution.name, options.only)) continue;
+    if (!is_selected(package.distribution.name, options.only) ||
+        expectations.unused.contains(package.distribution.name))
+      continue;
     PlannedProbe& entry = package.probe != nullptr ? probes[package.probe] : imports.emplace_back();
     if (entry.package == nullptr || !tools_of(package).empty()) entry.package = &package;
     if (const auto cuda = cuda_of(package, gpu_packages)) entry.cuda_major = cuda->major;

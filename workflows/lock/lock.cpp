@@ -168,6 +168,22 @@ void report_gpu_sections(const Project& project, const Lock& lock, Reporter& rep
   }
 }
 
+/// The container's host, or a laptop, may look the same to uv. A marker shows that the user knows.
+void report_new_bases(const Project& project, const Lock& lock, Reporter& reporter) {
+  for (const LockedTarget& locked : lock.targets) {
+    const LockedTarget* old = find_locked_target(project.lock, locked.target.name);
+    if (locked.base.empty() || (old != nullptr && !old->base.empty()) || !locked.target.marker.empty())
+      continue;
+    const Platform& platform = locked.target.platform;
+    reporter.note(
+        fmt::format(
+            "uv takes any {} Linux with Python {} for {}, and installs none of the base's packages there",
+            platform.cpu, platform.python_version().to_string(), locked.target.name),
+        {"such a machine without the base gets ordinary wheels under another Python, or once the target has "
+         "a `marker`"});
+  }
+}
+
 /// A name that matches nothing is most likely misspelt.
 void report_idle_names(const Project& project, const Upgrades& upgrades, const Lock& lock,
                        Reporter& reporter) {
@@ -187,6 +203,13 @@ void report_idle_names(const Project& project, const Upgrades& upgrades, const L
   for (const std::string& name : project.manifest.allow_cpu.as_written()) report("allow-cpu", name);
   for (const std::string& name : project.manifest.assume_fit.as_written()) report("assume-fit", name);
   for (const Requirement& upgrade : upgrades.packages) report("--upgrade-package", upgrade.name);
+  for (const LockedTarget& locked : lock.targets) {
+    if (locked.target.base) append(known, transformed(locked.target.base->packages, &BasePackage::name));
+  }
+  const BaseChoices& choices = project.manifest.base_choices;
+  for (const std::string& name : choices.keep.as_written()) report("base-keep", name);
+  for (const std::string& name : choices.replace.as_written()) report("base-replace", name);
+  for (const std::string& name : choices.as_release.as_written()) report("base-as-release", name);
 }
 
 void report_nameless_links(const Lock& lock, Reporter& reporter) {
@@ -207,8 +230,8 @@ Lock assemble_lock(const Project& project, const std::vector<Solution>& solution
   Lock lock{.inputs = inputs_of(project, lock_format_version)};
   for (std::size_t group = 0; group < solutions.size(); ++group) {
     for (const Target& target : project.groups[group].request.targets) {
-      lock.targets.push_back(
-          {target, project.groups[group].stack_marker, solutions[group].packages, sections[group]});
+      lock.targets.push_back({target, project.groups[group].stack_marker, solutions[group].packages,
+                              sections[group], target.base_digest()});
     }
   }
   // As it will be read back.
@@ -284,6 +307,7 @@ std::variant<Locked, Refusal> lock_project(const Project& project, const LockOpt
   handing.moving = moving_git_sources(project, lock, upgrades);
   if (is_handed_over(project, lock, handing, reporter)) return result;
   report_gpu_sections(project, lock, reporter);
+  report_new_bases(project, lock, reporter);
 
   const std::vector<UvStack> stacks = uv_stacks(project, lock, requests, solutions);
   if (auto refusal = hand_over(lock, stacks, survey_indexes(stacks, catalog), handing, reporter))
@@ -297,7 +321,7 @@ std::optional<std::string> find_gpu_staleness(const Project& project) {
     const Target& target = entry.target;
     const LockedTarget* locked = find_locked_target(project.lock, target.name);
     if (locked == nullptr || !is_same_machine(locked->target, target) ||
-        locked->target.platform.python != target.platform.python) {
+        locked->target.platform.python != target.platform.python || locked->base != target.base_digest()) {
       return fmt::format("{} does not have target {} as the manifest describes it", lock_file_name,
                          target.name);
     }

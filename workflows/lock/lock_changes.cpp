@@ -51,6 +51,7 @@ std::vector<LockChange> find_lock_changes(const std::optional<Lock>& before, con
 std::string describe_build(const LockedPackage& package) {
   std::vector<std::string> traits;
   if (package.is_built_by_gpustack()) traits.emplace_back("recipe");
+  if (package.is_of_base()) traits.emplace_back("base");
   if (package.gpu && package.gpu->cuda) traits.push_back("CUDA " + package.gpu->cuda->to_string());
   return package.version.to_string() + (traits.empty() ? "" : " (" + join(traits, ", ") + ")");
 }

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/url.h"
 #include "platforms/frameworks.h"
+#include "project/base/kept_packages.h"
 #include "project/torch_sources.h"
 #include "recipes/offers.h"
 #include "system/process/uv.h"
@@ -84,7 +85,7 @@ std::map<std::string, Preference> old_versions(const Project& project, const Tar
   }
   if (old == nullptr) return preferences;
   for (const LockedPackage& package : old->packages) {
-    if (package.is_pinned && !keeps_gpu_pins) continue;
+    if (package.is_of_base() || (package.is_pinned && !keeps_gpu_pins)) continue;
     // An upgrade made with uv stands, as does one of ours that uv has yet to follow.
     const auto theirs = preferences.find(package.name);
     if (theirs != preferences.end() && theirs->second.version != package.version &&
@@ -95,6 +96,24 @@ std::map<std::string, Preference> old_versions(const Project& project, const Tar
                                  package.is_built_by_gpustack(), package.is_pinned};
   }
   return preferences;
+}
+
+/// Each other version would hide the base's from the base's own packages. One that a lock on this very base
+/// has moved stays moved.
+void prefer_base_versions(const Project& project, const TargetGroup& group, Request& request) {
+  const Inventory* base = request.base();
+  if (base == nullptr) return;
+  const LockedTarget* old = find_predecessor(project, group);
+  for (const BasePackage& package : base->packages) {
+    const LockedPackage* locked =
+        old != nullptr && old->base == base->digest ? old->find(package.name) : nullptr;
+    const bool has_moved = locked != nullptr && !locked->is_of_base() && locked->version != package.version;
+    if (has_moved || request.base_choices.replace.covers(package.name) ||
+        gpu_twin(package.name, default_cuda().major))
+      continue;
+    Preference& preference = request.preferences[package.name];
+    if (preference.version != package.version) preference = {package.version};
+  }
 }
 
 /// An override also lifts the bound that ties an extension to its torch. So when it moves torch, they move
@@ -189,8 +208,10 @@ Request complete_request(const Project& project, const TargetGroup& group, const
     return recipe_offer(project.root, recipe_in(project, package, survey), targets);
   };
   read_sources(project, group, upgrades, catalog, request);
+  add_kept_packages(request);
   insist_on_used_vendors(project, request);
   if (!upgrades.all) request.preferences = old_versions(project, group);
+  prefer_base_versions(project, group, request);
   release_extensions_with_torch(request);
   apply_upgrades(upgrades, request);
   if (upgrades.all || !upgrades.packages.empty()) add_floors(project, group, request);

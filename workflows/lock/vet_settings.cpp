@@ -108,7 +108,7 @@ void refuse_ignored_sources(const Project& project, const Lock& lock) {
   for (const LockedTarget& locked : lock.targets) {
     for (const LockedPackage& package : locked.packages) {
       std::set<std::string> names = aliased_twins(locked, package);
-      if (!package.vendor.empty() || package.is_built_by_gpustack()) names.insert(package.name);
+      if (!package.vendor.empty() || package.has_generated_tree()) names.insert(package.name);
       for (const std::string& name : names) {
         if (!ban.covers(name)) continue;
         throw Error(fmt::format("uv's {} makes it ignore the source of `{}`, which gives {} its GPU build",

@@ -162,11 +162,12 @@ void add_overlay_faults(const std::vector<InstalledPackage>& packages, const std
   }
 }
 
-void add_missing_additions(const PythonEnvironment& environment, const LockedPackage& package,
-                           std::vector<InstalledFault>& faults) {
+void add_missing_additions(const PythonEnvironment& environment, const LockedTarget& locked,
+                           const LockedPackage& package, std::vector<InstalledFault>& faults) {
   for (const std::string& line : package.added) {
     const std::string name = Requirement::parse(line).name;
-    if (environment.find(name) == nullptr) {
+    const LockedPackage* added = locked.provider(name);
+    if (environment.find(name) == nullptr && (added == nullptr || !added->is_of_base())) {
       faults.push_back({name, fmt::format("{} needs {}, which uv did not install", package.name, name)});
     }
   }
@@ -185,6 +186,11 @@ std::vector<InstalledFault> find_installed_faults(const PythonEnvironment& envir
   for (const LockedPackage& package : locked.packages) {
     const Distribution* installed = environment.find(package.name);
     if (installed == nullptr || package.varies || package.is_users_source()) continue;
+    if (package.is_of_base()) {
+      if (installed->info.parent_path() == environment.own_folder)
+        faults.push_back({package.name, installed->to_string() + " hides the base's", Cure::uninstall});
+      continue;
+    }
     // An sdist's or a recipe's build may add a label of its own.
     const bool is_built = !package.is_index_wheel();
     if (installed->version != package.version &&
@@ -205,7 +211,7 @@ std::vector<InstalledFault> find_installed_faults(const PythonEnvironment& envir
           {twin, fmt::format("{} has the same files as {}", twin, package.name), Cure::uninstall});
       faults.push_back({package.name, {}, Cure::reinstall});
     }
-    add_missing_additions(environment, package, faults);
+    add_missing_additions(environment, locked, package, faults);
   }
   return faults;
 }

@@ -6,6 +6,7 @@
 #include "base/url.h"
 #include "project/toml_values.h"
 #include "project/uv_scope.h"
+#include "runtime/environment/base_layer.h"
 #include "system/files.h"
 #include "uv/files.h"
 #include "uv/stack.h"
@@ -20,6 +21,7 @@ using Installations = std::map<std::string, std::pair<Distribution, fs::file_tim
 Installations installations_of(const PythonEnvironment& environment) {
   Installations installations;
   for (const Distribution& distribution : environment.distributions) {
+    if (environment.is_of_base(distribution)) continue;
     std::error_code unknown;
     installations[distribution.name] = {distribution,
                                         fs::last_write_time(distribution.info / "RECORD", unknown)};
@@ -74,18 +76,24 @@ StackInstaller::StackInstaller(const Project& project, const LockedTarget& locke
       folder_(environment_of_project(project.root)),
       http_(project.http, reporter) {}
 
-PythonEnvironment StackInstaller::install(const std::set<std::string>& reinstall, SyncReport& report) {
+PythonEnvironment StackInstaller::install(const std::optional<BaseLocation>& base,
+                                          const std::set<std::string>& reinstall, SyncReport& report) {
   const Installations before = installations_in(folder_);
+  if (base) make_environment_on(*base);
   run_uv_sync(reinstall);
   // uv may have put it elsewhere, and left a file that says where.
   folder_ = environment_of_project(project_.root);
+  // A package that uv has removed may have taken the place of a launcher.
+  if (const PythonEnvironment synced = read_environment(folder_);
+      synced.base != base || !installed_only_in(before, installations_of(synced)).empty())
+    lay_on_base(synced, base);
   PythonEnvironment environment = read_synced_environment();
   Installations after = installations_of(environment);
   const auto find_faults = [&] {
     if (options_.is_for_the_cpu) return std::vector<InstalledFault>();
     std::set<std::string> fresh;
     for (const Distribution& distribution : installed_only_in(after, before)) fresh.insert(distribution.name);
-    return find_installed_faults(environment, locked_, fresh, http_);
+    return find_installed_faults(environment.without_base(), locked_, fresh, http_);
   };
 
   std::vector<InstalledFault> faults = find_faults();
@@ -109,6 +117,22 @@ PythonEnvironment StackInstaller::install(const std::set<std::string>& reinstall
   return environment;
 }
 
+/// uv would take any Python of the right version. The layer comes first, as a build may import from the base.
+void StackInstaller::make_environment_on(const BaseLocation& base) {
+  const fs::path python = folder_ / "bin/python";
+  std::error_code absent;
+  const bool exists = fs::exists(folder_ / "pyvenv.cfg");
+  const auto old = fs::exists(python, absent) && exists ? read_environment(folder_).base : std::nullopt;
+  if (exists && !old) reporter_.note("the environment did not see its base, as when uv has made it anew", {});
+  if (!exists || (!(old && old->python == base.python) && !fs::equivalent(python, base.python, absent))) {
+    Process venv = uv_apart({"venv", "--no-project", "--python=" + base.python.string(), folder_.string()});
+    if (exists) venv.arguments.emplace_back("--clear");
+    run_or_throw(venv, "uv cannot make an environment from the base's Python");
+  }
+  if (const PythonEnvironment made = read_environment(folder_); made.base != base) lay_on_base(made, base);
+  python_.request = python;
+}
+
 bool StackInstaller::repair(const std::vector<InstalledFault>& faults, const PythonEnvironment& environment) {
   std::set<std::string> damaged;
   for (const InstalledFault& fault : faults) {
@@ -122,7 +146,8 @@ bool StackInstaller::repair(const std::vector<InstalledFault>& faults, const Pyt
     }
   }
   if (!damaged.empty()) run_uv_sync(damaged);
-  return !damaged.empty();
+  return std::ranges::any_of(
+      faults, [](const InstalledFault& fault) { return fault.cure != InstalledFault::Cure::none; });
 }
 
 PythonEnvironment StackInstaller::read_synced_environment() const {

@@ -20,10 +20,12 @@ class StackInstaller {
 
   /// Runs uv, compares the result with the lock, and repairs what uv does not notice. An Error when the
   /// environment still departs from the lock. The recipes must have been built.
-  PythonEnvironment install(const std::set<std::string>& reinstall, SyncReport& report);
+  PythonEnvironment install(const std::optional<BaseLocation>& base, const std::set<std::string>& reinstall,
+                            SyncReport& report);
 
  private:
-  /// False when nothing could be installed again.
+  void make_environment_on(const BaseLocation& base);
+  /// False when nothing could be done.
   bool repair(const std::vector<InstalledFault>& faults, const PythonEnvironment& environment);
   PythonEnvironment read_synced_environment() const;
   Process uv(std::vector<std::string> arguments) const;

@@ -6,6 +6,7 @@
 #include "system/cache.h"
 #include "system/files.h"
 #include "uv/stack.h"
+#include "workflows/base/find_base.h"
 #include "workflows/check/check.h"
 #include "workflows/lock/lock.h"
 #include "workflows/sync/sections.h"
@@ -57,7 +58,15 @@ void refresh_library_hook(const PythonEnvironment& environment) {
 std::variant<PythonEnvironment, Refusal> install_target(const Project& project, const LockedTarget& locked,
                                                         const Machine& machine, const SyncOptions& options,
                                                         SyncReport& report, Reporter& reporter) {
-  const auto python = choose_sync_python(project, locked, machine, options.build.python);
+  BuildOptions building =
+      options.bundle ? building_from(open_bundle(*options.bundle), options.build) : options.build;
+  if (!locked.base.empty()) {
+    const auto base = find_base(project, locked, options.build.python, reporter);
+    if (const auto* refusal = std::get_if<Refusal>(&base)) return *refusal;
+    building.base = std::get<BaseLocation>(base);
+    building.python = building.base->python;
+  }
+  const auto python = choose_sync_python(project, locked, machine, building.python);
   if (const auto* refusal = std::get_if<Refusal>(&python)) return *refusal;
 
   if (options.bundle && std::get<SyncPython>(python).has_other_kernel) {
@@ -67,8 +76,6 @@ std::variant<PythonEnvironment, Refusal> install_target(const Project& project, 
         {"run this on one of the target's own machines"}};
   }
 
-  const BuildOptions building =
-      options.bundle ? building_from(open_bundle(*options.bundle), options.build) : options.build;
   const auto built = ensure_recipes_built(project, *project.lock, locked, building, reporter);
   if (const auto* refusal = std::get_if<Refusal>(&built)) return *refusal;
   std::set<std::string> rebuilt;
@@ -78,7 +85,7 @@ std::variant<PythonEnvironment, Refusal> install_target(const Project& project, 
 
   PythonEnvironment environment =
       StackInstaller(project, locked, std::get<SyncPython>(python), options, reporter)
-          .install(rebuilt, report);
+          .install(building.base, rebuilt, report);
   refresh_library_hook(environment);
   return environment;
 }
@@ -110,8 +117,9 @@ void report_stack(const Project& project, const LockedTarget& locked, const Pyth
         {"variables such as UV_NO_DEFAULT_GROUPS and UV_NO_GROUP count as the flags do"});
   }
   const bool changed = !report.installed.empty() || !report.removed.empty();
-  reporter.step(
-      fmt::format("The environment {} the stack for {}", changed ? "now has" : "already has", report.target));
+  reporter.step(fmt::format("The environment {} the stack for {}{}", changed ? "now has" : "already has",
+                            report.target,
+                            environment.base ? ", on the base of " + environment.base->python.string() : ""));
 }
 
 }  // namespace
