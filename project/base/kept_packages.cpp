@@ -39,6 +39,10 @@ Metadata metadata_in_base(const BasePackage& package, const Version& version, co
     if (there != nullptr && (kept != nullptr || !is_optional) &&
         !requirement.specifiers.contains(kept != nullptr ? kept->metadata.version : there->version))
       requirement.specifiers = {};
+    // A pin would leave nothing to replace it with.
+    if (request.base_choices.replace.covers(requirement.name) &&
+        requirement.specifiers.to_string().starts_with("=="))
+      requirement.specifiers = {};
     metadata.requirements.push_back(std::move(requirement));
   }
   sort_unique(metadata.extras);

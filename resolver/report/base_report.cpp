@@ -42,12 +42,16 @@ std::vector<std::string> suggest_for_kept(const Explanation::Stop& stop, const U
                         as_release(kept.version).without_local().to_string(),
                         manifest_line("base-as-release", request.base_choices.as_release, names))};
   }
-  if (kept.name != torch_name()) {
+  const Candidate& candidate = stop.package->candidates.front();
+  const bool is_unfit = candidate.is_rejected() && candidate.build->rejection->is_gpu_rule();
+  if (is_unfit && kept.name == torch_name()) return {"record a base that is made for this GPU"};
+  // No other release of such as torchvision goes with this torch.
+  if (!stop.package->per_cuda_minor || is_unfit) {
     return {fmt::format("to install another {} over the base's, {}", kept.name,
                         manifest_line("base-replace", request.base_choices.replace, {kept.name}))};
   }
-  std::vector<std::string> hints{fmt::format(
-      "a base's {} is never replaced: take releases that accept it, or record another base", kept.name)};
+  std::vector<std::string> hints{
+      fmt::format("take releases that accept the base's {}, or record another base", kept.name)};
   if (std::ranges::any_of(stop.edges, [](const Conflict::Edge& edge) {
         return edge.from && edge.dependency.need.source == Need::Source::declared &&
                !edge.from->build().file.is_platform_wheel();

@@ -155,9 +155,11 @@ class Explainer {
     }
     if (package.candidates.empty()) return fmt::format("no index has a project named {}", package.name);
     if (const BasePackage* kept = package.of_base()) {
-      const auto cuda = package.candidates.front().cuda();
-      return fmt::format("the base has {}{}", kept->to_string(),
-                         cuda ? ", for CUDA " + cuda->to_string() : "");
+      const Candidate& candidate = package.candidates.front();
+      std::string text = "the base has " + kept->to_string();
+      if (candidate.version != kept->version)
+        text += ", counted as " + candidate.version.without_local().to_string();
+      return candidate.cuda() ? text + ", for CUDA " + candidate.cuda()->to_string() : text;
     }
     if (package.direct != nullptr) {
       return fmt::format("{} at {} is version {}", package.name, package.direct->location,

@@ -170,7 +170,8 @@ void suggest_for(const Explanation::Stop& stop, Universe& universe, std::vector<
   if (const auto hint = suggest_driver(package, stop.rejected, universe)) hints.push_back(*hint);
   if (any_rejected(stop, Rejection::Kind::not_nightly)) {
     suggest_nightlies(package, universe, hints);
-  } else if (stop.is_dead_end && (package.is_known_gpu_package || package.has_facts)) {
+  } else if (stop.is_dead_end && package.of_base() == nullptr &&
+             (package.is_known_gpu_package || package.has_facts)) {
     suggest_nearest(stop, universe, hints);
   }
   const MajorMinor next{universe.target().cuda.major + 1, 0};

@@ -183,18 +183,19 @@ class NoteWriter {
     std::vector<std::string> hints = ways_to_a_wheel(pick);
     hints.push_back("to leave the build to uv instead, add to gpu-stack.toml: allow-cpu = " +
                     toml_strings({choice.package->name}));
-    if (survey.uses_torch && !contains(transformed(survey.tools, required_name), torch_name()))
+    const bool is_on_base = universe_.request().kept_as(torch_name()) != nullptr;
+    if (survey.uses_torch && is_on_base) {
+      hints.back() += ", and list it in `no-build-isolation-package` under [tool.uv]";
+    } else if (survey.uses_torch && !contains(transformed(survey.tools, required_name), torch_name())) {
       hints.back() += ", and give it torch under [tool.uv.extra-build-dependencies]";
+    }
     notes_.push_back(
         {Note::Level::note,
-         fmt::format(
-             "{} is {} source, so `gpustack sync` will build it{}{}", describe(choice),
-             has_cuda ? "CUDA" : "C++", has_cuda ? " for " + describe_targets(universe_) : "",
-             survey.uses_torch
-                 ? fmt::format(" against the {} {}",
-                               universe_.request().kept_as(torch_name()) != nullptr ? "base's" : "locked",
-                               torch_name())
-                 : ""),
+         fmt::format("{} is {} source, so `gpustack sync` will build it{}{}", describe(choice),
+                     has_cuda ? "CUDA" : "C++", has_cuda ? " for " + describe_targets(universe_) : "",
+                     survey.uses_torch
+                         ? fmt::format(" against the {} {}", is_on_base ? "base's" : "locked", torch_name())
+                         : ""),
          hints});
   }
 

@@ -15,6 +15,8 @@
 #include "indexes/metadata/source_tally.h"
 #include "indexes/pages/simple_page.h"
 #include "platforms/torch_symbols.h"
+#include "project/base/inventory_file.h"
+#include "project/base/kept_packages.h"
 #include "project/format_1/record.h"
 #include "project/project.h"
 #include "project/pyproject/owned_entries.h"
@@ -181,6 +183,16 @@ void fuzz_pyproject(std::string_view input) {
 
 void fuzz_manifest(std::string_view input) { parse_manifest(input, "a"); }
 
+void fuzz_inventory(std::string_view input) {
+  const Inventory inventory = parse_inventory(input, "a");
+  promise(parse_inventory(format_inventory(inventory), "a").digest == inventory.digest);
+  inventory.image();
+  const auto reader = [&](const std::string&) -> const Inventory& { return inventory; };
+  Request request{
+      .targets = {parse_manifest("hardware = 'gb10'\nbase = 'a'", "a", reader).targets.at(0).target}};
+  add_kept_packages(request);
+}
+
 void fuzz_lock(std::string_view input) { format_lock(parse_lock(input, "a")); }
 
 void fuzz_uv_lock(std::string_view input) {
@@ -272,6 +284,7 @@ FuzzTarget chosen_target() {
       {"toml_editor", fuzz_toml_editor},
       {"pyproject", fuzz_pyproject},
       {"manifest", fuzz_manifest},
+      {"inventory", fuzz_inventory},
       {"lock", fuzz_lock},
       {"uv_lock", fuzz_uv_lock},
       {"uv_settings", fuzz_uv_settings},

@@ -3,6 +3,7 @@
 import json
 import re
 
+from support.bases import inventory
 from support.paths import ROOT
 
 SCHEMA = json.loads((ROOT / "docs/gpu-stack.schema.json").read_text())
@@ -31,6 +32,7 @@ def test_it_has_the_readers_keys(project):
 
 def test_the_reader_takes_every_example_and_refuses_other_types(project):
     project.write("pyproject.toml", "")
+    project.write("gpu-stack.base.toml", inventory(""))
     base = {"hardware": "gb10", "python": "3.12"}
     for key, described in [*SCHEMA["properties"].items(), *TARGET.items()]:
         for example in described.get("examples") or TARGET[key]["examples"]:

@@ -5,12 +5,13 @@ import json
 import re
 import shlex
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+from support.bases import inventory
 from support.index import Index
 from support.project import Project
 from support.pytorch import PyTorchIndex
@@ -30,6 +31,8 @@ class Step:
     manifest: str | None = None
     pyproject: str | None = None
     files: Mapping[str, str | bool] = field(default_factory=dict)
+    base: str | None = None
+    exports: Sequence[str] = ()
     env: Mapping[str, str] = field(default_factory=dict)
     index: Mapping[str, Any] = field(default_factory=dict)
     pytorch: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
@@ -96,6 +99,8 @@ class Stage:
             files["gpu-stack.toml"] = ("" if names_python else TARGET_PYTHON) + step.manifest
         if step.pyproject is not None:
             files["pyproject.toml"] = PROJECT + step.pyproject
+        if step.base is not None:
+            files["gpu-stack.base.toml"] = inventory(step.base, step.exports)
         for name, content in files.items():
             if isinstance(content, str):
                 self.project.write(name, self._fill_in(content))

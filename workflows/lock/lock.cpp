@@ -303,6 +303,7 @@ std::variant<Locked, Refusal> lock_project(const Project& project, const LockOpt
   report_notes(requests, solutions, reporter);
   report_nameless_links(lock, reporter);
   refuse_ignored_sources(project, lock);
+  refuse_unmatchable_builds(project, lock);
   HandOverOptions handing = options.hand_over;
   handing.moving = moving_git_sources(project, lock, upgrades);
   if (is_handed_over(project, lock, handing, reporter)) return result;

@@ -2,10 +2,12 @@
 
 #include "base/url.h"
 #include "project/python_choice.h"
+#include "specs/name.h"
 #include "system/files.h"
 #include "system/process/uv.h"
 #include "system/process/uv_options.h"
 #include "uv/files.h"
+#include "workflows/build_settings.h"
 
 namespace gpustack {
 namespace {
@@ -100,6 +102,27 @@ void vet_settings(const Project& project, Reporter& reporter) {
   warn_of_unseen_default_index(project, reporter);
   warn_of_other_python(project.manifest, reporter);
   refuse_secrets_in_manifest(project.manifest);
+}
+
+void refuse_unmatchable_builds(const Project& project, const Lock& lock) {
+  const auto has_a_tree = [&](const std::string& name) {
+    return std::ranges::any_of(lock.targets, [&](const LockedTarget& locked) {
+      const LockedPackage* package = locked.provider(name);
+      return package != nullptr && (package->has_generated_tree() || package->name != name);
+    });
+  };
+  for (const TomlValue& row : project.settings.files.settings.children_at("extra-build-dependencies")) {
+    for (const std::string& name : build_settings_of(project, normalize_name(row.key)).at_locked_version) {
+      if (!has_a_tree(name)) continue;
+      throw row.error(
+          fmt::format(
+              "uv cannot `match-runtime` {0} for {1}, on any machine, once a target's {0} comes from {2}/",
+              name, row.key, generated_folder_name),
+          {fmt::format("write it as plain \"{}\", with a version if other machines need one; on a target, "
+                       "gpustack builds against the locked one anyway",
+                       name)});
+    }
+  }
 }
 
 void refuse_ignored_sources(const Project& project, const Lock& lock) {

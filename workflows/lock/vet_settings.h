@@ -13,4 +13,7 @@ void vet_settings(const Project& project, Reporter& reporter);
 /// An Error where `no-sources` would make uv pass over the source that gives a target its build.
 void refuse_ignored_sources(const Project& project, const Lock& lock);
 
+/// An Error if a build is to match a package that uv has from a generated tree, which `uv sync` would refuse.
+void refuse_unmatchable_builds(const Project& project, const Lock& lock);
+
 }  // namespace gpustack

@@ -171,6 +171,11 @@ void StackInstaller::run_uv_sync(const std::set<std::string>& reinstall) {
   // What was to be upgraded has been.
   if (project_.settings.upgrades_any()) sync.arguments.emplace_back("--no-upgrade");
   append(sync.arguments, options_.selection);
+  // A recipe's tree only hands over a wheel, and has no use for the package's `extra-build-dependencies`.
+  for (const LockedPackage& package : locked_.packages) {
+    if (package.is_built_by_gpustack())
+      sync.arguments.push_back("--no-build-isolation-package=" + package.name);
+  }
   if (options_.bundle) {
     install_from_bundle(project_, locked_, open_bundle(*options_.bundle), sync,
                         {reinstall.begin(), reinstall.end()}, reporter_);
