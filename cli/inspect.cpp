@@ -2,7 +2,6 @@
 #include <fmt/ranges.h>
 #include "base/text.h"
 #include "cli/command.h"
-#include "platforms/facts_record.h"
 
 namespace gpustack {
 namespace {

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/toml/value.h"
 #include "platforms/cuda.h"
 
 namespace gpustack {
@@ -88,5 +89,13 @@ struct WheelFacts {
   /// Top-level modules and regular packages, which no other GPU package may also install.
   std::vector<std::string> owns;
 };
+
+/// Facts that were read from a wheel, as a TOML inline table on one line. The cache, the shipped facts and
+/// a base's inventory hold this form.
+std::string facts_record(const WheelFacts& facts);
+
+/// Other keys are ignored. A damaged record is an Error.
+WheelFacts parse_facts_record(std::string_view record);
+WheelFacts read_facts_record(const TomlValue& table);
 
 }  // namespace gpustack

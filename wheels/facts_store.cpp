@@ -6,7 +6,6 @@
 #include <fmt/ranges.h>
 #include "base/embedded.h"
 #include "base/text.h"
-#include "platforms/facts_record.h"
 #include "system/cache.h"
 #include "system/files.h"
 #include "system/http/file_url.h"

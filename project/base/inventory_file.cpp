@@ -6,7 +6,6 @@
 
 #include "base/quoting.h"
 #include "base/text.h"
-#include "platforms/facts_record.h"
 #include "project/toml_values.h"
 #include "system/files.h"
 #include "system/sha256.h"

@@ -4,7 +4,6 @@
 
 #include "base/embedded.h"
 #include "base/toml/value.h"
-#include "platforms/facts_record.h"
 #include "system/files.h"
 #include "wheels/facts_store.h"
 #include "wheels/library.h"

@@ -54,7 +54,7 @@ def copy(context, sources, to):
 def context(project, index):
     files = {"torch/__init__.py": "build = 'published'"}
     publish(index, {"torch 2.12.0": {"gpu": "90", "files": files}, "app 1": ["torch"], "sympy 1.13": {}})
-    publish(index, {"tensorflow 9": {"gpu": "90"}, "tensorflow-cpu 9": {}})
+    publish(index, {"xgboost 9": {"gpu": "90"}, "xgboost-cpu 9": {}})
     project.write("train.py", "import app, torch; print(torch.build)")
     (project.path / "tools").mkdir()
     for program in GPUSTACK, UV:
@@ -74,7 +74,7 @@ def test_on_an_ngc_image(project, tmp_path):
     assert project.installed(tmp_path / "image/app/.venv") == {"app": "1", "sympy": "1.13"}
 
 
-@pytest.mark.parametrize("more", [[], ["tensorflow-cpu"]])
+@pytest.mark.parametrize("more", [[], ["xgboost-cpu"]])
 def test_on_a_plain_cuda_image(project, tmp_path, more):
     project.pyproject("app", *more)
     project.manifest("torch", hardware=HOST.hopper)
@@ -84,7 +84,7 @@ def test_on_a_plain_cuda_image(project, tmp_path, more):
 
 
 def test_the_cached_layer_needs_the_generated_folder(project, tmp_path):
-    project.pyproject("app", "tensorflow-cpu")
+    project.pyproject("app", "xgboost-cpu")
     project.manifest("torch", hardware=HOST.hopper)
     project.run("lock")
     without = dockerfile("container-cuda").replace("COPY .gpu-stac[k]/ .gpu-stack/", "")
