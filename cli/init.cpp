@@ -1,4 +1,5 @@
 #include "workflows/init.h"
+#include "base/quoting.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "project/base/inventory_file.h"
@@ -63,9 +64,11 @@ int run_init(const InitFlags& flags, Terminal& terminal) {
   } else {
     terminal.print(text);
   }
+  std::vector<std::string> next{"gpustack", "sync"};
+  if (flags.base && contains(*flags.base, '/')) append(next, {"--python", *flags.base});
   if (writes)
-    terminal.step(fmt::format("Wrote {}. Next: `gpustack sync`, or `gpustack lock` on another machine",
-                              list_in_words(written)));
+    terminal.step(fmt::format("Wrote {}. Next: `{}`, or `gpustack lock` on another machine",
+                              list_in_words(written), shell_words(next)));
   return exit_success;
 }
 

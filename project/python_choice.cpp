@@ -173,6 +173,10 @@ std::optional<Version> python_that_uv_finds(const fs::path& folder, const std::s
   return Version::parse(Platform{.python = *found}.python_version().to_string());
 }
 
+std::optional<Version> pinned_python(const fs::path& root) {
+  return parse_python(pin_in(root, root).value_or(PythonRequest()).text);
+}
+
 void choose_pythons(Manifest& manifest, const fs::path& root, const std::optional<Lock>& lock,
                     const Specifiers& requires_python) {
   std::optional<Version> discovered;

@@ -21,6 +21,9 @@ fs::path follow_venv_redirect(const fs::path& venv);
 /// The first two numbers of the Python that uv finds from `folder` for `request`, which may be empty.
 std::optional<Version> python_that_uv_finds(const fs::path& folder, const std::string& request);
 
+/// What the project's .python-version names, if that is a version.
+std::optional<Version> pinned_python(const fs::path& root);
+
 /// Gives each target that has no Python that of the project's .python-version, else the old lock's, else the
 /// one that uv would take on this machine. An Error when a target's Python is outside `requires_python`.
 void choose_pythons(Manifest& manifest, const fs::path& root, const std::optional<Lock>& lock,

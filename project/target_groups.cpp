@@ -36,7 +36,7 @@ void require_same_base(const Target& first, const Target& other) {
       fmt::format("{} and {} do not have the same `base`, and uv cannot tell them apart", first.name,
                   other.name),
       {"give one a line such as marker = \"'64k' in platform_release\" (see `uname -r` on each machine), "
-       "or give the one without a base another `python`"});
+       "or another Python"});
 }
 
 void drop_repeated_requirements(std::vector<Requirement>& requirements) {

@@ -54,12 +54,19 @@ std::vector<std::vector<std::string>> chains_to(const LockedPackage& wanted, con
   return chains;
 }
 
-Refusal not_locked(const Lock& lock, const std::string& name) {
+Refusal not_locked(const Project& project, const std::string& name) {
   std::vector<std::string> names;
-  for (const LockedTarget& target : lock.targets) {
+  for (const LockedTarget& target : project.lock->targets) {
     for (const LockedPackage& package : target.packages) names.push_back(package.name);
   }
   Refusal refusal{fmt::format("{} is not in {}", name, lock_file_name)};
+  for (const ManifestTarget& entry : project.manifest.targets) {
+    if (const BasePackage* there =
+            entry.target.base ? entry.target.base->find(normalize_name(name)) : nullptr)
+      refusal.hints.push_back(fmt::format("the base of {} has {}, which nothing locked requires",
+                                          entry.target.name, there->to_string()));
+  }
+  if (!refusal.hints.empty()) return refusal;
   const auto nearest = nearest_spelling(name, names);
   if (nearest && *nearest != name) refusal.hints.push_back(fmt::format("did you mean `{}`?", *nearest));
   return refusal;
@@ -96,7 +103,7 @@ std::variant<std::vector<Reasons>, Refusal> find_reasons(const Project& project,
     }
   }
   reporter.status("");
-  if (all.empty()) return not_locked(*project.lock, name);
+  if (all.empty()) return not_locked(project, name);
   return all;
 }
 

@@ -23,6 +23,14 @@ bool is_kept(const BasePackage& package, const Request& request) {
          (package.role != BasePackage::Role::ordinary || request.base_choices.keep.covers(package.name));
 }
 
+/// As jax's plugin is, which a base has without being asked for the extra.
+bool is_its_gpu_half(const std::string& package, const Requirement& requirement) {
+  const Framework* framework = find_framework(package);
+  return framework != nullptr && std::ranges::any_of(framework->cuda_extras, [&](const auto& extra) {
+           return contains(requirement.marker.extras(), extra.second);
+         });
+}
+
 /// A base works as it stands, so what it does not meet itself is not asked of the lock either. Nor are
 /// NVIDIA's libraries, which would each cost entries in pyproject.toml.
 Metadata metadata_in_base(const BasePackage& package, const Version& version, const Request& request) {
@@ -43,6 +51,8 @@ Metadata metadata_in_base(const BasePackage& package, const Version& version, co
     if (request.base_choices.replace.covers(requirement.name) &&
         requirement.specifiers.to_string().starts_with("=="))
       requirement.specifiers = {};
+    if (kept != nullptr && is_its_gpu_half(package.name, requirement))
+      metadata.requirements.push_back({.name = requirement.name});
     metadata.requirements.push_back(std::move(requirement));
   }
   sort_unique(metadata.extras);

@@ -197,7 +197,7 @@ class BuildPlanner {
     add({"install NVIDIA's wheels", installation(nvidia)});
     for (const fs::path& root : wheel_roots_) add({"install NVIDIA's wheels", LinkAction{root}});
     if (!setup_.toolkit.is_from_wheels) return;
-    Process stub{.arguments = {python_, "-I", "-", setup_.toolkit.root.string()},
+    Process stub{.arguments = {python_, "-IB", "-", setup_.toolkit.root.string()},
                  .input = std::string(embedded_content(recipes_files(), "build/driver_stub.py"))};
     append(stub.arguments, setup_.compiler_command);
     add({"make a stub of the driver's library", stub});
@@ -212,7 +212,7 @@ class BuildPlanner {
     changes["CUDACXX"] = (toolkit / "bin/nvcc").string();
     if (steers_nvcc()) {
       changes["PYTORCH_NVCC"] =
-          shell_words({python_, "-I", nvcc_script().string(),
+          shell_words({python_, "-IB", nvcc_script().string(),
                        architecture_setting({.separator = ","}, request_.code), *changes["CUDACXX"]});
     }
     prepend_search_path(changes, "PATH", toolkit / "bin");

@@ -148,7 +148,7 @@ class BuildSetupFinder {
     setup_.python = python.detail = (request_.project_root / trim(found.output)).string();
     const std::string answer =
         run_process(
-            {.arguments = {setup_.python, "-I", "-c",
+            {.arguments = {setup_.python, "-IB", "-c",
                            "import sysconfig as s; print(s.get_python_version(), s.get_path('include'))"}})
             .output;
     python.state = state_of_presence(answer.starts_with(version + " "));

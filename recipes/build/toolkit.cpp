@@ -5,6 +5,7 @@
 #include "recipes/format/architectures.h"
 #include "recipes/format/toolchain.h"
 #include "system/files.h"
+#include "system/host.h"
 #include "system/process/process.h"
 
 namespace gpustack {
@@ -50,12 +51,15 @@ std::optional<MajorMinor> version_of_nvcc(const fs::path& nvcc) {
   return MajorMinor::parse(split(std::string_view(output).substr(at + label.size()), ',')[0]);
 }
 
+fs::path folder_of_cpu(const fs::path& root, const std::string& cpu) {
+  return root / "targets" / ((cpu == "aarch64" ? "sbsa" : cpu) + "-linux");
+}
+
 CudaToolkit toolkit_of(const fs::path& nvcc, MajorMinor version, const BuildRequest& request) {
   CudaToolkit toolkit{nvcc.parent_path().parent_path(), version};
-  const std::string cpu = request.identity.cpu == "aarch64" ? "sbsa" : request.identity.cpu;
   // conda's layout, and the HPC SDK's.
   if (!exists(toolkit.root / "include" / known_toolchain().libraries.at("cudart").header))
-    toolkit.annexes.push_back(toolkit.root / "targets" / (cpu + "-linux"));
+    toolkit.annexes.push_back(folder_of_cpu(toolkit.root, request.identity.cpu));
   toolkit.annexes.push_back(toolkit.root.parent_path().parent_path() / "math_libs" / version.to_string());
   std::erase_if(toolkit.annexes, [](const fs::path& annex) { return !exists(annex / "include"); });
   for (const std::string& name : request.libraries()) {
@@ -94,7 +98,14 @@ fs::path nvidia_wheels_folder(const BuildIdentity& identity) { return work_folde
 std::optional<MajorMinor> toolkit_of_base(const fs::path& python, std::optional<MajorMinor> cuda) {
   for (const fs::path& nvcc : system_compilers(cuda.value_or(default_cuda()), python)) {
     const auto version = version_of_nvcc(nvcc);
-    if (version && version->major == cuda.value_or(*version).major) return version;
+    // conda's triton brings an nvcc with no headers, which compiles nothing.
+    const fs::path root = nvcc.parent_path().parent_path();
+    const auto has_headers = [](const fs::path& folder) {
+      return exists(folder / "include" / known_toolchain().libraries.at("cudart").header);
+    };
+    if (version && version->major == cuda.value_or(*version).major &&
+        (has_headers(root) || has_headers(folder_of_cpu(root, this_host().cpu))))
+      return version;
   }
   return std::nullopt;
 }

@@ -74,13 +74,12 @@ std::vector<const Pick*> hiding_picks(const std::vector<Pick>& picks, const Inve
   return hiding;
 }
 
-/// Only those in the solve had a say, and a program may import the others all the same.
-std::vector<std::string> broken_bounds(const std::vector<const Pick*>& hiding, const std::vector<Pick>& picks,
-                                       const Request& request) {
+/// A program may import those that had no say in the solve.
+std::vector<std::string> broken_bounds(const std::vector<const Pick*>& hiding, const Request& request) {
   const MarkerEnvironment environment = request.targets.front().platform.marker_environment();
   std::vector<std::string> lines;
   for (const BasePackage& package : request.base()->packages) {
-    if (std::ranges::any_of(picks, [&](const Pick& pick) { return pick.choice.project() == package.name; }))
+    if (std::ranges::any_of(hiding, [&](const Pick* pick) { return pick->choice.project() == package.name; }))
       continue;
     for (const Requirement& requirement : package.parsed_requirements()) {
       for (const Pick* pick : hiding) {
@@ -120,6 +119,12 @@ std::vector<std::string> suggest_for_base(const Explanation::Stop& stop, const U
                       manifest_line("base-keep", request.base_choices.keep, {package.name}))};
 }
 
+std::string how_to_build_on_base(const std::string& package) {
+  return fmt::format(
+      "for uv to build it against the base's {}, add under [tool.uv]: no-build-isolation-package = {}",
+      torch_name(), toml_strings({package}));
+}
+
 std::vector<Note> notes_on_base(const std::vector<Pick>& picks, const Request& request) {
   if (request.base() == nullptr) return {};
   std::vector<Note> notes;
@@ -139,11 +144,10 @@ std::vector<Note> notes_on_base(const std::vector<Pick>& picks, const Request& r
   std::ranges::sort(lines);
   notes.push_back(
       {Note::Level::note, "the environment hides the base's versions, with " + list_in_words(lines)});
-  if (const auto broken = broken_bounds(hiding, picks, request); !broken.empty()) {
-    notes.push_back(
-        {Note::Level::warning,
-         "that may break packages of the base which the project does not require:" + indented(broken),
-         {"require any that your programs import, and the lock will honour its bounds"}});
+  if (const auto broken = broken_bounds(hiding, request); !broken.empty()) {
+    notes.push_back({Note::Level::warning,
+                     "that may break these packages of the base:" + indented(broken),
+                     {"if your programs import one, require it, or add its bound to the project"}});
   }
   return notes;
 }

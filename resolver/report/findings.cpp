@@ -5,6 +5,7 @@
 #include "platforms/advice.h"
 #include "platforms/cuda_libraries.h"
 #include "resolver/candidates/ranking.h"
+#include "resolver/report/base_report.h"
 #include "resolver/report/hints.h"
 #include "resolver/report/index_hints.h"
 #include "resolver/report/stack.h"
@@ -125,6 +126,8 @@ class Finder {
   std::optional<Finding> on_build_by_uv() {
     if (build_.recipe || !build_.survey || !build_.survey->calls_for_recipe()) return std::nullopt;
     Finding finding{subject() + " is built by uv, with whatever torch and toolkit it finds"};
+    if (build_.survey->uses_torch && universe_.request().kept_as(torch_name()) != nullptr)
+      finding.hints.push_back(how_to_build_on_base(package_.name));
     if (package_.direct != nullptr && package_.direct->is_left_to_uv)
       finding.hints.emplace_back(
           "gpustack builds a source that is not editable, and that only your project names by its address");

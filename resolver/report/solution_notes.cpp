@@ -185,7 +185,7 @@ class NoteWriter {
                     toml_strings({choice.package->name}));
     const bool is_on_base = universe_.request().kept_as(torch_name()) != nullptr;
     if (survey.uses_torch && is_on_base) {
-      hints.back() += ", and list it in `no-build-isolation-package` under [tool.uv]";
+      hints.back() += "; " + how_to_build_on_base(choice.package->name);
     } else if (survey.uses_torch && !contains(transformed(survey.tools, required_name), torch_name())) {
       hints.back() += ", and give it torch under [tool.uv.extra-build-dependencies]";
     }

@@ -113,6 +113,13 @@ void explain_conflict(Universe& universe, WhyNotNewest& why) {
   }
 }
 
+void explain_conflict_of_unread(Universe& universe, WhyNotNewest& why) {
+  universe.load_metadata(why.newer, /*may_fail=*/true);
+  if (!why.newer.candidate().has_metadata() || why.newer.candidate().is_rejected()) return;
+  universe.dependencies(why.newer, "");
+  explain_conflict(universe, why);
+}
+
 WhyNotNewest compare_with(const Pick& pick, const Choice& rival, Universe& universe) {
   WhyNotNewest why{.newer = rival, .reasons = find_objections(pick, rival)};
   for (const auto& [from, dependency] : pick.required_by) {
@@ -130,7 +137,9 @@ WhyNotNewest compare_with(const Pick& pick, const Choice& rival, Universe& unive
     why.reasons = {fmt::format("{} {}", describe(rival), rival.build().rejection->reason)};
   } else if (ranks_below(rival, pick.choice) &&
              !is_preferred(*pick.choice.package, pick.choice.candidate())) {
-    explain_passing_over(universe, why);
+    // No setting moves a base's torch, so a release that needs another is out of reach whatever its rank.
+    if (universe.target().base) explain_conflict_of_unread(universe, why);
+    if (!why.explanation) explain_passing_over(universe, why);
   } else {
     explain_conflict(universe, why);
   }

@@ -1,6 +1,7 @@
 #include "runtime/environment/base_layer.h"
 
 #include <fstream>
+#include <map>
 
 #include "base/error.h"
 #include "base/quoting.h"
@@ -45,16 +46,21 @@ std::vector<fs::path> programs_of(const BaseLocation& base) {
 }
 
 void write_launchers(const fs::path& folder, const std::vector<fs::path>& programs) {
+  std::map<fs::path, fs::path> wanted;
+  for (const fs::path& program : programs) wanted.emplace(folder / program.filename(), program);
   for (const fs::path& file : std::vector<fs::path>(fs::directory_iterator(folder), {})) {
-    if (start_of_file(file).starts_with(launcher_heading)) fs::remove(file);
+    if (!start_of_file(file).starts_with(launcher_heading)) {
+      wanted.erase(file);
+    } else if (!wanted.contains(file)) {
+      fs::remove(file);
+    }
   }
-  for (const fs::path& program : programs) {
-    const fs::path launcher = folder / program.filename();
-    if (fs::exists(fs::symlink_status(launcher))) continue;
-    write_file(launcher, fmt::format("{}exec \"$(dirname -- \"$(realpath -- \"$0\")\")/python\" {} \"$@\"\n",
-                                     launcher_heading, shell_words({program})));
-    fs::permissions(launcher, fs::perms::owner_exec | fs::perms::group_exec | fs::perms::others_exec,
-                    fs::perm_options::add);
+  for (const auto& [launcher, program] : wanted) {
+    const std::string command =
+        "exec \"$(dirname -- \"$(realpath -- \"$0\")\")/python\" " + shell_words({program});
+    if (write_file(launcher, fmt::format("{}{} \"$@\"\n", launcher_heading, command)))
+      fs::permissions(launcher, fs::perms::owner_exec | fs::perms::group_exec | fs::perms::others_exec,
+                      fs::perm_options::add);
   }
 }
 

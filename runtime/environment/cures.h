@@ -19,6 +19,7 @@ class Cures {
   Cures(const PythonEnvironment& environment, Owner owner);
 
   bool syncs() const { return owner_ == Owner::the_project; }
+  bool is_of_base(const std::string& package) const { return of_base_.contains(package); }
   /// The machine that the manifest should describe.
   void set_machine(const Target& target) { machine_ = target; }
 

@@ -127,6 +127,8 @@ std::string few_in_words(std::vector<std::string> names) {
 std::vector<std::string> missing_library_cures(const InstalledPackage& package,
                                                const std::vector<std::string>& names, const Cures& cures) {
   const int cuda = package.facts.cuda.value_or(default_cuda()).major;
+  if (cures.is_of_base(package.distribution.name))
+    return {"load the module, or use the image, that the base was recorded with"};
   std::vector<std::string> wheels;
   std::vector<std::string> lines;
   // Its own extras also bring what no binary names, such as ptxas.

@@ -31,7 +31,7 @@ fs::path find_interpreter(const fs::path& given) {
     }
   }
   throw Error(fmt::format("there is no Python at `{}`", given.string()),
-              {"give --python an interpreter, or the folder of an environment"});
+              {"name an interpreter, or the folder of an environment"});
 }
 
 /// The folders that the .pth files in `folder` add, which is how one environment is layered on another.
@@ -93,7 +93,7 @@ void ask_interpreter(PythonEnvironment& environment) {
   if (result.status != 0 || !version) {
     throw Error(fmt::format("`{}` does not run as a Python (status {})\n{}", environment.python.string(),
                             result.status, trim(result.errors)),
-                {"give --python an interpreter, or the folder of an environment"});
+                {"name an interpreter, or the folder of an environment"});
   }
   environment.python_version = *version;
   // What was called may be a shim, such as pyenv's.

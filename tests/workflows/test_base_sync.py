@@ -8,7 +8,7 @@ import pytest
 
 from support.bases import Base, gpu_members
 from support.host import HOST
-from support.installed import rows
+from support.installed import rows, shared_library
 from support.releases import publish
 from support.sources import KERNEL, needs_nvcc, publish_tree, script_tree
 
@@ -57,6 +57,43 @@ def test_the_environment_sees_the_base_and_plain_uv_leaves_it_so(project, base, 
     assert base.snapshot() == before
 
 
+def test_a_lost_launcher_comes_back(project, base):
+    adopt(project, base.python)
+    sync(project)
+    (project.path / ".venv/bin/torchrun").unlink()
+    sync(project)
+    assert project.uv("run", "torchrun").stdout == f"{project.path / '.venv'}\n"
+
+
+def test_what_would_make_plain_uv_fetch_a_torch_is_warned_of(project, base):
+    adopt(project, base.python)
+    project.run("lock")
+    project.write(".python-version", "3.9\n")
+    assert "would replace the environment" in sync(project, "--python", base.python).stderr
+    project.pyproject(more='[build-system]\nrequires = ["torch"]\n')
+    warnings = project.run("lock", "--no-uv").stderr
+    assert "would replace the environment" in warnings
+    assert 'no-build-isolation-package = ["demo"]' in warnings
+
+
+def test_a_module_that_is_not_loaded_is_named(project, base, tmp_path):
+    base.install("ops", "1+site", gpu_members("ops", gpu="90", needs=["libcudss.so.0"]))
+    shared_library(tmp_path, "libcudss.so.0.7.1")
+    (tmp_path / "libcudss.so.0").symlink_to("libcudss.so.0.7.1")
+    project.pyproject("ops")
+    project.env["LD_LIBRARY_PATH"] = str(tmp_path)
+    adopt(project, base.python)
+    sync(project)
+    unloaded = {"LD_LIBRARY_PATH": None}
+    assert (
+        "nvidia-cudss-cu13 is missing\nhint: load the module" in sync(project, env=unloaded, status=1).stderr
+    )
+    found = rows(project.run("check", "--only", "environment", "--json", env=unloaded, status=1))
+    assert found["environment", "ops"]["cures"][0].startswith("load the module")
+    shutil.rmtree(base.site)
+    assert "are not here" in project.run("run", *WHICH, status=1).stderr
+
+
 def test_the_bases_own_pth_files_count(project, base, tmp_path):
     (tmp_path / "source").mkdir()
     (tmp_path / "source/linked.py").write_text("")
@@ -95,7 +132,7 @@ def test_a_marker_gives_the_containers_own_platform_ordinary_torch(project, base
     project.run("lock")
     assert project.uv("run", "python", "-c", "import torch; print(torch.build)").stdout == "published\n"
     # A login node has another kernel too.
-    sync(project, "--target", HOST.hopper)
+    assert "would install over the base" in sync(project, "--target", HOST.hopper).stderr
     assert project.run("run", *WHICH).stdout == "tuned 1.13\n"
 
 

@@ -2,6 +2,7 @@
 
 #include "base/quoting.h"
 #include "base/text.h"
+#include "platforms/cuda_libraries.h"
 #include "runtime/machine/machine.h"
 #include "system/files.h"
 #include "system/host.h"
@@ -20,6 +21,18 @@ std::string differences_in_words(std::vector<std::string> texts) {
     texts.push_back(fmt::format("{} more", count - texts.size()));
   }
   return join(texts, "; ");
+}
+
+/// The lock keeps it, or leaves to it a library that a locked package loads.
+bool is_relied_on(const std::string& name, const LockedTarget& locked) {
+  if (const LockedPackage* package = locked.find(name)) return package->is_of_base();
+  return std::ranges::any_of(locked.packages, [&](const LockedPackage& package) {
+    return package.gpu && package.gpu->needed_libraries &&
+           std::ranges::any_of(*package.gpu->needed_libraries, [&](const std::string& soname) {
+             const auto provider = library_provider(soname, locked.target.cuda.major);
+             return provider && provider->name == name;
+           });
+  });
 }
 
 std::vector<fs::path> folders_with_packages(const PythonEnvironment& environment) {
@@ -67,11 +80,10 @@ BaseVerdict judge_base(const PythonEnvironment& base, const Manifest& manifest, 
   std::vector<std::string> faults;
   std::vector<std::string> doubts;
   for (const auto& [name, text] : compare_with_inventory(base, *entry.target.base)) {
-    const LockedPackage* package = locked.find(name);
     if (name.empty() || name == torch_name()) {
       faults.insert(faults.begin(), text);
     } else {
-      (package != nullptr && package->is_of_base() ? faults : doubts).push_back(text);
+      (is_relied_on(name, locked) ? faults : doubts).push_back(text);
     }
   }
   const std::string record_again = fmt::format(
@@ -79,7 +91,8 @@ BaseVerdict judge_base(const PythonEnvironment& base, const Manifest& manifest, 
   if (!faults.empty()) {
     Refusal fault{fmt::format("{} is not the base that {} records: {}", base.python.string(), entry.base_file,
                               differences_in_words(faults)),
-                  {"use the recorded image or module; where its Python is not on PATH, name that with "
+                  {"load the module, or use the image, that it was recorded with; where its Python is not on "
+                   "PATH, name that with "
                    "`gpustack sync --python`"}};
     if (base.find(torch_name()) != nullptr || entry.target.base->find(torch_name()) == nullptr)
       fault.hints.push_back(
@@ -154,6 +167,12 @@ Refusal lack_of_base() {
 }
 
 void warn_of_lost_base(const fs::path& start, const PythonEnvironment& environment, Reporter& reporter) {
+  if (environment.base && !std::ranges::all_of(environment.base->folders,
+                                               [](const fs::path& folder) { return fs::exists(folder); })) {
+    return reporter.warning(
+        fmt::format("the packages of the base of {} are not here", environment.base->python.string()),
+        {"use the image or the machine that has them, or run `gpustack sync`"});
+  }
   const auto root = find_project_root(start);
   if (environment.base || !root || !is_project_environment(environment, *root)) return;
   // Most locks name no base, and are not worth parsing.

@@ -79,9 +79,9 @@ RecordedBase give_base(const fs::path& root, const std::string& manifest, Invent
       throw off->error("this turns the base off", {"delete the line, and record it again"});
     editor.add_value(key, double_quoted(file));
   }
-  parse_manifest(editor.text(), manifest_file_name, [&](const std::string& named) {
-    return named == file ? inventory : read_inventory(root, named);
-  });
+  parse_manifest(
+      editor.text(), fmt::format("{}{}", editor.text() == manifest ? "" : "the new ", manifest_file_name),
+      [&](const std::string& named) { return named == file ? inventory : read_inventory(root, named); });
   return {std::move(inventory), file, editor.text()};
 }
 

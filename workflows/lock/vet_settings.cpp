@@ -2,6 +2,8 @@
 
 #include "base/url.h"
 #include "project/python_choice.h"
+#include "project/toml_values.h"
+#include "resolver/report/base_report.h"
 #include "specs/name.h"
 #include "system/files.h"
 #include "system/process/uv.h"
@@ -65,6 +67,23 @@ void warn_of_other_python(const Manifest& manifest, Reporter& reporter) {
                    {fmt::format("to lock for it, set `python` in {}", manifest_file_name)});
 }
 
+/// uv builds the project's own packages, and would fetch a torch to do it with.
+void warn_of_isolated_builds(const Project& project, Reporter& reporter) {
+  if (std::ranges::none_of(project.manifest.targets, [](const ManifestTarget& entry) {
+        return entry.target.base && entry.target.base->find(torch_name()) != nullptr;
+      }))
+    return;
+  for (const LocalProject& member : project.workspace.members) {
+    const auto tools = read_requirements(member.document.find_path({"build-system", "requires"}));
+    if (find_by(tools, &Requirement::name, torch_name()) == nullptr ||
+        project.settings.no_build_isolation.covers(member.name))
+      continue;
+    reporter.warning(fmt::format("uv would build {} against a {} from the index, and not the base's",
+                                 member.name, torch_name()),
+                     {how_to_build_on_base(member.name)});
+  }
+}
+
 /// These addresses are copied to pyproject.toml. An index's login can be left out, as uv takes it by
 /// variables.
 void refuse_secrets_in_manifest(const Manifest& manifest) {
@@ -91,6 +110,18 @@ void refuse_secrets_in_manifest(const Manifest& manifest) {
 
 }  // namespace
 
+void warn_of_pin_against_base(const Project& project, const Target& target, Reporter& reporter) {
+  const std::optional<Version> pin = target.base ? pinned_python(project.root) : std::nullopt;
+  if (!pin || (pin->release().size() > 2 ? *pin == target.base->python
+                                         : series_of(*pin) == series_of(target.base->python)))
+    return;
+  reporter.warning(
+      fmt::format(".python-version asks for {}, and the base of {} has Python {}, so plain uv there would "
+                  "replace the environment",
+                  pin->to_string(), target.name, target.base->python.to_string()),
+      {fmt::format("write {} in that file, or delete it", series_of(target.base->python).to_string())});
+}
+
 void vet_settings(const Project& project, Reporter& reporter) {
   for (const std::string& warning : project.settings.files.warnings) reporter.warning(warning, {});
   const TomlValue* managed = project.workspace.root().uv_setting("managed");
@@ -101,6 +132,9 @@ void vet_settings(const Project& project, Reporter& reporter) {
   refuse_bad_values(project);
   warn_of_unseen_default_index(project, reporter);
   warn_of_other_python(project.manifest, reporter);
+  for (const ManifestTarget& entry : project.manifest.targets)
+    warn_of_pin_against_base(project, entry.target, reporter);
+  warn_of_isolated_builds(project, reporter);
   refuse_secrets_in_manifest(project.manifest);
 }
 

@@ -10,6 +10,9 @@ namespace gpustack {
 /// Before any request. It also warns of the settings that gpustack does not know.
 void vet_settings(const Project& project, Reporter& reporter);
 
+/// Plain uv would replace an environment on this target's base, if the project pins another Python.
+void warn_of_pin_against_base(const Project& project, const Target& target, Reporter& reporter);
+
 /// An Error where `no-sources` would make uv pass over the source that gives a target its build.
 void refuse_ignored_sources(const Project& project, const Lock& lock);
 

@@ -83,10 +83,8 @@ PythonEnvironment StackInstaller::install(const std::optional<BaseLocation>& bas
   run_uv_sync(reinstall);
   // uv may have put it elsewhere, and left a file that says where.
   folder_ = environment_of_project(project_.root);
-  // A package that uv has removed may have taken the place of a launcher.
-  if (const PythonEnvironment synced = read_environment(folder_);
-      synced.base != base || !installed_only_in(before, installations_of(synced)).empty())
-    lay_on_base(synced, base);
+  // Again, as a package that uv has removed may have had the place of a launcher.
+  lay_on_base(read_environment(folder_), base);
   PythonEnvironment environment = read_synced_environment();
   Installations after = installations_of(environment);
   const auto find_faults = [&] {
@@ -131,6 +129,11 @@ void StackInstaller::make_environment_on(const BaseLocation& base) {
   }
   if (const PythonEnvironment made = read_environment(folder_); made.base != base) lay_on_base(made, base);
   python_.request = python;
+  if (python_.has_other_kernel) {
+    reporter_.warning(
+        "the target's `marker` does not hold on this kernel, so plain uv here would install over the base",
+        {"use `gpustack run` or `uv run --no-sync` on this machine"});
+  }
 }
 
 bool StackInstaller::repair(const std::vector<InstalledFault>& faults, const PythonEnvironment& environment) {
@@ -168,6 +171,7 @@ Process StackInstaller::uv_apart(std::vector<std::string> arguments) const {
 
 void StackInstaller::run_uv_sync(const std::set<std::string>& reinstall) {
   Process sync = uv({"sync", "--python=" + python_.request});
+  if (!locked_.base.empty()) sync.variables["PYTHONDONTWRITEBYTECODE"] = "1";
   // What was to be upgraded has been.
   if (project_.settings.upgrades_any()) sync.arguments.emplace_back("--no-upgrade");
   append(sync.arguments, options_.selection);

@@ -9,6 +9,7 @@
 #include "workflows/base/find_base.h"
 #include "workflows/check/check.h"
 #include "workflows/lock/lock.h"
+#include "workflows/lock/vet_settings.h"
 #include "workflows/sync/sections.h"
 #include "workflows/sync/stack_installer.h"
 #include "workflows/target_choice.h"
@@ -131,12 +132,18 @@ std::variant<SyncReport, Refusal> sync_project(const fs::path& start, SyncOption
   std::optional<FileLock> turn(std::in_place, root);
   reporter.status("");
   Project project = load_project(root, options.bundle ? NetworkFlags{.offline = true} : options.network);
+  const std::string inputs = project.lock ? project.lock->inputs : "";
   if (auto refusal = lock_if_stale(project, options, reporter)) return *refusal;
 
   const Machine machine = detect_machine();
   const auto chosen = choose_target(project.lock.value(), machine, options.target);
   if (const auto* refusal = std::get_if<Refusal>(&chosen)) return *refusal;
   const auto& choice = std::get<TargetChoice>(chosen);
+
+  // A lock that was just made has said this.
+  if (project.lock->inputs == inputs)
+    warn_of_pin_against_base(project, project.manifest.find_target(choice.target->target.name)->target,
+                             reporter);
 
   auto sections = choose_sync_sections(project, *choice.target, options.selection, reporter);
   if (const auto* refusal = std::get_if<Refusal>(&sections)) return *refusal;

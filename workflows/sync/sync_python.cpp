@@ -11,7 +11,7 @@ constexpr const char* marker_query =
     "import platform as p; print(p.python_version(), p.machine(), p.release(), p.version(), sep='\\n')";
 
 MarkerEnvironment markers_of_interpreter(const std::string& python, const LockedTarget& locked) {
-  const ProcessResult result = run_process({.arguments = {python, "-I", "-c", marker_query}});
+  const ProcessResult result = run_process({.arguments = {python, "-IB", "-c", marker_query}});
   const std::vector<std::string_view> lines = split(result.output, '\n');
   const std::optional<MajorMinor> version = MajorMinor::parse(lines[0].substr(0, lines[0].rfind('.')));
   if (result.status != 0 || lines.size() < 4 || !version)
