@@ -9,6 +9,7 @@
 #include "runtime/report/shared_output.h"
 #include "specs/name.h"
 #include "system/files.h"
+#include "workflows/base/find_base.h"
 #include "workflows/environment_choice.h"
 
 namespace gpustack {
@@ -133,6 +134,7 @@ int check_own_command(const CheckFlags& flags, Terminal& terminal) {
   const auto folder =
       flags.python ? std::optional<fs::path>(*flags.python) : find_environment(flags.directory());
   const auto environment = folder ? std::optional(read_environment(*folder)) : std::nullopt;
+  if (environment) warn_of_lost_base(flags.directory(), *environment, terminal);
   CheckedProject project;
   project.read(flags, environment ? &*environment : nullptr, options);
   const auto [report, status] =

@@ -214,19 +214,23 @@ void NeedFinder::add_gpu_needs(const Package& package, const Candidate& candidat
   if (candidate.is_cpu_build()) return;
 
   // The table's list of what it opens by name is for releases whose own extras do not tell.
-  std::vector<std::string> left_to_extras;
+  std::vector<std::string> covered;
   if (listing != nullptr && listing->framework != nullptr && !listing->framework->extras.empty() &&
       !build.declared.has_broken_extras) {
     for (const std::string& extra : listing->framework->extras)
       add_declared(declared, extra, Need::Source::added, needs);
     if (names_cuda_library(*build.metadata) && candidate.cuda())
-      left_to_extras = package_rules(listing->project, candidate.version).opens[candidate.cuda()->major];
+      covered = package_rules(listing->project, candidate.version).opens[candidate.cuda()->major];
   }
   if (!build.facts) return;
   const WheelFacts& facts = *build.facts;
+  // A base's torch loads its own first, even from where no other package would find them.
+  const DirectPackage* torch = facts.links_torch ? request_.kept_as(torch_name()) : nullptr;
+  if (torch != nullptr && torch->of_base->facts)
+    append(covered, torch->of_base->facts->needed_libraries.value_or(std::vector<std::string>()));
   for (const std::string& soname : facts.needed_libraries.value_or(std::vector<std::string>())) {
     const auto provider = provider_for(soname, facts, target_);
-    if (provider && !contains(left_to_extras, soname) && !request_.excluded.contains(provider->name))
+    if (provider && !contains(covered, soname) && !request_.excluded.contains(provider->name))
       add(*provider, Need::Source::added, needs);
   }
 }

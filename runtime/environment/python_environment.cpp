@@ -153,6 +153,7 @@ std::vector<Distribution> distributions_in(const fs::path& folder) {
 
 void add_site_folder(PythonEnvironment& environment, const fs::path& folder) {
   environment.site_folders.insert(environment.site_folders.begin(), folder);
+  put_base_last(environment);
   list_distributions(environment);
 }
 

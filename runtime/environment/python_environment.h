@@ -68,7 +68,7 @@ struct PythonEnvironment {
 /// Those that are installed in one folder.
 std::vector<Distribution> distributions_in(const fs::path& folder);
 
-/// Puts a folder before the others.
+/// Puts a folder before the others, unless it is the base's.
 void add_site_folder(PythonEnvironment& environment, const fs::path& folder);
 
 /// From an interpreter, its name on PATH, or an environment's folder. A plain venv is read without running

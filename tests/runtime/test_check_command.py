@@ -293,3 +293,22 @@ def test_a_command_keeps_its_stdout(project, fake_driver):
 )
 def test_bad_arguments(project, arguments, message):
     assert message in project.run("check", *arguments, status=2).stderr
+
+
+def test_a_package_that_replaces_the_bases_gets_its_own_launches(
+    project, venv, install, fake_driver, tmp_path
+):
+    base = Venv(tmp_path / "image")
+    install("ops")
+    install("kept")
+    for path in list(venv.site.glob("*")):
+        if path.name.startswith(("ops", "kept")):
+            path.rename(base.site / path.name)
+    install("ops")
+    layer = f"# Written by `gpustack sync`, for the base of {base.python}\n{base.site}\n"
+    (venv.site / "zz_gpu_stack_base.pth").write_text(layer)
+    for names in "ops, kept", "kept, ops":
+        program = f"{DRIVER}import {names}; ops.run(3); kept.run(2)"
+        result = project.run("check", "--json", "--", "python", "-c", program, env=fake_driver("h100"))
+        found = rows(result)
+        assert [found["witness", name]["launches"] for name in ("ops", "kept")] == [3, 2]

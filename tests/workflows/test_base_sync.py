@@ -141,7 +141,8 @@ def test_an_environment_that_uv_made_anew_is_noticed_and_mended(project, base):
     sync(project)
     shutil.rmtree(project.path / ".venv")
     project.uv("sync")
-    assert "does not see its base" in project.run("run", *WHICH, status=1).stderr
+    for command in ["run"], ["check", "--"]:
+        assert "does not see its base" in project.run(*command, *WHICH, status=1).stderr
     row = rows(project.run("check", "--only", "environment", "--json", status=1))["environment", "base"]
     assert (row["result"], row["cures"]) == ("failed", ["run `gpustack sync`"])
     assert "did not see its base" in sync(project).stderr

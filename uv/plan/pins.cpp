@@ -48,8 +48,8 @@ std::vector<const Metadata*> unlocked_stand_ins(const UvStack& stack) {
     const BasePackage* kept = package.of_base;
     if (kept != nullptr && (name == torch_name() || (kept->facts && kept->facts->links_torch))) add(name);
   }
-  for (std::size_t next = 0; next < found.size(); ++next) {
-    for (const Requirement& requirement : found[next]->requirements) add(requirement.name);
+  for (std::size_t next = 0; next < found.size();) {
+    for (const Requirement& requirement : found[next++]->requirements) add(requirement.name);
   }
   return found;
 }

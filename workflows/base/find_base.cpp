@@ -46,7 +46,7 @@ std::vector<fs::path> folders_with_packages(const PythonEnvironment& environment
 }
 
 bool lies_in(const fs::path& path, const fs::path& folder) {
-  return *fs::weakly_canonical(path).lexically_relative(fs::weakly_canonical(folder)).begin() != "..";
+  return *fs::relative(fs::absolute(path), fs::absolute(folder)).begin() != "..";
 }
 
 /// Each folder of PATH has one at most, and several may lead to the same.

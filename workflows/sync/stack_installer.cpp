@@ -83,9 +83,10 @@ PythonEnvironment StackInstaller::install(const std::optional<BaseLocation>& bas
   run_uv_sync(reinstall);
   // uv may have put it elsewhere, and left a file that says where.
   folder_ = environment_of_project(project_.root);
-  // Again, as a package that uv has removed may have had the place of a launcher.
-  lay_on_base(read_environment(folder_), base);
   PythonEnvironment environment = read_synced_environment();
+  // Again, as a package that uv has removed may have had the place of a launcher.
+  if (base || environment.base) lay_on_base(environment, base);
+  if (base != environment.base) environment = read_synced_environment();
   Installations after = installations_of(environment);
   const auto find_faults = [&] {
     if (options_.is_for_the_cpu) return std::vector<InstalledFault>();
