@@ -118,7 +118,9 @@ Inventory parse_inventory(std::string_view text, std::string_view file) {
     version = document.at("version").as_integer();
     if (version == inventory_format_version) return inventory_of_document(document);
   } catch (const Error& fault) {
-    throw Error(fault.what(), {record_again_hint});
+    std::vector<std::string> hints = fault.hints();
+    hints.emplace_back(record_again_hint);
+    throw Error(fault.what(), hints);
   }
   throw Error(fmt::format("{} has format version {}, and this gpustack reads version {}", file, version,
                           inventory_format_version),

@@ -134,6 +134,7 @@ def test_an_inventory_is_read_as_people_save_it_and_damage_is_named(project, bas
     for damaged, message in {
         text.partition("[symbols]")[0]: "symbols",
         text[:-5] + " zzzzzzzz'''": "the list of symbols is damaged",
+        text.replace("cpu = ", "cpu =\u00a0"): "no-break space",
         text.replace('"kept"', '"held"'): "unknown role `held`",
         text.replace('"sympy"', '"torch"'): "torch is listed twice",
         text.replace("version = 1", "version = 2"): "upgrade gpustack",
