@@ -9,6 +9,7 @@ import pytest
 from support.bases import Base, gpu_members
 from support.host import HOST
 from support.installed import rows, shared_library
+from support.paths import PYTHON_VERSION
 from support.releases import publish
 from support.sources import KERNEL, needs_nvcc, publish_tree, script_tree
 
@@ -55,6 +56,19 @@ def test_the_environment_sees_the_base_and_plain_uv_leaves_it_so(project, base, 
     assert "torch>=2.12" in project.uv("add", "app==2", status=1).stderr
     assert project.snapshot() == files
     assert base.snapshot() == before
+
+
+def test_an_environment_of_an_older_python_at_the_same_path_is_made_anew(project, base):
+    adopt(project, base.python)
+    sync(project)
+    venv = project.path / ".venv"
+    (venv / f"lib/python{PYTHON_VERSION}").rename(venv / "lib/python3.8")
+    (venv / "pyvenv.cfg").write_text(
+        (venv / "pyvenv.cfg").read_text().replace(f"= {PYTHON_VERSION}", "= 3.8")
+    )
+    sync(project)
+    assert not (venv / "lib/python3.8").exists()
+    assert project.uv("run", *WHICH).stdout == "tuned 1.13\n"
 
 
 def test_a_lost_launcher_comes_back(project, base):

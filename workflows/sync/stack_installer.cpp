@@ -121,9 +121,14 @@ void StackInstaller::make_environment_on(const BaseLocation& base) {
   const fs::path python = folder_ / "bin/python";
   std::error_code absent;
   const bool exists = fs::exists(folder_ / "pyvenv.cfg");
-  const auto old = fs::exists(python, absent) && exists ? read_environment(folder_).base : std::nullopt;
-  if (exists && !old) reporter_.note("the environment did not see its base, as when uv has made it anew", {});
-  if (!exists || (!(old && old->python == base.python) && !fs::equivalent(python, base.python, absent))) {
+  const PythonEnvironment old =
+      exists && fs::exists(python, absent) ? read_environment(folder_) : PythonEnvironment();
+  if (exists && !old.base)
+    reporter_.note("the environment did not see its base, as when uv has made it anew", {});
+  const bool has_its_python =
+      (old.base && old.base->python == base.python) || fs::equivalent(python, base.python, absent);
+  // A new image may have another Python at the same path.
+  if (!has_its_python || series_of(old.python_version) != locked_.target.platform.python_version()) {
     Process venv = uv_apart({"venv", "--no-project", "--python=" + base.python.string(), folder_.string()});
     if (exists) venv.arguments.emplace_back("--clear");
     run_or_throw(venv, "uv cannot make an environment from the base's Python");
