@@ -84,6 +84,14 @@ std::string list_in_words(const std::vector<std::string>& items, std::string_vie
   return fmt::format("{} {} {}", join({items.begin(), items.end() - 1}, ", "), conjunction, items.back());
 }
 
+std::vector<std::string> first_few(std::vector<std::string> items, std::size_t most) {
+  if (items.size() > most) {
+    items[most - 1] = fmt::format("{} more", items.size() - most + 1);
+    items.resize(most);
+  }
+  return items;
+}
+
 std::string count_of(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

@@ -71,11 +71,7 @@ std::string Platform::name() const {
          " " + cpu;
 }
 
-MajorMinor Platform::python_version() const {
-  std::vector<std::uint64_t> numbers = python.release();
-  numbers.resize(2);
-  return {static_cast<int>(numbers[0]), static_cast<int>(numbers[1])};
-}
+MajorMinor Platform::python_version() const { return series_of(python); }
 
 MarkerEnvironment Platform::marker_environment() const {
   std::vector<std::uint64_t> numbers = python.release();

@@ -27,13 +27,7 @@ std::string symbol_in_words(const std::string& symbol) {
 }
 
 std::string symbols_in_words(const std::vector<std::string>& symbols) {
-  constexpr std::size_t most = 3;
-  auto names = transformed(symbols, symbol_in_words);
-  if (names.size() > most) {
-    names.resize(most - 1);
-    names.push_back(std::to_string(symbols.size() - names.size()) + " more");
-  }
-  return list_in_words(names);
+  return list_in_words(first_few(transformed(symbols, symbol_in_words), 3));
 }
 
 TorchExports TorchExports::of(std::vector<std::uint32_t> digests) {

@@ -61,4 +61,8 @@ Version read_version(const TomlValue& value) {
   return *version;
 }
 
+MajorMinor read_major_minor(const TomlValue& value) {
+  return expect_valid(MajorMinor::parse(value.as_string()), value);
+}
+
 }  // namespace gpustack

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "base/toml/value.h"
+#include "platforms/cuda.h"
 #include "specs/requirement.h"
 
 // Packaging values in the user's TOML files, read so that every complaint has a file and a line.
@@ -25,5 +27,13 @@ std::set<std::string> read_package_names(const TomlValue* list);
 Specifiers read_specifiers(const TomlValue* value);
 Marker read_marker(const TomlValue* value);
 Version read_version(const TomlValue& value);
+MajorMinor read_major_minor(const TomlValue& value);
+
+/// What `value` was parsed to, or an error at its line.
+template <class Value>
+Value expect_valid(const std::optional<Value>& parsed, const TomlValue& value) {
+  if (!parsed) throw value.error(fmt::format("`{}` is not a valid `{}`", value.text, value.key));
+  return *parsed;
+}
 
 }  // namespace gpustack

@@ -33,8 +33,10 @@ const DirectPackage* Request::kept_as(const std::string& name) const {
 }
 
 bool Request::base_outweighs(const Requirement& requirement) const {
-  const DirectPackage* kept = requirement.specifiers.empty() ? nullptr : kept_as(requirement.name);
-  if (kept == nullptr || !is_cuda_library_package(requirement.name)) return false;
+  if (base() == nullptr || requirement.specifiers.empty() || !is_cuda_library_package(requirement.name))
+    return false;
+  const DirectPackage* kept = kept_as(requirement.name);
+  if (kept == nullptr) return false;
   const Specifiers& wanted = requirement.specifiers;
   const Version& version = kept->metadata.version;
   const MajorMinor series = series_of(version);

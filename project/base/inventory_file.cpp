@@ -48,13 +48,6 @@ std::vector<std::uint32_t> digests_after_gaps(const TomlValue& value) {
   return digests;
 }
 
-std::optional<MajorMinor> inventory_release(const TomlValue* value) {
-  if (value == nullptr) return std::nullopt;
-  const auto release = MajorMinor::parse(value->as_string());
-  if (!release) throw value->error(fmt::format("`{}` is not a valid `{}`", value->text, value->key));
-  return release;
-}
-
 BasePackage read_base_package(const TomlValue& table) {
   const auto* role = std::ranges::find(role_names, table.string_or("role", role_names[0]));
   if (role == role_names.end()) throw table.error(fmt::format("unknown role `{}`", table.string_or("role")));
@@ -70,11 +63,11 @@ BasePackage read_base_package(const TomlValue& table) {
 Inventory inventory_of_document(const TomlValue& document) {
   Inventory inventory{.cpu = document.at("cpu").as_string(),
                       .python = read_version(document.at("python")),
-                      .glibc = inventory_release(document.find("glibc")),
-                      .toolkit = inventory_release(document.find("toolkit")),
                       .packages = transformed(document.children_at("package"), read_base_package),
                       // It comes last, so a file that was cut short lacks it.
                       .torch_symbols = digests_after_gaps(document.at("symbols").at("torch"))};
+  if (const TomlValue* glibc = document.find("glibc")) inventory.glibc = read_major_minor(*glibc);
+  if (const TomlValue* toolkit = document.find("toolkit")) inventory.toolkit = read_major_minor(*toolkit);
   std::ranges::sort(inventory.packages, {}, &BasePackage::name);
   const auto twice = std::ranges::adjacent_find(inventory.packages, {}, &BasePackage::name);
   if (twice != inventory.packages.end()) throw document.error(twice->name + " is listed twice");

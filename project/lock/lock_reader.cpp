@@ -12,28 +12,18 @@
 namespace gpustack {
 namespace {
 
-template <class Value>
-Value expect_locked(const std::optional<Value>& parsed, const TomlValue& value) {
-  if (!parsed) throw value.error(fmt::format("`{}` is not a valid `{}`", value.text, value.key));
-  return *parsed;
-}
-
-MajorMinor locked_number(const TomlValue& value) {
-  return expect_locked(MajorMinor::parse(value.as_string()), value);
-}
-
 template <class Choice>
 Choice locked_choice(const TomlValue& value, std::initializer_list<Choice> choices) {
   std::optional<Choice> found;
   for (const Choice choice : choices) {
     if (to_string(choice) == value.as_string()) found = choice;
   }
-  return expect_locked(found, value);
+  return expect_valid(found, value);
 }
 
 std::vector<Architecture> locked_architectures(const TomlValue& table, std::string_view key) {
   return transformed(table.children_at(key), [](const TomlValue& item) {
-    return expect_locked(Architecture::parse(item.as_string()), item);
+    return expect_valid(Architecture::parse(item.as_string()), item);
   });
 }
 
@@ -42,7 +32,7 @@ WheelFacts read_locked_facts(const TomlValue& table) {
                                              {Evidence::unknown, Evidence::declared, Evidence::inspected}),
                    .is_gpu_build = table.boolean_or("gpu-build", true),
                    .general = {locked_architectures(table, "sass"), locked_architectures(table, "ptx")}};
-  if (const TomlValue* cuda = table.find("cuda")) facts.cuda = locked_number(*cuda);
+  if (const TomlValue* cuda = table.find("cuda")) facts.cuda = read_major_minor(*cuda);
   if (const TomlValue* needs = table.find("needs")) facts.needed_libraries = needs->as_strings();
   return facts;
 }
@@ -81,7 +71,7 @@ LockedPackage read_locked_package(const TomlValue& table, const fs::path& root) 
 Hardware read_locked_hardware(const TomlValue& table) {
   const std::string& name = table.at("hardware").as_string();
   const std::string& cpu = table.at("cpu").as_string();
-  const MajorMinor capability = locked_number(table.at("compute-capability"));
+  const MajorMinor capability = read_major_minor(table.at("compute-capability"));
   for (const Hardware& listed : known_hardware()) {
     if (listed.name == name && listed.cpu == cpu && listed.capability == capability) return listed;
   }
@@ -111,11 +101,11 @@ LockedTarget read_locked_target(const TomlValue& table, const fs::path& root) {
                                  .hardware = read_locked_hardware(table),
                                  .platform = {.cpu = table.at("cpu").as_string(),
                                               .python = read_version(table.at("python")),
-                                              .glibc = locked_number(table.at("glibc"))},
-                                 .cuda = locked_number(table.at("cuda")),
+                                              .glibc = read_major_minor(table.at("glibc"))},
+                                 .cuda = read_major_minor(table.at("cuda")),
                                  .cuda_is_explicit = table.boolean_or("cuda-is-explicit", false),
                                  .driver = table.string_or("driver"),
-                                 .driver_cuda = locked_number(table.at("driver-cuda")),
+                                 .driver_cuda = read_major_minor(table.at("driver-cuda")),
                                  .nightly = table.string_or("channel") == "nightly",
                                  .marker = read_marker(table.find("marker"))},
                       .stack_marker = read_marker(table.find("environment")),

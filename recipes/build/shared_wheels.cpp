@@ -92,17 +92,17 @@ void gather_build_inputs(const BuildRequest& request, const fs::path& folder, Ht
   const Inventory* base = request.targets.at(0).base.get();
   const bool takes_compiler =
       has_toolkit_wheels(request.identity.cuda) && (base == nullptr || !base->toolkit);
-  for (const bool are_tools : {true, false}) {
-    const auto requirements =
-        are_tools ? tool_requirements(request) : nvidia_requirements(request, takes_compiler);
-    if (requirements.empty()) continue;
+  const auto download = [&](const auto& requirements, const std::vector<std::string>& excluded) {
+    if (requirements.empty()) return;
     reporter.status(request.identity.name() + ": fetch the build tools");
     download_build_tools({.subject = request.identity.name(),
                           .requirements = requirements,
                           .constraints = request.recipe.settings.constraints,
-                          .excluded = are_tools ? request.kept : std::vector<std::string>()},
+                          .excluded = excluded},
                          request.indexes, request.targets.at(0).platform, folder, http);
-  }
+  };
+  download(tool_requirements(request), request.kept);
+  download(nvidia_requirements(request, takes_compiler), {});
 }
 
 }  // namespace gpustack

@@ -55,10 +55,14 @@ fs::path folder_of_cpu(const fs::path& root, const std::string& cpu) {
   return root / "targets" / ((cpu == "aarch64" ? "sbsa" : cpu) + "-linux");
 }
 
+bool has_runtime_headers(const fs::path& folder) {
+  return exists(folder / "include" / known_toolchain().libraries.at("cudart").header);
+}
+
 CudaToolkit toolkit_of(const fs::path& nvcc, MajorMinor version, const BuildRequest& request) {
   CudaToolkit toolkit{nvcc.parent_path().parent_path(), version};
   // conda's layout, and the HPC SDK's.
-  if (!exists(toolkit.root / "include" / known_toolchain().libraries.at("cudart").header))
+  if (!has_runtime_headers(toolkit.root))
     toolkit.annexes.push_back(folder_of_cpu(toolkit.root, request.identity.cpu));
   toolkit.annexes.push_back(toolkit.root.parent_path().parent_path() / "math_libs" / version.to_string());
   std::erase_if(toolkit.annexes, [](const fs::path& annex) { return !exists(annex / "include"); });
@@ -100,11 +104,8 @@ std::optional<MajorMinor> toolkit_of_base(const fs::path& python, std::optional<
     const auto version = version_of_nvcc(nvcc);
     // conda's triton brings an nvcc with no headers, which compiles nothing.
     const fs::path root = nvcc.parent_path().parent_path();
-    const auto has_headers = [](const fs::path& folder) {
-      return exists(folder / "include" / known_toolchain().libraries.at("cudart").header);
-    };
     if (version && version->major == cuda.value_or(*version).major &&
-        (has_headers(root) || has_headers(folder_of_cpu(root, this_host().cpu))))
+        (has_runtime_headers(root) || has_runtime_headers(folder_of_cpu(root, this_host().cpu))))
       return version;
   }
   return std::nullopt;

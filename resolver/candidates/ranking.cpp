@@ -138,9 +138,8 @@ class CudaMatcher {
   bool is_too_far_back(const Candidate& candidate) {
     if (target_.cuda_is_explicit || wants_lowest_) return false;
     if (!candidate.version.is_prerelease() && series_.size() <= releases_a_minor_may_hold_back + 1) {
-      std::vector<std::uint64_t> numbers = candidate.version.release();
-      numbers.resize(2);
-      if (series_.empty() || series_.back() != numbers) series_.push_back(numbers);
+      const MajorMinor series = series_of(candidate.version);
+      if (series_.empty() || series_.back() != series) series_.push_back(series);
     }
     return series_.size() > releases_a_minor_may_hold_back + 1;
   }
@@ -149,7 +148,7 @@ class CudaMatcher {
   const Target& target_;
   bool wants_lowest_;
   std::map<const Listing*, Ceiling> ceilings_;
-  std::vector<std::vector<std::uint64_t>> series_;
+  std::vector<MajorMinor> series_;
 };
 
 /// Among builds of one release: the nearest CUDA, the newer one for another major, the newest torch, then the

@@ -15,16 +15,17 @@ std::string manifest_line(std::string_view key, const PackageList& listed, std::
                      toml_strings(names));
 }
 
+bool all_admit(const Explanation::Stop& stop, const Version& version) {
+  return std::ranges::all_of(stop.edges, [&](const Conflict::Edge& edge) {
+    return edge.dependency.need.requirement.specifiers.contains(version);
+  });
+}
+
 bool falls_short_of_its_release(const Explanation::Stop& stop) {
   const Candidate& kept = stop.package->candidates.front();
-  const auto all_admit = [&](const Version& version) {
-    return std::ranges::all_of(stop.edges, [&](const Conflict::Edge& edge) {
-      return edge.dependency.need.requirement.specifiers.contains(version);
-    });
-  };
   const bool is_constrained = kept.is_rejected() && !kept.build->rejection->is_gpu_rule();
-  return kept.version.is_prerelease() && (is_constrained || !all_admit(kept.version)) &&
-         all_admit(as_release(kept.version));
+  return kept.version.is_prerelease() && (is_constrained || !all_admit(stop, kept.version)) &&
+         all_admit(stop, as_release(kept.version));
 }
 
 std::vector<std::string> suggest_for_kept(const Explanation::Stop& stop, const Universe& universe) {
@@ -102,18 +103,14 @@ std::vector<std::string> suggest_for_base(const Explanation::Stop& stop, const U
   if (request.base() == nullptr || !stop.is_dead_end) return {};
   const Package& package = *stop.package;
   if (package.of_base() != nullptr) return suggest_for_kept(stop, universe);
-  if (std::ranges::any_of(stop.rejected, [&](std::size_t index) {
-        return package.candidates[index].build->rejection->kind == Rejection::Kind::other_torch;
-      })) {
+  if (stop.any_rejected(Rejection::Kind::other_torch)) {
     return {
         fmt::format("to have {} built against the base's {}, give it a git source under [tool.uv.sources]",
                     package.name, torch_name())};
   }
   const BasePackage* there = request.base()->find(package.name);
   if (there == nullptr || request.base_choices.replace.covers(package.name) || package.is_known_gpu_package ||
-      !std::ranges::all_of(stop.edges, [&](const Conflict::Edge& edge) {
-        return edge.dependency.need.requirement.specifiers.contains(there->version);
-      }))
+      !all_admit(stop, there->version))
     return {};
   return {fmt::format("to use the base's {}, {}", there->to_string(),
                       manifest_line("base-keep", request.base_choices.keep, {package.name}))};

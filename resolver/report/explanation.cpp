@@ -183,6 +183,11 @@ class Explainer {
 
 }  // namespace
 
+bool Explanation::Stop::any_rejected(Rejection::Kind kind) const {
+  return std::ranges::any_of(
+      rejected, [&](std::size_t index) { return package->candidates[index].build->rejection->kind == kind; });
+}
+
 Explanation explain(const Conflict& conflict, const Universe& universe) {
   return Explainer(conflict, universe).run();
 }

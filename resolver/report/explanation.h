@@ -18,6 +18,8 @@ struct Explanation {
     std::vector<std::size_t> rejected;
     /// The edges admit none that is left.
     bool is_dead_end = false;
+
+    bool any_rejected(Rejection::Kind kind) const;
   };
 
   std::vector<std::string> lines;

@@ -16,12 +16,6 @@ namespace {
 
 constexpr int most_builds_tried = 6;
 
-bool any_rejected(const Explanation::Stop& stop, Rejection::Kind kind) {
-  return std::ranges::any_of(stop.rejected, [&](std::size_t index) {
-    return stop.package->candidates[index].build->rejection->kind == kind;
-  });
-}
-
 bool is_admitted(const Explanation::Stop& stop, std::size_t index) {
   return std::ranges::all_of(stop.edges, [&](const Conflict::Edge& edge) {
     return edge.dependency.condition->admits_version[index];
@@ -144,8 +138,8 @@ void suggest_for_lack_of_files(const Explanation::Stop& stop, Universe& universe
     hints.push_back(
         "to let uv run the placeholder, whose download no hash covers, add to gpu-stack.toml: assume-fit = " +
         toml_strings({package.name}));
-  } else if (advice.empty() && any_rejected(stop, Rejection::Kind::other_platform) &&
-             !any_rejected(stop, Rejection::Kind::no_file) && !package.has_facts) {
+  } else if (advice.empty() && stop.any_rejected(Rejection::Kind::other_platform) &&
+             !stop.any_rejected(Rejection::Kind::no_file) && !package.has_facts) {
     hints.push_back(
         fmt::format("if its source builds on {}, give {} a git source under [tool.uv.sources], or a recipe",
                     universe.target().platform.cpu, package.name));
@@ -168,14 +162,14 @@ void suggest_for(const Explanation::Stop& stop, Universe& universe, std::vector<
   if (package.candidates.empty() && !package.is_known_gpu_package && !stop.edges.front().from)
     suggest_spelling(package.name, hints);
   if (const auto hint = suggest_driver(package, stop.rejected, universe)) hints.push_back(*hint);
-  if (any_rejected(stop, Rejection::Kind::not_nightly)) {
+  if (stop.any_rejected(Rejection::Kind::not_nightly)) {
     suggest_nightlies(package, universe, hints);
   } else if (stop.is_dead_end && package.of_base() == nullptr &&
              (package.is_known_gpu_package || package.has_facts)) {
     suggest_nearest(stop, universe, hints);
   }
   const MajorMinor next{universe.target().cuda.major + 1, 0};
-  if (any_rejected(stop, Rejection::Kind::cuda_too_new) && !universe.target().base &&
+  if (stop.any_rejected(Rejection::Kind::cuda_too_new) && !universe.target().base &&
       next <= universe.target().hardware.last_cuda.value_or(next)) {
     hints.push_back(
         fmt::format("with driver {} or later, set cuda = \"{}\"", driver_for_cuda(next), next.to_string()));
@@ -209,7 +203,7 @@ void suggest_for(const Explanation::Stop& stop, Universe& universe, std::vector<
   const Framework* framework = find_framework(package.name);
   const bool has_twin = framework != nullptr && !framework->twins.empty();
   if (package.is_known_gpu_package && !package.allows_cpu &&
-      (any_rejected(stop, Rejection::Kind::no_gpu_build) ||
+      (stop.any_rejected(Rejection::Kind::no_gpu_build) ||
        (stop.is_dead_end && has_twin && !stop.rejected.empty()))) {
     hints.push_back(fmt::format("to run {} on the CPU, add to gpu-stack.toml: allow-cpu = {}", package.name,
                                 toml_strings({package.name})));

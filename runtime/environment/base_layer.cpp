@@ -97,7 +97,11 @@ std::optional<BaseLocation> read_base_layer(const fs::path& folder) {
 void lay_on_base(const PythonEnvironment& environment, const std::optional<BaseLocation>& base) {
   const fs::path layer = environment.own_folder / base_layer_name;
   write_launchers(environment.python.parent_path(), base ? programs_of(*base) : std::vector<fs::path>());
-  base ? write_file(layer, base_layer_text(*base)) : fs::remove(layer);
+  if (base) {
+    write_file(layer, base_layer_text(*base));
+  } else {
+    fs::remove(layer);
+  }
 }
 
 }  // namespace gpustack

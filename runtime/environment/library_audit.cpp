@@ -116,12 +116,7 @@ bool may_preload(const InstalledPackage& package, const InstalledGpuPackages& gp
 }
 
 std::string few_in_words(std::vector<std::string> names) {
-  constexpr std::size_t most = 4;
-  if (names.size() > most) {
-    names[most - 1] = fmt::format("{} more", names.size() - most + 1);
-    names.resize(most);
-  }
-  return list_in_words(names);
+  return list_in_words(first_few(std::move(names), 4));
 }
 
 std::vector<std::string> missing_library_cures(const InstalledPackage& package,

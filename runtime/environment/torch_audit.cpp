@@ -12,7 +12,7 @@ TorchAudit::TorchAudit(const InstalledGpuPackages& gpu_packages, const Cures& cu
   const InstalledPackage* torch = gpu_packages.find(torch_name());
   const auto imports = [](const InstalledPackage& package) { return !package.facts.torch_imports.empty(); };
   if (torch == nullptr || std::ranges::none_of(gpu_packages.packages, imports)) return;
-  // conda's torch keeps most of its libraries where no RECORD lists them.
+  // Without torch's own libraries, every symbol would seem to be missing.
   const PackageRules rules = package_rules(torch_name(), std::nullopt);
   if (std::ranges::none_of(torch->binaries,
                            [&](const auto& file) { return rules.torch_itself.matches(file.path); }))

@@ -13,14 +13,8 @@
 namespace gpustack {
 namespace {
 
-constexpr std::size_t most_differences_named = 4;
-
-std::string differences_in_words(std::vector<std::string> texts) {
-  if (const std::size_t count = texts.size(); count > most_differences_named) {
-    texts.resize(most_differences_named - 1);
-    texts.push_back(fmt::format("{} more", count - texts.size()));
-  }
-  return join(texts, "; ");
+std::string differences_in_words(const std::vector<std::string>& texts) {
+  return join(first_few(texts, 4), "; ");
 }
 
 /// The lock keeps it, or leaves to it a library that a locked package loads.
