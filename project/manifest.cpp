@@ -239,6 +239,11 @@ std::vector<std::string> manifest_keys() {
   return keys;
 }
 
+std::string Manifest::base_digest_of(std::string_view name) const {
+  const ManifestTarget* entry = find_target(name);
+  return entry != nullptr ? entry->target.base_digest() : "";
+}
+
 const ManifestTarget* Manifest::find_target(std::string_view name) const {
   const auto found =
       std::ranges::find_if(targets, [&](const ManifestTarget& entry) { return entry.target.name == name; });

@@ -42,6 +42,8 @@ struct Manifest {
   std::vector<VendorIndex> vendors;
 
   const ManifestTarget* find_target(std::string_view name) const;
+  /// Empty for a target with no base, and for a name that is no target's.
+  std::string base_digest_of(std::string_view name) const;
 };
 
 constexpr std::string_view manifest_file_name = "gpu-stack.toml";

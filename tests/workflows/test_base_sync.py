@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 
 import pytest
@@ -69,6 +70,34 @@ def test_an_environment_of_an_older_python_at_the_same_path_is_made_anew(project
     sync(project)
     assert not (venv / "lib/python3.8").exists()
     assert project.uv("run", *WHICH).stdout == "tuned 1.13\n"
+
+
+def edit_lock(project, pattern, text):
+    lock = project.path / "gpu-stack.lock"
+    edited, count = re.subn(pattern, text, lock.read_text(), count=1)
+    assert count == 1
+    lock.write_text(edited)
+
+
+RENAMED = (r'(?m)^(\[\[target\]\]\nname = ").*', r'\1renamed"')
+
+
+@pytest.mark.parametrize("edit", [RENAMED, (r"(?m)^base = .*\n", "")], ids=["renamed", "no base"])
+def test_a_lock_that_was_edited_away_from_its_base_is_stale(project, base, edit):
+    adopt(project, base.python)
+    project.run("lock")
+    edit_lock(project, *edit)
+    assert "another base" in sync(project, "--locked", status=1).stderr
+    assert "another base" in project.run("build", status=1).stderr
+    sync(project)
+    assert project.uv("run", *WHICH).stdout == "tuned 1.13\n"
+
+
+def test_without_a_base_a_target_that_was_renamed_in_the_lock_still_syncs(project, base):
+    project.run("init", "--hardware", HOST.hopper, "torch")
+    project.run("lock")
+    edit_lock(project, *RENAMED)
+    assert "stack for renamed" in sync(project, "--locked").stderr
 
 
 def test_a_lost_launcher_comes_back(project, base):

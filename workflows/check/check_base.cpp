@@ -22,8 +22,7 @@ std::set<std::string> unused_of_base(const PythonEnvironment& environment,
 CheckRow base_row(const PythonEnvironment& environment, const LockedTarget& locked, const Manifest& manifest,
                   const std::set<std::string>& unused) {
   CheckRow row{.layer = Layer::environment, .name = "base", .status = CheckStatus::passed};
-  const ManifestTarget* entry = manifest.find_target(locked.target.name);
-  if (entry == nullptr || entry->target.base_digest() != locked.base) {
+  if (manifest.base_digest_of(locked.target.name) != locked.base) {
     row.fail(
         {fmt::format("{} is for another base than the manifest's", lock_file_name), {"run `gpustack sync`"}});
     return row;
@@ -34,7 +33,8 @@ CheckRow base_row(const PythonEnvironment& environment, const LockedTarget& lock
   }
   PythonEnvironment base = with_folders(environment, environment.base->folders);
   base.python = environment.base->python;
-  row.detail = fmt::format("{}, as {} records it", base.python.string(), entry->base_file);
+  row.detail = fmt::format("{}, as {} records it", base.python.string(),
+                           manifest.find_target(locked.target.name)->base_file);
   const BaseVerdict verdict = judge_base(base, manifest, locked);
   if (verdict.fault) row.fail(*verdict.fault);
   if (verdict.doubt) row.warn(*verdict.doubt);

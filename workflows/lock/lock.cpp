@@ -354,6 +354,11 @@ std::optional<std::string> find_staleness_without_uv_lock(const Project& project
         "{} is out of date: the manifest, the project's requirements or its recipes have changed",
         lock_file_name);
   }
+  // A merge may have taken `inputs` from one side and a target from the other.
+  for (const LockedTarget& locked : project.lock->targets) {
+    if (locked.base != project.manifest.base_digest_of(locked.target.name))
+      return fmt::format("{} has another base for {} than the manifest", lock_file_name, locked.target.name);
+  }
   if (const auto change = find_changed_build(project, *project.lock))
     return fmt::format("{} is out of date: {}", lock_file_name, *change);
   return find_uv_files_drift(project, *project.lock);

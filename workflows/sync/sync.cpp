@@ -141,7 +141,7 @@ std::variant<SyncReport, Refusal> sync_project(const fs::path& start, SyncOption
   const auto& choice = std::get<TargetChoice>(chosen);
 
   // A lock that was just made has said this.
-  if (project.lock->inputs == inputs)
+  if (project.lock->inputs == inputs && !choice.target->base.empty())
     warn_of_pin_against_base(project, project.manifest.find_target(choice.target->target.name)->target,
                              reporter);
 
