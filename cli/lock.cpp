@@ -14,6 +14,9 @@ struct LockFlags : CommonFlags {
   bool allow_other_changes = false;
   bool upgrade = false;
   Option::Values upgrade_package;
+  bool fix = false;
+  Option::Values extra;
+  Option::Values group;
   bool inspect = false;
   bool no_uv = false;
   Option::Value python;
@@ -24,6 +27,9 @@ int check_lock(const LockFlags& flags, Terminal& terminal) {
   for (const auto& [other, is_given] : {std::pair("--upgrade", flags.upgrade),
                                         {"--upgrade-package", !flags.upgrade_package.empty()},
                                         {"--dry-run", flags.dry_run},
+                                        {"--fix", flags.fix},
+                                        {"--extra", !flags.extra.empty()},
+                                        {"--group", !flags.group.empty()},
                                         {"--inspect", flags.inspect},
                                         {"--allow-other-changes", flags.allow_other_changes}}) {
     if (is_given) throw Error(fmt::format("--check cannot be combined with {}", other));
@@ -41,14 +47,24 @@ int check_lock(const LockFlags& flags, Terminal& terminal) {
   return exit_success;
 }
 
-Json changes_as_json(const std::vector<LockChange>& changes) {
+Json fixes_as_json(const Fix& fix) {
+  return transformed(fix.settings, [](const Setting& setting) {
+    const TomlValue value = parse_literal(setting.value);
+    return Json::object(
+        {{"key", setting.path.back()},
+         {"target", text_or_null(setting.path.size() > 1 ? setting.path[1] : "")},
+         {"value", value.kind == TomlValue::Kind::array ? Json(value.as_strings()) : Json(value.text)}});
+  });
+}
+
+Json changes_as_json(const std::vector<LockChange>& changes, const Fix& fix) {
   const auto rows = transformed(changes, [](const LockChange& change) {
     return Json::object({{"target", change.target},
                          {"package", change.package},
                          {"before", change.before},
                          {"after", change.after}});
   });
-  return Json::object({{"changes", rows}});
+  return Json::object({{"changes", rows}, {"fixes", fixes_as_json(fix)}, {"costs", fix.costs}});
 }
 
 /// A first lock changes everything, so its table is the GPU packages, unless the table is all that was asked
@@ -72,6 +88,9 @@ int run_lock(const LockFlags& flags, Terminal& terminal) {
   const LockOptions options{.upgrade = flags.upgrade,
                             .upgrade_packages = flags.upgrade_package,
                             .inspect = flags.inspect,
+                            .extras = flags.extra,
+                            .groups = flags.group,
+                            .fix = flags.fix,
                             .hand_over = {.dry_run = flags.dry_run,
                                           .runs_uv = !flags.no_uv,
                                           .allows_other_changes = flags.allow_other_changes,
@@ -88,7 +107,7 @@ int run_lock(const LockFlags& flags, Terminal& terminal) {
 
   const std::vector<LockChange> changes = find_lock_changes(project.lock, std::get<Locked>(outcome).lock);
   if (flags.json) {
-    terminal.print_json(changes_as_json(changes));
+    terminal.print_json(changes_as_json(changes, std::get<Locked>(outcome).fix.value_or(Fix())));
   } else if (changes.empty()) {
     terminal.step("No package changes");
   } else if (flags.dry_run || terminal.verbosity() != Terminal::Verbosity::quiet) {
@@ -108,6 +127,9 @@ Command lock_command() {
           .options = {{"--check", "Change nothing; exit 1 if the lock is out of date", &flags->check},
                       {"--gpu-only", "With --check, ask only whether uv.lock keeps the GPU packages",
                        &flags->gpu_only},
+                      {"--fix", "If no stack fits, write the best cure in gpu-stack.toml", &flags->fix},
+                      {"--extra", "Refuse rather than leave this extra out; may be repeated", &flags->extra},
+                      {"--group", "The same for a dependency group", &flags->group},
                       {"--dry-run", "Show what would change, and write nothing", &flags->dry_run},
                       {"--upgrade,-U", "Let go of all locked versions", &flags->upgrade},
                       {"--upgrade-package,-P", "Let go of one, as NAME or as a requirement",

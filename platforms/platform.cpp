@@ -192,12 +192,21 @@ bool WheelTags::may_suit(std::string_view file_name) const {
 }
 
 WheelTags::Mismatch WheelTags::mismatch(const WheelName& wheel) const {
+  const std::optional<MajorMinor> glibc = least_glibc(wheel);
+  if (!glibc) return Mismatch::platform;
+  return interpreter_rank(wheel) == 0 || glibc->minor == glibc_minor_ ? Mismatch::python : Mismatch::glibc;
+}
+
+std::optional<MajorMinor> WheelTags::least_glibc(const WheelName& wheel) const {
+  constexpr int last_minor = 99;
   const auto suits_with = [&](int glibc_minor) {
     return std::ranges::any_of(wheel.platform_tags,
                                [&](const std::string& tag) { return platform_rank(tag, glibc_minor) > 0; });
   };
-  if (!suits_with(rank_step)) return Mismatch::platform;
-  return interpreter_rank(wheel) == 0 || suits_with(glibc_minor_) ? Mismatch::python : Mismatch::glibc;
+  if (!suits_with(last_minor)) return std::nullopt;
+  int minor = glibc_minor_;
+  while (!suits_with(minor)) ++minor;
+  return MajorMinor{2, minor};
 }
 
 }  // namespace gpustack

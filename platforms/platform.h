@@ -55,6 +55,8 @@ class WheelTags {
   enum class Mismatch { platform, python, glibc };
   /// Why priority() gave nothing.
   Mismatch mismatch(const WheelName& wheel) const;
+  /// The oldest glibc, from the platform's own on, with which the wheel suits its system and CPU.
+  std::optional<MajorMinor> least_glibc(const WheelName& wheel) const;
 
  private:
   // Ranks are positive, and higher is better. Zero is "does not suit".

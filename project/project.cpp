@@ -94,11 +94,15 @@ void add_target_groups(Project& project, NetworkFlags flags) {
   }
 }
 
+Manifest manifest_with_bases(const fs::path& root, std::string_view text) {
+  return parse_manifest(text, manifest_file_name,
+                        [&](const std::string& file) { return read_inventory(root, file); });
+}
+
 }  // namespace
 
 Manifest read_manifest(const fs::path& root) {
-  return parse_manifest(read_file(root / manifest_file_name), manifest_file_name,
-                        [&](const std::string& file) { return read_inventory(root, file); });
+  return manifest_with_bases(root, read_file(root / manifest_file_name));
 }
 
 std::optional<fs::path> find_project_root(const fs::path& start) {
@@ -123,11 +127,18 @@ fs::path environment_of_project(const fs::path& root) {
 }
 
 Project load_project(const fs::path& start, NetworkFlags flags) {
-  Project project{.root = require_project_root(start)};
-  project.manifest = read_manifest(project.root);
+  const fs::path root = require_project_root(start);
+  return load_project_with(root, read_file(root / manifest_file_name),
+                           read_file_if_present(root / pyproject_file_name), flags);
+}
+
+Project load_project_with(const fs::path& root, std::string manifest, std::optional<std::string> pyproject,
+                          NetworkFlags flags) {
+  Project project{.root = root, .manifest_text = std::move(manifest)};
+  project.manifest = manifest_with_bases(root, project.manifest_text);
   project.lock = read_lock(project.root);
   refuse_workspace_member(project.root);
-  std::optional<std::string> text = read_file_if_present(project.root / pyproject_file_name);
+  std::optional<std::string> text = std::move(pyproject);
   if (!text) {
     choose_pythons(project.manifest, project.root, project.lock, {});
     text = minimal_pyproject(project.manifest, project.root);
@@ -139,6 +150,13 @@ Project load_project(const fs::path& start, NetworkFlags flags) {
         load_workspace(project.root, without_format_1_entries(*text, *project.format_1_pyproject));
   }
   project.has_uv_toml = fs::exists(project.root / "uv.toml");
+  add_target_groups(project, flags);
+  return project;
+}
+
+Project with_one_target(Project project, const std::string& name, NetworkFlags flags) {
+  std::erase_if(project.manifest.targets,
+                [&](const ManifestTarget& entry) { return entry.target.name != name; });
   add_target_groups(project, flags);
   return project;
 }

@@ -50,6 +50,7 @@ struct TargetGroup {
 struct Project {
   /// The folder of gpu-stack.toml.
   fs::path root;
+  std::string manifest_text;
   Manifest manifest;
   /// A pyproject.toml of format 1, as it is on disk. The workspace has what it stands for.
   std::optional<TomlValue> format_1_pyproject;
@@ -83,6 +84,11 @@ fs::path environment_of_project(const fs::path& root);
 
 /// Uses no network, and runs uv only when nothing else names a Python version, or pyproject.toml is missing.
 Project load_project(const fs::path& start, NetworkFlags flags);
+/// As it would be with these texts in gpu-stack.toml and pyproject.toml.
+Project load_project_with(const fs::path& root, std::string manifest, std::optional<std::string> pyproject,
+                          NetworkFlags flags);
+/// As it would be if the manifest had no other target.
+Project with_one_target(Project project, const std::string& name, NetworkFlags flags);
 
 /// How to reach indexes from `start`, which need not be in a project.
 struct IndexAccess {

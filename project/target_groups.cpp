@@ -125,6 +125,28 @@ std::vector<TargetGroup> group_targets(const Manifest& manifest) {
   return groups;
 }
 
+Place find_place(const Workspace& workspace, const TargetGroup& group, const Selection& sections,
+                 const Requirement& requirement) {
+  const MarkerEnvironment environment = first_target(group).platform.marker_environment();
+  // An override or a source takes the place of the bounds, and then the name must do.
+  for (const bool by_bounds : {true, false}) {
+    const auto is_it = [&](const Requirement& written) {
+      return written.name == requirement.name && written.marker.evaluate(environment) &&
+             (!by_bounds || written.specifiers.to_string() == requirement.specifiers.to_string());
+    };
+    for (const auto& [name, routed] : group.routed_sections) {
+      if ((!sections.empty() && !sections.contains(name)) || std::ranges::none_of(routed, is_it)) continue;
+      const fs::path file = workspace.find_member(name.member)->folder / pyproject_file_name;
+      const std::string words = file.lexically_relative(workspace.root().folder);
+      if (name.kind == Section::Kind::dependencies) return {words};
+      return {
+          fmt::format("{} of {}", describe(workspace, {workspace.root().name, name.kind, name.name}), words)};
+    }
+    if (std::ranges::any_of(group.routed_frameworks, is_it)) return {std::string(manifest_file_name), true};
+  }
+  return {};
+}
+
 void add_requirements(const Manifest& manifest, const Workspace& workspace, const UvSettings& settings,
                       TargetGroup& group, HttpSettings& http) {
   SourceRouter router(workspace, settings, group, http);
@@ -144,6 +166,7 @@ void add_requirements(const Manifest& manifest, const Workspace& workspace, cons
   const std::vector<Requirement> overrides = users_overrides(workspace);
   for (const Requirement& wish : manifest.overrides) {
     request.overrides.push_back(router.route(wish, root, {}));
+    request.manifest_overrides.insert(wish.name);
     if (find_by(overrides, &Requirement::name, wish.name) == nullptr)
       request.marker_keeping_overrides.insert(wish.name);
   }

@@ -13,6 +13,11 @@ std::vector<TargetGroup> group_targets(const Manifest& manifest);
 /// Those of `override-dependencies` that are scoped to no package.
 std::vector<Requirement> users_overrides(const Workspace& workspace);
 
+/// Where the user wrote what this requirement stands for: in one of `sections`, or in any for none, else in
+/// the manifest.
+Place find_place(const Workspace& workspace, const TargetGroup& group, const Selection& sections,
+                 const Requirement& requirement);
+
 /// Adds all that the workspace and the manifest ask of packages: requirements, constraints, overrides and
 /// sources.
 void add_requirements(const Manifest& manifest, const Workspace& workspace, const UvSettings& settings,

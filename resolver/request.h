@@ -81,6 +81,13 @@ struct BaseChoices {
   PackageList as_release;
 };
 
+/// Where the user wrote a requirement.
+struct Place {
+  /// Such as "extra `fast` of pyproject.toml", or empty.
+  std::string words;
+  bool is_manifest = false;
+};
+
 /// What is asked of the resolver. Markers are still in the requirements.
 struct Request {
   /// They share a CPU and a Python, and get one stack that fits them all.
@@ -89,9 +96,13 @@ struct Request {
   /// What the user named, in order of importance.
   std::vector<Requirement> requirements;
   std::vector<Requirement> constraints;
+  /// The names whose constraints are not the user's, but what other extras and groups were solved to.
+  std::set<std::string> shared_pins;
   std::vector<Requirement> overrides;
   /// The names whose overrides are not uv's. These hold only where the requirement that they replace does.
   std::set<std::string> marker_keeping_overrides;
+  /// The names that the manifest overrides.
+  std::set<std::string> manifest_overrides;
   /// Names to drop wherever they are required.
   std::set<std::string> excluded;
   std::vector<ScopedRule> scoped_rules;
@@ -152,6 +163,11 @@ struct Request {
   std::map<std::string, Version> floors;
   /// Read the chosen GPU wheels even where shipped facts or a table cover them.
   bool inspect = false;
+
+  /// For messages.
+  std::function<Place(const Requirement&)> place_of = [](const Requirement&) { return Place(); };
+  /// Called before each step that may take long. It may throw, to end the solve.
+  std::function<void()> checkpoint = [] {};
 
   /// The targets', or null.
   const Inventory* base() const { return targets.front().base.get(); }

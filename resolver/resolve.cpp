@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "base/quoting.h"
+#include "base/text.h"
 #include "resolver/report/assembly.h"
 #include "resolver/report/findings.h"
-#include "resolver/report/hints.h"
+#include "resolver/report/leads.h"
 #include "resolver/report/solution_notes.h"
 #include "resolver/report/stack.h"
 #include "resolver/report/why_not_newest.h"
@@ -13,19 +15,21 @@
 namespace gpustack {
 namespace {
 
-std::variant<Solution, Refusal> conclude(Universe& universe, const Found& found) {
+std::variant<Solution, Impasse> conclude(Universe& universe, const Found& found) {
   if (const Conflict* conflict = std::get_if<Conflict>(&found)) {
     const Explanation explanation = explain(*conflict, universe);
-    return Refusal{fmt::format("no stack fits {}{}", describe_targets(universe), indented(explanation.lines)),
-                   find_hints(explanation, universe)};
+    Impasse impasse = find_leads(explanation, universe);
+    impasse.message =
+        fmt::format("no stack fits {}{}", describe_targets(universe), indented(explanation.lines));
+    return impasse;
   }
   const auto& picks = std::get<std::vector<Pick>>(found);
   Solution solution = assemble_solution(picks, universe);
   auto notes = solution_notes(picks, universe);
-  if (Refusal* refusal = std::get_if<Refusal>(&notes)) return std::move(*refusal);
+  if (Impasse* refusal = std::get_if<Impasse>(&notes)) return std::move(*refusal);
   solution.notes = std::get<0>(std::move(notes));
   auto findings = gather_findings(picks, universe);
-  if (Refusal* refusal = std::get_if<Refusal>(&findings)) return std::move(*refusal);
+  if (Impasse* refusal = std::get_if<Impasse>(&findings)) return std::move(*refusal);
   solution.findings = std::get<Findings>(std::move(findings));
   return solution;
 }
@@ -89,7 +93,7 @@ void explain_ceiling(const Pick& pick, Universe& universe, Alternatives& alterna
     alternatives.why_not_newer.emplace_back("uv's `resolution` setting asks for the lowest version");
   for (const auto& [from, dependency] : pick.required_by) {
     if (from != nullptr || dependency->condition->admits(choice.index)) continue;
-    alternatives.why_not_newer.push_back("you require " + dependency->need.requirement.to_string());
+    alternatives.why_not_newer.push_back(describe_own_needs({dependency->need}, universe.request()));
   }
   universe.choose_file(choice);
   if (const auto& rejection = choice.build().rejection) {
@@ -97,13 +101,38 @@ void explain_ceiling(const Pick& pick, Universe& universe, Alternatives& alterna
   }
 }
 
+/// For a release that only lost to other packages' wishes: what a solve that insists on it does to them.
+std::vector<std::string> describe_moves(const std::vector<Pick>& picks, const Choice& newer, Request request,
+                                        Catalog& catalog) {
+  constexpr std::size_t most_named = 6;
+  const std::string release = newer.candidate().version.without_local().to_string();
+  const Requirement pin{.name = newer.project(), .specifiers = Specifiers::parse("==" + release)};
+  request.constraints.push_back(pin);
+  const Resolution insisting(request, catalog, {});
+  if (const auto* conflict = std::get_if<Conflict>(&insisting.found()))
+    return explain(*conflict, insisting.universe()).lines;
+  std::vector<std::string> moves;
+  for (const Pick& pick : picks) {
+    const Pick* moved = find_pick(std::get<0>(insisting.found()), pick.choice.package->name);
+    if (pick.choice.package == newer.package || moved == nullptr ||
+        moved->choice.candidate().version == pick.choice.candidate().version)
+      continue;
+    moves.push_back(
+        fmt::format("{} to {}", describe(pick.choice), moved->choice.candidate().version.to_string()));
+  }
+  std::vector<std::string> lines;
+  if (!moves.empty()) lines.push_back("it would move " + list_in_words(first_few(moves, most_named)));
+  lines.push_back(fmt::format("`{}` takes it", shell_words({"gpustack", "lock", "-P", pin.to_string()})));
+  return lines;
+}
+
 }  // namespace
 
-std::variant<Solution, Refusal> resolve(const Request& request, Catalog& catalog,
+std::variant<Solution, Impasse> resolve(const Request& request, Catalog& catalog,
                                         std::span<const Request> upcoming) {
   const Resolution resolution(request, catalog, upcoming);
-  std::variant<Solution, Refusal> outcome = conclude(resolution.universe(), resolution.found());
-  const Refusal* refusal = std::get_if<Refusal>(&outcome);
+  std::variant<Solution, Impasse> outcome = conclude(resolution.universe(), resolution.found());
+  const Impasse* refusal = std::get_if<Impasse>(&outcome);
   for (const auto& [vendor, fault] : resolution.lost_vendors()) {
     if (is_missed(vendor, resolution.found(), refusal != nullptr)) {
       throw Error(
@@ -144,9 +173,9 @@ Alternatives find_alternatives(const Request& request, Catalog& catalog, const s
       if (const auto held = why_not_newest(pick, universe)) {
         alternatives.newer = held->newer.candidate().version.to_string();
         alternatives.why_not_newer = held->reasons;
-        if (!held->cure.empty()) alternatives.why_not_newer.push_back("to take it, " + held->cure);
+        if (!held->cure.empty()) alternatives.why_not_newer.push_back(held->cure);
         if (held->reasons.empty())
-          alternatives.why_not_newer = {"other packages would have to move; try `gpustack lock --upgrade`"};
+          alternatives.why_not_newer = describe_moves(*picks, held->newer, request, catalog);
       } else {
         explain_ceiling(pick, universe, alternatives);
       }

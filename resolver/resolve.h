@@ -5,6 +5,7 @@
 #include <variant>
 #include <vector>
 
+#include "resolver/impasse.h"
 #include "resolver/request.h"
 #include "resolver/solution.h"
 
@@ -15,7 +16,7 @@ namespace gpustack {
 ///
 /// The one exception: when a built-in index is out of reach and the others have wheels that fit, it warns and
 /// goes on. Downloads for the `upcoming` requests go on beside its own.
-std::variant<Solution, Refusal> resolve(const Request& request, Catalog& catalog,
+std::variant<Solution, Impasse> resolve(const Request& request, Catalog& catalog,
                                         std::span<const Request> upcoming = {});
 
 /// Why a package of the solution is not another release or build.

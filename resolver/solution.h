@@ -84,6 +84,8 @@ struct Note {
   Level level = Level::note;
   std::string text;
   std::vector<std::string> hints;
+  /// The package that it says will miss the GPU, or empty.
+  std::string misses_gpu;
 
   void tell(Reporter& reporter) const;
 };

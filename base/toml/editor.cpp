@@ -203,6 +203,11 @@ void TomlEditor::add_items(const TomlPath& path, const std::vector<std::string>&
   set_text(spliced(text_, {addition}), {path, array_literal(literals), TomlEntry::Kind::value});
 }
 
+void TomlEditor::replace(const TomlValue& old, const std::string& literal) {
+  text_ = spliced(text_, {{old.begin, old.end, literal}});
+  root_ = parse_toml(text_, file_);
+}
+
 void TomlEditor::put_back(const TomlEntry& entry, const std::vector<Excerpt>& excerpts) {
   std::optional<std::string> restored = with_excerpts(text_, excerpts);
   if (restored && try_text(std::move(*restored), entry)) return;

@@ -48,7 +48,7 @@ struct Excerpt {
 
 Error unsafe_edit(std::string_view file, const TomlPath& path);
 
-/// Adds to a TOML text and changes no other byte. After each edit it parses the text again, and throws an
+/// Edits a TOML text and changes no other byte. After each addition it parses the text again, and throws an
 /// Error unless exactly the intended values have changed.
 class TomlEditor {
  public:
@@ -66,6 +66,9 @@ class TomlEditor {
   /// Makes the array if it is absent, even for no items.
   void add_items(const TomlPath& path, const std::vector<std::string>& literals,
                  TomlEntry::Kind kind = TomlEntry::Kind::item);
+
+  /// Puts a literal in the place of one of root()'s.
+  void replace(const TomlValue& old, const std::string& literal);
 
   /// Adds an entry that was taken out: byte for byte where its place can still be found, else as a new one.
   void put_back(const TomlEntry& entry, const std::vector<Excerpt>& excerpts);

@@ -78,8 +78,12 @@ void FileChooser::choose(const Package& package, const Candidate& candidate, Bui
     }
   }
   if (best != nullptr) {
-    if (!best->is_wheel() && candidate.form == Candidate::Form::published)
+    if (!best->is_wheel() && candidate.form == Candidate::Form::published) {
       build.sibling_wheel = wheel_for_metadata(listing.page->files(candidate.release));
+      // A wheel that suits, and was turned down for another reason, is no near miss.
+      if (Rejection miss = explain_mismatch(files); !build.rejection && miss.kind == Rejection::Kind::no_file)
+        build.near_miss = std::move(miss);
+    }
     build.file = std::move(*best);
     build.rejection.reset();
   } else if (!build.rejection) {
@@ -107,7 +111,7 @@ std::optional<PublishedFile> FileChooser::find_sdist(const Package& package, con
 
 std::optional<Rejection> FileChooser::check_python(const Specifiers& required) const {
   if (required.empty() || required.lower_bounds().contains(target_.platform.python)) return std::nullopt;
-  return unusable(fmt::format("needs Python {}", required.to_string()));
+  return Rejection{.reason = fmt::format("needs Python {}", required.to_string()), .is_of_python = true};
 }
 
 std::optional<Rejection> FileChooser::check_version(const Package& package,
@@ -121,6 +125,9 @@ std::optional<Rejection> FileChooser::check_version(const Package& package,
                           gpu_twin(constraint.name, target_.cuda.major));
     if (applies && constraint.marker.evaluate(environment_) &&
         !constraint.specifiers.contains(candidate.version)) {
+      if (const auto pin = constraint.specifiers.pinned();
+          pin && request_.shared_pins.contains(constraint.name))
+        return unusable(fmt::format("is not the {} that the other extras and groups get", pin->to_string()));
       return unusable(
           fmt::format("is outside your constraint {}{}", constraint.name, constraint.specifiers.to_string()));
     }
@@ -174,19 +181,26 @@ bool FileChooser::admits_yanked(const Package& package, const Candidate& candida
 
 Rejection FileChooser::explain_mismatch(const std::vector<PublishedFile>& files) const {
   const Platform& platform = target_.platform;
-  auto nearest = WheelTags::Mismatch::platform;
+  std::optional<MajorMinor> glibc;
+  bool suits_cpu = false;
   for (const PublishedFile& file : files) {
     const auto wheel = tags_.may_suit(file.name) ? WheelName::parse(file.name) : std::nullopt;
-    if (wheel) nearest = std::max(nearest, tags_.mismatch(*wheel));
+    const auto mismatch = wheel ? tags_.mismatch(*wheel) : WheelTags::Mismatch::platform;
+    suits_cpu |= mismatch != WheelTags::Mismatch::platform;
+    if (mismatch == WheelTags::Mismatch::glibc && (!glibc || tags_.least_glibc(*wheel) < glibc))
+      glibc = tags_.least_glibc(*wheel);
   }
-  const std::string reason = nearest == WheelTags::Mismatch::glibc
-                                 ? fmt::format("needs a glibc newer than {}", platform.glibc.to_string())
-                             : nearest == WheelTags::Mismatch::python
-                                 ? "has no wheel for Python " + platform.python_version().to_string()
-                                 : "has no wheel for Linux " + platform.cpu;
-  return {
-      nearest == WheelTags::Mismatch::platform ? Rejection::Kind::other_platform : Rejection::Kind::no_file,
-      reason};
+  if (glibc) {
+    return {Rejection::Kind::no_file,
+            fmt::format("has a wheel for glibc {}, and {} {}", glibc->to_string(),
+                        target_.glibc_is_known ? "the target has" : "gpustack assumes only",
+                        platform.glibc.to_string()),
+            glibc};
+  }
+  if (!suits_cpu) return {Rejection::Kind::other_platform, "has no wheel for Linux " + platform.cpu};
+  return {.kind = Rejection::Kind::no_file,
+          .reason = "has no wheel for Python " + platform.python_version().to_string(),
+          .is_of_python = true};
 }
 
 std::int64_t release_date(const Package& package, const Version& version) {

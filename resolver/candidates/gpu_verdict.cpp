@@ -39,6 +39,7 @@ Rejection::Kind kind_of(const Misfit& misfit) {
     case Misfit::Kind::cuda_too_new:
       return Rejection::Kind::cuda_too_new;
     case Misfit::Kind::ptx_too_new:
+    case Misfit::Kind::driver_too_old:
       return Rejection::Kind::driver_too_old;
     case Misfit::Kind::no_code:
       return Rejection::Kind::no_code;
@@ -95,7 +96,8 @@ void GpuJudge::judge_unread(const Package& package, const Candidate& candidate, 
   if (!build.file.is_wheel()) {
     if (package.is_known_gpu_package && !package.allows_cpu && !assumes_fit(package)) {
       build.rejection =
-          Rejection{Rejection::Kind::no_gpu_build, "has no wheel for this machine, only source"};
+          build.near_miss.value_or(Rejection{.reason = "has no wheel for this machine, only source"});
+      build.rejection->kind = Rejection::Kind::no_gpu_build;
     }
     return;
   }
@@ -280,7 +282,8 @@ std::optional<Rejection> GpuJudge::check_facts(const Package& package, const Whe
     return std::nullopt;
   for (const Target& target : request_.targets) {
     if (auto misfit = find_misfit(facts, target)) {
-      return Rejection{kind_of(*misfit), std::move(misfit->reason)};
+      return Rejection{kind_of(*misfit), std::move(misfit->reason),
+                       misfit->kind == Misfit::Kind::glibc_too_new ? facts.glibc : std::nullopt};
     }
   }
   return std::nullopt;

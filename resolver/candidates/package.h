@@ -67,8 +67,14 @@ struct Rejection {
   Kind kind = Kind::unusable;
   /// Follows a build's name, as Misfit::reason does.
   std::string reason;
+  /// The glibc that would do, if that is all that the target lacks.
+  std::optional<MajorMinor> glibc;
+  /// Another Python might do.
+  bool is_of_python = false;
 
   bool is_gpu_rule() const { return kind >= Kind::not_nightly; }
+  /// `uv lock` looks at no target, and would have taken the release.
+  bool is_of_target() const { return kind != Kind::stray && kind != Kind::unusable; }
 };
 
 /// The part of a requirement that is not about versions.
@@ -130,6 +136,8 @@ struct Build {
   /// For an sdist, a wheel of the same release for some other machine. As in uv, its metadata serves.
   std::optional<PublishedFile> sibling_wheel;
   std::optional<Rejection> rejection;
+  /// For an sdist, why a wheel for this very CPU was not taken.
+  std::optional<Rejection> near_miss;
   /// It has kernels for other GPUs only. Whether that rules it out depends on what requires it.
   std::optional<Rejection> lacks_code;
   /// The requirements of which it cannot take such a build, as it has no kernels to make up for that.

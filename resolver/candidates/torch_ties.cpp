@@ -53,12 +53,12 @@ bool is_torch_extension(const Candidate& candidate, const Build& build) {
   if (!build.facts) return false;
   if (build.recipe && build.recipe->is_general) return build.facts->links_torch;
   const WheelFacts& facts = *build.facts;
-  // A library for the CPU that links torch is often a plug-in, which loads only where torch is.
-  if (!facts.is_gpu_build) return facts.links_torch && requires_torch(*build.metadata);
   const Framework* framework = candidate.listing != nullptr ? candidate.listing->framework : nullptr;
+  const bool links_torch = facts.links_torch || (framework != nullptr && framework->links_torch);
+  // A library for the CPU that links torch is often a plug-in, which loads only where torch is.
+  if (!facts.is_gpu_build) return links_torch && requires_torch(*build.metadata);
   // A table does not tell which libraries are linked.
-  return facts.links_torch || (framework != nullptr && framework->links_torch) ||
-         (!facts.needed_libraries && requires_torch(*build.metadata));
+  return links_torch || (!facts.needed_libraries && requires_torch(*build.metadata));
 }
 
 std::vector<Need> torch_ties(const Request& request, const Target& target, const Package& package,

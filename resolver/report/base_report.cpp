@@ -7,14 +7,6 @@
 namespace gpustack {
 namespace {
 
-/// A list that the manifest has already is given whole, so that the line can take its place.
-std::string manifest_line(std::string_view key, const PackageList& listed, std::vector<std::string> names) {
-  append(names, listed.as_written());
-  sort_unique(names);
-  return fmt::format("{} gpu-stack.toml: {} = {}", listed.as_written().empty() ? "add to" : "write in", key,
-                     toml_strings(names));
-}
-
 bool all_admit(const Explanation::Stop& stop, const Version& version) {
   return std::ranges::all_of(stop.edges, [&](const Conflict::Edge& edge) {
     return edge.dependency.need.requirement.specifiers.contains(version);
@@ -28,39 +20,9 @@ bool falls_short_of_its_release(const Explanation::Stop& stop) {
          all_admit(stop, as_release(kept.version));
 }
 
-std::vector<std::string> suggest_for_kept(const Explanation::Stop& stop, const Universe& universe) {
-  const Request& request = universe.request();
-  const BasePackage& kept = *stop.package->of_base();
-  if (falls_short_of_its_release(stop)) {
-    // The others would be next.
-    std::vector<std::string> names;
-    for (const Package* package : universe.in_play()) {
-      if (package->of_base() != nullptr && package->candidates.front().version.is_prerelease())
-        names.push_back(package->name);
-    }
-    return {fmt::format("{} is a pre-release, which comes before {}; to count it as that release, {}",
-                        kept.version.without_local().to_string(),
-                        as_release(kept.version).without_local().to_string(),
-                        manifest_line("base-as-release", request.base_choices.as_release, names))};
-  }
-  const Candidate& candidate = stop.package->candidates.front();
-  const bool is_unfit = candidate.is_rejected() && candidate.build->rejection->is_gpu_rule();
-  if (is_unfit && kept.name == torch_name()) return {"record a base that is made for this GPU"};
-  // No other release of such as torchvision goes with this torch.
-  if (!stop.package->per_cuda_minor || is_unfit) {
-    return {fmt::format("to install another {} over the base's, {}", kept.name,
-                        manifest_line("base-replace", request.base_choices.replace, {kept.name}))};
-  }
-  std::vector<std::string> hints{
-      fmt::format("take releases that accept the base's {}, or record another base", kept.name)};
-  if (std::ranges::any_of(stop.edges, [](const Conflict::Edge& edge) {
-        return edge.from && edge.dependency.need.source == Need::Source::declared &&
-               !edge.from->build().file.is_platform_wheel();
-      }))
-    hints.push_back(
-        "to try it all the same, and lift every bound on it, add to gpu-stack.toml: overrides = " +
-        toml_strings({kept.name}));
-  return hints;
+bool is_unfit(const Package& kept) {
+  const Candidate& candidate = kept.candidates.front();
+  return candidate.is_rejected() && candidate.build->rejection->is_gpu_rule();
 }
 
 /// The packages of the base that the lock has in another version.
@@ -98,22 +60,34 @@ std::vector<std::string> broken_bounds(const std::vector<const Pick*>& hiding, c
 
 }  // namespace
 
-std::vector<std::string> suggest_for_base(const Explanation::Stop& stop, const Universe& universe) {
+std::vector<Lead> find_base_leads(const Explanation::Stop& stop, const Universe& universe) {
   const Request& request = universe.request();
   if (request.base() == nullptr || !stop.is_dead_end) return {};
   const Package& package = *stop.package;
-  if (package.of_base() != nullptr) return suggest_for_kept(stop, universe);
-  if (stop.any_rejected(Rejection::Kind::other_torch)) {
-    return {
-        fmt::format("to have {} built against the base's {}, give it a git source under [tool.uv.sources]",
-                    package.name, torch_name())};
+  if (package.of_base() != nullptr) {
+    if (falls_short_of_its_release(stop)) return {{Lead::Kind::base_as_release, package.name}};
+    // No other release of such as torchvision goes with this torch.
+    if (package.name == torch_name() || (package.per_cuda_minor && !is_unfit(package))) return {};
+    return {{Lead::Kind::base_replace, package.name}};
   }
   const BasePackage* there = request.base()->find(package.name);
   if (there == nullptr || request.base_choices.replace.covers(package.name) || package.is_known_gpu_package ||
       !all_admit(stop, there->version))
     return {};
-  return {fmt::format("to use the base's {}, {}", there->to_string(),
-                      manifest_line("base-keep", request.base_choices.keep, {package.name}))};
+  return {{Lead::Kind::base_keep, package.name}};
+}
+
+std::vector<std::string> suggest_for_base(const Explanation::Stop& stop, const Universe& universe) {
+  if (universe.request().base() == nullptr || !stop.is_dead_end) return {};
+  const Package& package = *stop.package;
+  if (stop.any_rejected(Rejection::Kind::other_torch)) {
+    return {
+        fmt::format("to have {} built against the base's {}, give it a git source under [tool.uv.sources]",
+                    package.name, torch_name())};
+  }
+  if (package.of_base() == nullptr || !find_base_leads(stop, universe).empty()) return {};
+  if (is_unfit(package)) return {"record a base that is made for this GPU"};
+  return {fmt::format("take releases that accept the base's {}, or record another base", package.name)};
 }
 
 std::string how_to_build_on_base(const std::string& package) {

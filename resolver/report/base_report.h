@@ -1,5 +1,6 @@
 #pragma once
 
+#include "resolver/impasse.h"
 #include "resolver/report/explanation.h"
 #include "resolver/search/search.h"
 #include "resolver/solution.h"
@@ -9,6 +10,8 @@
 namespace gpustack {
 
 /// The ways past a dead end that the base causes, or could end.
+std::vector<Lead> find_base_leads(const Explanation::Stop& stop, const Universe& universe);
+/// Those that take more than the manifest.
 std::vector<std::string> suggest_for_base(const Explanation::Stop& stop, const Universe& universe);
 
 /// For a package that uv builds.

@@ -1,5 +1,7 @@
 #include "resolver/report/explanation.h"
 
+#include <utility>
+
 #include "base/text.h"
 #include "platforms/cuda_labels.h"
 
@@ -9,28 +11,77 @@ namespace {
 constexpr std::size_t most_reasons_a_package = 4;
 constexpr std::size_t most_steps = 12;
 
-std::string describe_need(const Need& need) {
+std::string describe_need(const Need& need, const Request& request) {
   std::string text = need.requirement.to_string();
   if (need.filter.symbols != nullptr) return text + " with the symbols that it imports";
   if (need.filter.cuda_major && need.requirement.extras.empty()) {
     text += fmt::format(" built for CUDA {}", *need.filter.cuda_major);
     if (need.filter.cuda_minor) text += fmt::format(".{}", *need.filter.cuda_minor);
   }
-  return text;
+  const std::string& name = need.requirement.name;
+  if (need.source == Need::Source::added ||
+      (request.direct.contains(name) && request.kept_as(name) == nullptr) ||
+      find_by(request.overrides, &Requirement::name, name) == nullptr)
+    return text;
+  return text + (request.manifest_overrides.contains(name) ? " (by `overrides` in gpu-stack.toml)"
+                                                           : " (by `override-dependencies`)");
 }
+
+/// The candidates in a conflict whose trouble is with the target, and which plain uv might well have taken.
+class TargetsPart {
+ public:
+  explicit TargetsPart(const Conflict& conflict) {
+    for (const auto& [left, right] : conflict.overlaps) {
+      choices_.emplace(left.package, left.index);
+      choices_.emplace(right.package, right.index);
+    }
+    for (std::size_t before = SIZE_MAX; std::exchange(before, choices_.size()) != choices_.size();) {
+      for (const Conflict::Edge& edge : conflict.edges) {
+        if (edge.from && !has(*edge.from) && has(edge))
+          choices_.emplace(edge.from->package, edge.from->index);
+      }
+    }
+  }
+
+  bool has(const Choice& choice) const { return choices_.contains({choice.package, choice.index}); }
+
+  bool has(const Conflict::Edge& edge) const {
+    const Condition& condition = *edge.dependency.condition;
+    if (edge.dependency.need.source == Need::Source::added || !condition.filter.empty() ||
+        condition.package->of_base() != nullptr)
+      return true;
+    // Most packages have some old release without a wheel, which counts only if none is left.
+    bool lacks_files = false;
+    bool any_left = false;
+    for (std::size_t index = condition.begin; index < condition.end; ++index) {
+      if (!condition.admits_version[index]) continue;
+      const Candidate& candidate = condition.package->candidates[index];
+      if (has({condition.package, index})) return true;
+      any_left |= !candidate.is_rejected();
+      if (!candidate.is_rejected()) continue;
+      if (candidate.build->rejection->is_gpu_rule()) return true;
+      lacks_files |= candidate.build->rejection->is_of_target();
+    }
+    return lacks_files && !any_left;
+  }
+
+ private:
+  std::set<std::pair<const Package*, std::size_t>> choices_;
+};
 
 class Explainer {
  public:
-  Explainer(const Conflict& conflict, const Universe& universe) : conflict_(conflict), universe_(universe) {}
+  Explainer(const Conflict& conflict, const Universe& universe)
+      : conflict_(conflict), universe_(universe), targets_part_(conflict) {}
 
   Explanation run() {
-    std::vector<std::string> named;
+    std::vector<Need> named;
     for (const Conflict::Edge& edge : conflict_.edges) {
       if (edge.from) continue;
-      named.push_back(describe_need(edge.dependency.need));
+      named.push_back(edge.dependency.need);
       arrive(edge);
     }
-    if (!named.empty()) result_.lines.push_back("you require " + list_in_words(named));
+    if (!named.empty()) result_.lines.push_back(describe_own_needs(named, universe_.request()));
     // The list of stops grows as the path is followed.
     for (std::size_t next = 0; next < result_.stops.size() && result_.lines.size() < most_steps; ++next) {
       leave(next);
@@ -42,10 +93,35 @@ class Explainer {
           fmt::format("{} and {} install the same files", left.project(), right.project()));
       result_.involves_gpu_rules = true;
     }
+    // From the last, so that the places of the others stay the same.
+    for (auto next = causes_.rbegin(); next != causes_.rend(); ++next) {
+      result_.lines.insert(result_.lines.begin() + static_cast<std::ptrdiff_t>(next->first),
+                           next->second.begin(), next->second.end());
+    }
+    append(result_.lines, asides_);
+    result_.is_on_all_machines = is_on_all_machines();
     return std::move(result_);
   }
 
  private:
+  bool is_on_all_machines() const {
+    const Request& request = universe_.request();
+    const auto is_ours = [&](const Conflict::Edge& edge) {
+      const Requirement& requirement = edge.dependency.need.requirement;
+      const auto pin = requirement.specifiers.pinned();
+      return targets_part_.has(edge) || (pin && variant_cuda(pin->local())) ||
+             request.manifest_overrides.contains(requirement.name) ||
+             (!edge.from && request.place_of(requirement).is_manifest);
+    };
+    const auto lacks_files = [](const Explanation::Stop& stop) {
+      return std::ranges::any_of(stop.rejected, [&](std::size_t index) {
+        return stop.package->candidates[index].build->rejection->is_of_target();
+      });
+    };
+    return !result_.involves_gpu_rules && request.base() == nullptr && request.shared_pins.empty() &&
+           std::ranges::none_of(conflict_.edges, is_ours) && std::ranges::none_of(result_.stops, lacks_files);
+  }
+
   static bool admits(const Explanation::Stop& stop, std::size_t index) {
     return std::ranges::all_of(
         stop.edges, [&](const Conflict::Edge& edge) { return edge.dependency.condition->admits(index); });
@@ -61,7 +137,7 @@ class Explainer {
         need.source == Need::Source::added || need.filter.has_code || package->of_base() != nullptr;
   }
 
-  /// Tells what the best candidate at a stop requires, and goes there.
+  /// Tells what one candidate at a stop requires, and goes there.
   void leave(std::size_t place) {
     Package* package = result_.stops[place].package;
     std::set<std::size_t> failing;
@@ -73,11 +149,18 @@ class Explainer {
     const auto best =
         std::ranges::find_if(package->ranking, [&](std::size_t index) { return failing.contains(index); });
     if (best == package->ranking.end()) return;
-    const Choice choice{package, *best};
+    const auto telling = std::find_if(best, package->ranking.end(), [&](std::size_t index) {
+      return failing.contains(index) && targets_part_.has({package, index});
+    });
+    const Choice choice{package, *(telling != package->ranking.end() ? telling : best)};
+    if (choice.index != *best)
+      asides_.push_back(describe({package, *best}) +
+                        " conflicts with the other requirements, on any machine");
+    if (telling == package->ranking.end()) ordinary_from_[package] = result_.lines.size();
     std::vector<std::string> needs;
     for (const Conflict::Edge& edge : conflict_.edges) {
       if (edge.from != choice) continue;
-      needs.push_back(describe_need(edge.dependency.need));
+      needs.push_back(describe_need(edge.dependency.need, universe_.request()));
       arrive(edge);
     }
     sort_unique(needs);
@@ -115,10 +198,19 @@ class Explainer {
         stop.is_dead_end && gpu_twin(required, universe_.target().cuda.major).has_value();
     const std::optional<std::string> lack =
         any_admitted && !stop.is_dead_end ? std::nullopt : describe_lack(stop);
-    if (lack) result_.lines.push_back(*lack);
-    if (!any_admitted && !lack) result_.lines.push_back(describe_absence(stop));
-    for (std::string& line : describe_rejections(package, stop.rejected))
-      result_.lines.push_back(std::move(line));
+    std::vector<std::string> lines;
+    if (lack || !any_admitted) lines.push_back(lack ? *lack : describe_absence(stop));
+    append(lines, describe_rejections(package, stop.rejected));
+    if (lines.empty()) return;
+    stop.fault = lines.front();
+    if (const auto pinned = universe_.request().pinned_indexes.find(package.name);
+        pinned != universe_.request().pinned_indexes.end()) {
+      lines.push_back(fmt::format("[tool.uv.sources] takes {} from the index `{}` alone", package.name,
+                                  pinned->second.name));
+    }
+    // Plain uv would have taken one of these, and never met the conflict that the others have.
+    const auto ordinary = ordinary_from_.find(&package);
+    append(ordinary != ordinary_from_.end() ? causes_[ordinary->second] : result_.lines, lines);
   }
 
   /// Of the best candidate that only its symbols or its kernels rule out.
@@ -178,7 +270,13 @@ class Explainer {
 
   const Conflict& conflict_;
   const Universe& universe_;
+  TargetsPart targets_part_;
   Explanation result_;
+  /// The line at which a package's conflict starts, if it is one that plain uv would have too.
+  std::map<const Package*, std::size_t> ordinary_from_;
+  /// What goes before those lines.
+  std::map<std::size_t, std::vector<std::string>> causes_;
+  std::vector<std::string> asides_;
 };
 
 }  // namespace
@@ -190,6 +288,20 @@ bool Explanation::Stop::any_rejected(Rejection::Kind kind) const {
 
 Explanation explain(const Conflict& conflict, const Universe& universe) {
   return Explainer(conflict, universe).run();
+}
+
+std::string describe_own_needs(const std::vector<Need>& needs, const Request& request) {
+  std::vector<std::pair<std::string, std::vector<std::string>>> by_place;
+  for (const Need& need : needs) {
+    const std::string place = request.place_of(need.requirement).words;
+    auto same = std::ranges::find_if(by_place, [&](const auto& known) { return known.first == place; });
+    if (same == by_place.end()) same = by_place.insert(same, {place, {}});
+    same->second.push_back(describe_need(need, request));
+  }
+  const auto clause = [](const auto& entry) {
+    return list_in_words(entry.second) + (entry.first.empty() ? "" : " in " + entry.first);
+  };
+  return "you require " + join(transformed(by_place, clause), ", and ");
 }
 
 std::string describe(const Choice& choice) {

@@ -8,6 +8,7 @@
 #include "resolver/report/base_report.h"
 #include "resolver/report/hints.h"
 #include "resolver/report/index_hints.h"
+#include "resolver/report/release_leads.h"
 #include "resolver/report/stack.h"
 
 namespace gpustack {
@@ -22,6 +23,7 @@ struct Finding {
   std::vector<std::string> hints;
   Weight weight = Weight::note;
   Weight weight_if_listed = Weight::warning;
+  bool is_years_behind = false;
 };
 
 class Finder {
@@ -101,7 +103,7 @@ class Finder {
                     advice_hints(package_.name), Weight::warning,
                     is_preferred(package_, pick_.choice.candidate()) ? Weight::warning : Weight::refusal};
     append(finding.hints, suggest_indexes(package_, universe_));
-    finding.hints.push_back(how_to_accept_old(pick_.choice));
+    finding.is_years_behind = true;
     return finding;
   }
 
@@ -238,12 +240,11 @@ bool runs_on_gpu(const Pick& pick) {
 
 }  // namespace
 
-std::variant<Findings, Refusal> gather_findings(const std::vector<Pick>& picks, Universe& universe) {
+std::variant<Findings, Impasse> gather_findings(const std::vector<Pick>& picks, Universe& universe) {
   Findings findings;
   std::vector<std::string> others;
   std::vector<std::string> lines;
-  std::vector<std::string> accepted;
-  Refusal refusal;
+  Impasse refusal;
   for (const Pick& pick : picks) {
     const Package& package = *pick.choice.package;
     // Such an extra may have old bounds of its own, or bring another CUDA.
@@ -269,10 +270,18 @@ std::variant<Findings, Refusal> gather_findings(const std::vector<Pick>& picks, 
     if (weight == Weight::refusal) {
       lines.push_back(finding->text);
       append(refusal.hints, finding->hints);
-      accepted.push_back(package.name);
+      if (finding->is_years_behind) refusal.leads.push_back(lead_to_old_release(pick.choice));
+      refusal.leads.push_back(
+          {.kind = Lead::Kind::allow_cpu, .package = package.name, .cause = finding->text});
     } else {
-      findings.notes.push_back(
-          {weight == Weight::note ? Note::Level::note : Note::Level::warning, finding->text, finding->hints});
+      if (finding->is_years_behind) {
+        finding->hints.push_back(
+            "to accept the old release, require " +
+            double_quoted(lead_to_old_release(pick.choice).overrides.front().to_string()));
+      }
+      findings.notes.push_back({weight == Weight::note ? Note::Level::note : Note::Level::warning,
+                                finding->text, finding->hints,
+                                finding->weight_if_listed == Weight::note ? "" : package.name});
     }
   }
   if (others.size() > most_others_named) {
@@ -284,8 +293,7 @@ std::variant<Findings, Refusal> gather_findings(const std::vector<Pick>& picks, 
   if (lines.empty()) return findings;
   refusal.message =
       fmt::format("not all of `frameworks` would run on {}{}", describe_targets(universe), indented(lines));
-  refusal.hints.push_back("to lock all the same, add to gpu-stack.toml: allow-cpu = " +
-                          toml_strings(accepted));
+  refusal.signature = join(lines, " ");
   return refusal;
 }
 

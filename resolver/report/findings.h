@@ -7,6 +7,6 @@ namespace gpustack {
 
 /// Says which packages of a solution will run on the GPU, and names each that might be thought to and will
 /// not. For a package under `frameworks`, some of that is a refusal.
-std::variant<Findings, Refusal> gather_findings(const std::vector<Pick>& picks, Universe& universe);
+std::variant<Findings, Impasse> gather_findings(const std::vector<Pick>& picks, Universe& universe);
 
 }  // namespace gpustack

@@ -54,8 +54,8 @@ std::optional<std::string> suggest_rebuild(const Pick& pick, Universe& universe)
   return std::nullopt;
 }
 
-void suggest_nightlies(const Package& package, Universe& universe, std::vector<std::string>& hints) {
-  const std::string wanted = variant_name(universe.target().cuda);
+std::optional<MajorMinor> cuda_with_nightlies(const Package& package, Universe& universe) {
+  std::optional<MajorMinor> best;
   for (const VendorIndex& vendor : universe.request().vendors) {
     if (vendor.nightly_path.empty() || !vendor.packages.matches(package.name)) continue;
     const auto ask = [&](MajorMinor cuda) {
@@ -63,27 +63,16 @@ void suggest_nightlies(const Package& package, Universe& universe, std::vector<s
     };
     const std::vector<MajorMinor> oldest_first(vendor.variants.rbegin(), vendor.variants.rend());
     for (const MajorMinor cuda : oldest_first) ask(cuda);
-    std::vector<std::string> variants;
-    std::string last_cuda;
     for (const MajorMinor cuda : oldest_first) {
       while (ask(cuda).value == nullptr && ask(cuda).failure == nullptr) universe.catalog().wait();
       const ProjectPage* page = ask(cuda).value;
       if (page == nullptr || page->versions().empty() ||
           page->versions().front().local() != variant_name(cuda))
         continue;
-      if (variant_name(cuda) == wanted) return;
-      variants.push_back(variant_name(cuda));
-      if (last_cuda.empty() || cuda.major <= universe.target().driver_cuda.major)
-        last_cuda = cuda.to_string();
-    }
-    if (variants.empty()) {
-      hints.push_back(fmt::format("no variant has nightlies of {}; set channel = \"stable\"", package.name));
-    } else {
-      hints.push_back(fmt::format(
-          "{} has no nightlies of {}, but {} {}; set cuda = \"{}\", or channel = \"stable\"", wanted,
-          package.name, list_in_words(variants), variants.size() == 1 ? "does" : "do", last_cuda));
+      if (!best || cuda.major <= universe.target().driver_cuda.major) best = cuda;
     }
   }
+  return best;
 }
 
 }  // namespace gpustack

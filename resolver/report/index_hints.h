@@ -13,7 +13,7 @@ std::vector<std::string> suggest_indexes(const Package& package, const Universe&
 /// For a package that is to be built, though a vendor has it for another torch.
 std::optional<std::string> suggest_rebuild(const Pick& pick, Universe& universe);
 
-/// Where the target's variant has no nightlies of a package.
-void suggest_nightlies(const Package& package, Universe& universe, std::vector<std::string>& hints);
+/// The newest variant with nightlies of a package that the target's driver runs, else the oldest.
+std::optional<MajorMinor> cuda_with_nightlies(const Package& package, Universe& universe);
 
 }  // namespace gpustack

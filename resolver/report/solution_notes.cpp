@@ -11,6 +11,8 @@
 #include "resolver/report/base_report.h"
 #include "resolver/report/hints.h"
 #include "resolver/report/index_hints.h"
+#include "resolver/report/leads.h"
+#include "resolver/report/release_leads.h"
 #include "resolver/report/stack.h"
 #include "resolver/report/why_not_newest.h"
 #include "specs/name.h"
@@ -59,7 +61,7 @@ class NoteWriter {
  public:
   NoteWriter(const std::vector<Pick>& picks, Universe& universe) : picks_(picks), universe_(universe) {}
 
-  std::variant<std::vector<Note>, Refusal> run() {
+  std::variant<std::vector<Note>, Impasse> run() {
     for (const Pick& pick : picks_) {
       if (auto refusal = on_newer_release(pick)) return *refusal;
     }
@@ -80,7 +82,7 @@ class NoteWriter {
   }
 
  private:
-  std::optional<Refusal> on_newer_release(const Pick& pick) {
+  std::optional<Impasse> on_newer_release(const Pick& pick) {
     const Choice& choice = pick.choice;
     const Package& package = *choice.package;
     if (keeps_locked_release(choice) || (!is_named_by_user(pick) && package.name != torch_name())) {
@@ -89,24 +91,18 @@ class NoteWriter {
     const std::optional<WhyNotNewest> why = why_not_newest_by_gpu_rules(pick, universe_);
     if (!why) return std::nullopt;
 
-    const std::string newer = why->newer.candidate().version.without_local().to_string();
-    std::vector<std::string> hints;
-    if (!why->cure.empty()) hints.push_back("to take it, " + why->cure);
-    if (why->explanation) hints = find_hints(*why->explanation, universe_);
-    if (const auto hint = suggest_driver(package, {why->newer.index}, universe_); hint && !why->explanation)
-      hints.push_back(*hint);
     const std::int64_t released = date_of(choice);
     const bool is_by_choice = why->newer.candidate().form == Candidate::Form::recipe &&
                               why->cause == WhyNotNewest::Cause::passed_over;
     if (is_named_by_user(pick) && !is_by_choice && released != 0 &&
-        date_of(why->newer) - released > seconds_a_year) {
-      if (!why->explanation) append(hints, suggest_indexes(package, universe_));
-      hints.push_back(how_to_accept_old(choice));
-      return Refusal{
-          fmt::format("on {}, the GPU rules hold {} more than a year behind {}{}",
-                      describe_targets(universe_), describe(choice), newer, indented(why->reasons)),
-          hints};
-    }
+        date_of(why->newer) - released > seconds_a_year)
+      return refuse_old_release(choice, *why);
+
+    std::vector<std::string> hints;
+    if (!why->cure.empty()) hints.push_back(why->cure);
+    for (std::size_t at = 0; why->explanation && at < why->explanation->stops.size(); ++at)
+      append(hints, find_untried_hints(why->explanation->stops[at], universe_));
+    if (const auto hint = suggest_driver(package, {why->newer.index}, universe_)) hints.push_back(*hint);
     // One hint serves torch and all that moves with it.
     if (!why->cure.empty() && !cures_.insert(why->cure).second) return std::nullopt;
     const std::string reasons =
@@ -116,8 +112,37 @@ class NoteWriter {
     return std::nullopt;
   }
 
+  Impasse refuse_old_release(const Choice& choice, const WhyNotNewest& why) {
+    const Package& package = *choice.package;
+    const std::string newer = why.newer.candidate().version.without_local().to_string();
+    Impasse impasse;
+    if (why.explanation) {
+      impasse = find_leads(*why.explanation, universe_);
+      // The explanation is of a pin that nobody wrote.
+      std::erase_if(impasse.leads, [&](const Lead& lead) {
+        return lead.package == package.name && !lead.overrides.empty();
+      });
+    } else if (why.newer.candidate().is_rejected()) {
+      impasse.leads = find_machine_leads(package, {why.newer.index}, universe_);
+    } else {
+      Lead& lead = impasse.leads.emplace_back(lead_to_old_release(why.newer));
+      lead.kind = Lead::Kind::newer_release;
+    }
+    if (!why.explanation) impasse.hints = suggest_indexes(package, universe_);
+    impasse.leads.push_back(lead_to_old_release(choice));
+    impasse.signature += " behind:" + package.name;
+    impasse.message =
+        fmt::format("on {}, the GPU rules hold {} more than a year behind {}{}", describe_targets(universe_),
+                    describe(choice), newer, indented(why.reasons));
+    return impasse;
+  }
+
   void on_file(const Pick& pick) {
     const Choice& choice = pick.choice;
+    if (const auto& miss = choice.build().near_miss; miss && choice.package->is_known_gpu_package) {
+      notes_.push_back({Note::Level::warning, fmt::format("{} {}, so uv will build it from source",
+                                                          describe(choice), miss->reason)});
+    }
     const Listing* listing = choice.candidate().listing;
     if (choice.build().file.yanked)
       notes_.push_back({Note::Level::warning, describe(choice) + " was yanked"});
@@ -338,7 +363,7 @@ class NoteWriter {
 
 }  // namespace
 
-std::variant<std::vector<Note>, Refusal> solution_notes(const std::vector<Pick>& picks, Universe& universe) {
+std::variant<std::vector<Note>, Impasse> solution_notes(const std::vector<Pick>& picks, Universe& universe) {
   return NoteWriter(picks, universe).run();
 }
 

@@ -3,6 +3,7 @@
 
 #include "resolver/report/why_not_newest.h"
 
+#include "base/quoting.h"
 #include "base/text.h"
 #include "resolver/candidates/ranking.h"
 
@@ -59,12 +60,15 @@ std::vector<std::string> find_objections(const Pick& pick, const Choice& rival) 
   return objections;
 }
 
+std::string at_least(const Choice& choice) {
+  return fmt::format("{}>={}", choice.project(), choice.candidate().version.without_local().to_string());
+}
+
 void explain_passing_over(const Universe& universe, WhyNotNewest& why) {
   const Candidate& newer = why.newer.candidate();
   why.cause = WhyNotNewest::Cause::passed_over;
   why.by_gpu_rules = true;
-  const std::string pin =
-      fmt::format("require \"{}>={}\"", why.newer.project(), newer.version.without_local().to_string());
+  const std::string pin = "to try it, require " + double_quoted(at_least(why.newer));
   if (newer.form == Candidate::Form::recipe) {
     why.reasons = {
         fmt::format("{} has no wheel that fits, and would have to be built", newer.version.to_string())};
@@ -73,7 +77,7 @@ void explain_passing_over(const Universe& universe, WhyNotNewest& why) {
     why.reasons = {fmt::format("{} is built for CUDA {}, and the target is CUDA {}", describe(why.newer),
                                cuda->to_string(), universe.target().cuda.to_string())};
     why.cure = why.newer.package->per_cuda_minor && !universe.target().base
-                   ? fmt::format("set cuda = \"{}\"", cuda->to_string())
+                   ? fmt::format("to try it, set cuda = \"{}\"", cuda->to_string())
                    : pin;
   } else {
     why.reasons = {fmt::format("{} suits the target's CUDA less well", describe(why.newer))};
@@ -98,19 +102,20 @@ void explain_conflict(Universe& universe, WhyNotNewest& why) {
   why.cause = WhyNotNewest::Cause::conflict;
   why.explanation = explain(*conflict, universe);
   why.by_gpu_rules = why.explanation->involves_gpu_rules;
+  why.cure = fmt::format("`{}` looks for a way to take it",
+                         shell_words({"gpustack", "lock", "--fix", "-P", at_least(why.newer)}));
   // The first line would say that the user requires the rival.
   why.reasons.assign(why.explanation->lines.begin() + 1, why.explanation->lines.end());
   for (std::string& reason : why.reasons) {
     if (reason.starts_with(fmt::format("no release of {} meets", forced->package->name)))
       reason = "that rules out " + describe(why.newer);
   }
-  // The nearest release that fits is the one already picked.
-  for (Explanation::Stop& stop : why.explanation->stops) stop.is_dead_end &= stop.package != forced->package;
+  std::vector<Need> named;
   for (const Conflict::Edge& edge : conflict->edges) {
-    if (!edge.from && edge.dependency.condition->package != forced->package) {
-      why.reasons.insert(why.reasons.begin(), "you require " + edge.dependency.need.requirement.to_string());
-    }
+    if (!edge.from && edge.dependency.condition->package != forced->package)
+      named.push_back(edge.dependency.need);
   }
+  if (!named.empty()) why.reasons.insert(why.reasons.begin(), describe_own_needs(named, universe.request()));
 }
 
 void explain_conflict_of_unread(Universe& universe, WhyNotNewest& why) {

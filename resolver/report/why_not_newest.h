@@ -26,7 +26,7 @@ struct WhyNotNewest {
   Cause cause = Cause::preference;
   bool by_gpu_rules = false;
   std::vector<std::string> reasons;
-  /// The manifest line that would take the newer one, where a single line does.
+  /// A hint on how to take the newer one, or empty.
   std::string cure;
   /// For a conflict.
   std::optional<Explanation> explanation;

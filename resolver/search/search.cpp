@@ -303,6 +303,7 @@ std::variant<std::vector<Pick>, Conflict> search(Universe& universe) {
   std::vector<Package*> solved_order;
   std::size_t solved_knowledge = 0;
   while (true) {
+    universe.request().checkpoint();
     Walk walk(universe, proposal, precedence);
     if (has_met_new_placeholder(universe)) return Conflict();
     if (walk.wants_new_order()) {

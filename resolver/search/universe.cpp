@@ -161,6 +161,7 @@ bool Universe::inspect(const Choice& choice) {
     return false;
   }
   if (examiner_.must_inspect(*choice.package, choice.candidate(), choice.build(), has_gpu_package_)) {
+    request().checkpoint();
     examiner_.inspect(*choice.package, choice.candidate(), choice.build(), has_gpu_package_);
     // The file may now be another.
     load_metadata(choice);
@@ -221,6 +222,7 @@ const std::vector<Dependency>& Universe::dependencies(const Choice& choice, cons
 }
 
 void Universe::wait() {
+  request().checkpoint();
   prefetcher_.advance();
   while (scouts_.size() < upcoming_.size()) {
     Universe& scout = *scouts_.emplace_back(std::make_unique<Universe>(upcoming_[scouts_.size()], catalog()));

@@ -124,8 +124,8 @@ inline Request gb10_request(const std::vector<std::string>& requirements,
 }
 
 /// "a 1, b 2 (recipe)", or "refused".
-inline std::string pins_of(const std::variant<Solution, Refusal>& outcome) {
-  if (std::holds_alternative<Refusal>(outcome)) return "refused";
+inline std::string pins_of(const std::variant<Solution, Impasse>& outcome) {
+  if (std::holds_alternative<Impasse>(outcome)) return "refused";
   std::vector<std::string> pins;
   for (const LockedPackage& package : std::get<Solution>(outcome).packages) {
     pins.push_back(package.name + " " + package.version.to_string() +
@@ -135,9 +135,9 @@ inline std::string pins_of(const std::variant<Solution, Refusal>& outcome) {
 }
 
 /// All that the user would read.
-inline std::string words_of(const std::variant<Solution, Refusal>& outcome) {
+inline std::string words_of(const std::variant<Solution, Impasse>& outcome) {
   std::vector<Note> notes;
-  if (const Refusal* refusal = std::get_if<Refusal>(&outcome)) {
+  if (const Impasse* refusal = std::get_if<Impasse>(&outcome)) {
     notes = {{Note::Level::note, refusal->message, refusal->hints}};
   } else {
     notes = std::get<Solution>(outcome).notes;

@@ -9,12 +9,12 @@ using Releases = std::vector<FakeCatalog::Release>;
 
 constexpr std::int64_t a_day = std::int64_t{24} * 3600;
 
-std::variant<Solution, Refusal> solve(const Releases& releases, const Request& request) {
+std::variant<Solution, Impasse> solve(const Releases& releases, const Request& request) {
   FakeCatalog catalog(releases, 0);
   return resolve(request, catalog);
 }
 
-LockedPackage package_of(const std::variant<Solution, Refusal>& outcome, const std::string& name) {
+LockedPackage package_of(const std::variant<Solution, Impasse>& outcome, const std::string& name) {
   for (const LockedPackage& package : std::get<Solution>(outcome).packages) {
     if (package.name == name) return package;
   }

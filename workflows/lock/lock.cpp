@@ -1,10 +1,11 @@
 #include "workflows/lock/lock.h"
 
+#include "base/quoting.h"
 #include "base/text.h"
-#include "base/url.h"
 #include "platforms/frameworks.h"
 #include "project/inputs_digest.h"
 #include "recipes/offers.h"
+#include "specs/name.h"
 #include "system/files.h"
 #include "system/heap.h"
 #include "system/sha256.h"
@@ -12,17 +13,13 @@
 #include "uv/verify_lock.h"
 #include "workflows/build_scope.h"
 #include "workflows/build_settings.h"
+#include "workflows/lock/cure_hints.h"
+#include "workflows/lock/lock_notes.h"
 #include "workflows/lock/requests.h"
-#include "workflows/lock/solve.h"
 #include "workflows/lock/vet_settings.h"
 
 namespace gpustack {
 namespace {
-
-constexpr std::string_view marker_hint =
-    "for a stack each, give one a line such as marker = \"'64k' in platform_release\" (see `uname -r` on "
-    "each "
-    "machine)";
 
 std::string inputs_of(const Project& project, int format_version) {
   const std::string inputs = digest_inputs(project, format_version);
@@ -47,36 +44,6 @@ std::optional<std::string> find_changed_build(const Project& project, const Lock
     }
   }
   return std::nullopt;
-}
-
-/// A setup.py may require packages by the torch that it finds, which only a solve can tell. So where one had
-/// to be asked, the group is solved again with the torch of the last solve, until that stays the same.
-std::variant<GroupSolution, Refusal> solve_with_backends(const Project& project, std::size_t group,
-                                                         const Upgrades& upgrades,
-                                                         std::vector<Request>& requests,
-                                                         IndexCatalog& catalog) {
-  constexpr int most_solves = 4;
-  const TargetGroup& targets = project.groups[group];
-  Request& request = requests[group];
-  catalog.set_backend_target(std::nullopt);
-  for (int solves = 1;; ++solves) {
-    auto outcome =
-        solve_group(project.workspace, targets, request, std::span(requests).subspan(group + 1), catalog);
-    const GroupSolution* solved = std::get_if<GroupSolution>(&outcome);
-    if (solved == nullptr || !(catalog.has_used_backend_target() || request.awaits_backends)) return outcome;
-    const BackendTarget target = backend_target_of(request.targets, solved->solution.packages);
-    if (target == catalog.backend_target()) return outcome;
-    if (solves == most_solves)
-      return Refusal{
-          fmt::format(
-              "a source's requirements change with each {0} that it is given, and then rule that one out",
-              torch_name()),
-          {fmt::format("pin {} in gpu-stack.toml", torch_name())}};
-    catalog.set_backend_target(target);
-    const bool inspects = request.inspect;
-    request = complete_request(project, targets, upgrades, catalog);
-    request.inspect = inspects;
-  }
 }
 
 Upgrades upgrades_of(const LockOptions& options, const UvSettings& settings) {
@@ -105,126 +72,6 @@ void fill_in_hashes(const Project& project, IndexCatalog& catalog, Solution& sol
   }
 }
 
-/// Each note once, with its targets where they are not all.
-void report_notes(const std::vector<Request>& requests, const std::vector<Solution>& solutions,
-                  Reporter& reporter) {
-  std::vector<std::pair<const Note*, std::vector<std::string>>> merged;
-  std::size_t target_count = 0;
-  for (std::size_t group = 0; group < solutions.size(); ++group) {
-    target_count += requests[group].targets.size();
-    for (const Note& note : solutions[group].notes) {
-      auto same =
-          std::ranges::find_if(merged, [&](const auto& known) { return known.first->text == note.text; });
-      if (same == merged.end()) same = merged.insert(same, {&note, {}});
-      for (const Target& target : requests[group].targets) same->second.push_back(target.name);
-    }
-  }
-  for (const auto& [note, names] : merged) {
-    const std::string text =
-        names.size() >= target_count ? note->text : fmt::format("{}: {}", join(names, ", "), note->text);
-    Note{note->level, text, note->hints}.tell(reporter);
-  }
-}
-
-void report_shared_cuda(const std::vector<Target>& targets, Reporter& reporter) {
-  const auto [oldest, newest] = std::ranges::minmax_element(targets, {}, &Target::cuda);
-  if (oldest->cuda == newest->cuda) return;
-  reporter.note(fmt::format("{} gets the CUDA {} stack of {}, as no marker tells them apart", newest->name,
-                            oldest->cuda.to_string(), oldest->name),
-                {std::string(marker_hint)});
-}
-
-/// A first lock keeps uv.lock's release wherever it runs, though another may suit the target's CUDA better.
-void note_adopted_cuda(const Request& request, Solution& solution) {
-  const MajorMinor cuda = std::ranges::min(transformed(request.targets, &Target::cuda));
-  for (const LockedPackage& package : solution.packages) {
-    const auto kept = request.preferences.find(package.name);
-    if (package.name != torch_name() || !package.gpu || package.gpu->cuda.value_or(cuda) <= cuda ||
-        kept == request.preferences.end() || kept->second.version != package.version)
-      continue;
-    solution.notes.push_back(
-        {.text = fmt::format("{} {} is kept from uv.lock; it is built for CUDA {}, and the target is CUDA {}",
-                             package.name, package.version.to_string(), package.gpu->cuda->to_string(),
-                             cuda.to_string()),
-         .hints = {fmt::format("an upgrade never goes down; for an older release, run `gpustack lock "
-                               "--upgrade-package {}==VERSION`",
-                               package.name)}});
-  }
-}
-
-void report_gpu_sections(const Project& project, const Lock& lock, Reporter& reporter) {
-  for (const LockedTarget& locked : lock.targets) {
-    const LockedTarget* old = find_locked_target(project.lock, locked.target.name);
-    if (locked.sections.gpu.empty() || (old != nullptr && old->sections.gpu == locked.sections.gpu)) continue;
-    const auto in_words = [&](const Selection& names, std::string_view conjunction) {
-      return list_in_words(
-          transformed(names, [&](const SectionName& name) { return describe(project.workspace, name); }),
-          conjunction);
-    };
-    reporter.note(fmt::format("{} gets its torch with {}, and {} {} as you have it", locked.target.name,
-                              in_words(locked.sections.gpu, "or"), in_words(locked.sections.cpu, "and"),
-                              locked.sections.cpu.size() == 1 ? "stays" : "stay"),
-                  {});
-  }
-}
-
-/// The container's host, or a laptop, may look the same to uv. A marker shows that the user knows.
-void report_new_bases(const Project& project, const Lock& lock, Reporter& reporter) {
-  for (const LockedTarget& locked : lock.targets) {
-    const LockedTarget* old = find_locked_target(project.lock, locked.target.name);
-    if (locked.base.empty() || (old != nullptr && !old->base.empty()) || !locked.target.marker.empty())
-      continue;
-    const Platform& platform = locked.target.platform;
-    reporter.note(
-        fmt::format(
-            "uv takes any {} Linux with Python {} for {}, and installs none of the base's packages there",
-            platform.cpu, platform.python_version().to_string(), locked.target.name),
-        {"such a machine without the base gets ordinary wheels under another Python, or once the target has "
-         "a `marker`"});
-  }
-}
-
-/// A name that matches nothing is most likely misspelt.
-void report_idle_names(const Project& project, const Upgrades& upgrades, const Lock& lock,
-                       Reporter& reporter) {
-  std::vector<std::string> known;
-  for (const LockedTarget& locked : lock.targets) {
-    for (const LockedPackage& package : locked.packages)
-      known.insert(known.end(), {package.name, family_of(package.name)});
-  }
-  const auto report = [&](std::string_view setting, const std::string& name) {
-    const PackageList named(std::set{name});
-    if (std::ranges::any_of(known, [&](const std::string& package) { return named.covers(package); })) return;
-    std::vector<std::string> hints;
-    if (const auto nearest = nearest_spelling(name, known))
-      hints.push_back(fmt::format("did you mean `{}`?", *nearest));
-    reporter.warning(fmt::format("{} names `{}`, which no target has", setting, name), hints);
-  };
-  for (const std::string& name : project.manifest.allow_cpu.as_written()) report("allow-cpu", name);
-  for (const std::string& name : project.manifest.assume_fit.as_written()) report("assume-fit", name);
-  for (const Requirement& upgrade : upgrades.packages) report("--upgrade-package", upgrade.name);
-  for (const LockedTarget& locked : lock.targets) {
-    if (locked.target.base) append(known, transformed(locked.target.base->packages, &BasePackage::name));
-  }
-  const BaseChoices& choices = project.manifest.base_choices;
-  for (const std::string& name : choices.keep.as_written()) report("base-keep", name);
-  for (const std::string& name : choices.replace.as_written()) report("base-replace", name);
-  for (const std::string& name : choices.as_release.as_written()) report("base-as-release", name);
-}
-
-void report_nameless_links(const Lock& lock, Reporter& reporter) {
-  for (const LockedTarget& locked : lock.targets) {
-    for (const LockedPackage& package : locked.packages) {
-      if (!package.is_index_wheel() || url_file_name(package.url).ends_with(".whl")) continue;
-      return reporter.warning(
-          fmt::format(
-              "the link to {} does not end in its name, and uv cannot read such a link back from uv.lock",
-              package.file_name),
-          {"until the index is mended, install from `gpustack export`"});
-    }
-  }
-}
-
 Lock assemble_lock(const Project& project, const std::vector<Solution>& solutions,
                    const std::vector<TargetSections>& sections) {
   Lock lock{.inputs = inputs_of(project, lock_format_version)};
@@ -241,50 +88,46 @@ Lock assemble_lock(const Project& project, const std::vector<Solution>& solution
   return lock;
 }
 
-}  // namespace
-
-void Locked::report_findings(Reporter& reporter) const {
-  for (const auto& [targets, found] : findings) {
-    std::vector<std::string> names = found.on_gpu;
-    if (found.more_on_gpu > 0)
-      names.push_back(count_of(found.more_on_gpu, names.empty() ? "package" : "other package"));
-    if (!names.empty()) reporter.step(fmt::format("On the GPU of {}: {}", targets, list_in_words(names)));
-    for (Note note : found.notes) {
-      if (findings.size() > 1) note.text = fmt::format("{}: {}", targets, note.text);
-      note.tell(reporter);
+Selection insisted_sections(const Workspace& workspace, const LockOptions& options) {
+  Selection insisted;
+  for (const auto& [kind, names] :
+       {std::pair(Section::Kind::extra, options.extras), {Section::Kind::group, options.groups}}) {
+    for (const std::string& name : names) {
+      std::vector<std::string> known;
+      for (const LocalProject& member : workspace.members) {
+        for (const Section& section : member.sections) {
+          if (section.kind != kind) continue;
+          known.push_back(section.name);
+          if (section.name == normalize_name(name)) insisted.insert({member.name, kind, section.name});
+        }
+      }
+      if (contains(known, normalize_name(name))) continue;
+      throw Error(
+          fmt::format("the project has no {}", describe(workspace, {workspace.root().name, kind, name})),
+          {did_you_mean(name, known, "see pyproject.toml")});
     }
   }
+  return insisted;
 }
 
-std::variant<Locked, Refusal> lock_project(const Project& project, const LockOptions& options,
-                                           Reporter& reporter) {
-  prefer_huge_pages();
-  vet_settings(project, reporter);
-  const Upgrades upgrades = upgrades_of(options, project.settings);
-  HttpClient http(project.http, reporter);
-  IndexCatalog catalog(http, reporter, build_scope_of(project));
+/// With the flags that may have led to the refusal.
+std::string fix_command(const LockOptions& options) {
+  std::vector<std::string> words{"gpustack", "lock", "--fix"};
+  if (options.upgrade) words.emplace_back("--upgrade");
+  if (options.inspect) words.emplace_back("--inspect");
+  for (const std::string& package : options.upgrade_packages) append(words, {"-P", package});
+  for (const std::string& extra : options.extras) append(words, {"--extra", extra});
+  for (const std::string& group : options.groups) append(words, {"--group", group});
+  return shell_words(words);
+}
 
-  std::vector<Request> requests;
-  for (const TargetGroup& group : project.groups) {
-    requests.push_back(complete_request(project, group, upgrades, catalog));
-    requests.back().inspect = options.inspect;
-  }
-  std::vector<Solution> solutions;
-  std::vector<TargetSections> sections;
+std::variant<Locked, Refusal> write_lock(const Project& project, Stacks& solved, const Upgrades& upgrades,
+                                         const LockOptions& options, IndexCatalog& catalog,
+                                         Reporter& reporter) {
+  auto& [requests, solutions, sections] = solved;
   for (std::size_t group = 0; group < requests.size(); ++group) {
-    reporter.status("Solving for " + requests[group].targets.front().name);
-    auto outcome = solve_with_backends(project, group, upgrades, requests, catalog);
-    if (Refusal* refusal = std::get_if<Refusal>(&outcome)) {
-      if (requests[group].targets.size() > 1)
-        refusal->hints.push_back(
-            fmt::format("no marker tells these targets apart, so they need one stack that fits them all; {}",
-                        marker_hint));
-      return std::move(*refusal);
-    }
-    solutions.push_back(std::move(std::get<GroupSolution>(outcome).solution));
-    sections.push_back(std::move(std::get<GroupSolution>(outcome).sections));
-    fill_in_hashes(project, catalog, solutions.back());
-    if (!project.lock) note_adopted_cuda(requests[group], solutions.back());
+    fill_in_hashes(project, catalog, solutions[group]);
+    if (!project.lock) note_adopted_cuda(requests[group], solutions[group]);
   }
   Locked result{assemble_lock(project, solutions, sections)};
   Lock& lock = result.lock;
@@ -314,6 +157,67 @@ std::variant<Locked, Refusal> lock_project(const Project& project, const LockOpt
   if (auto refusal = hand_over(lock, stacks, survey_indexes(stacks, catalog), handing, reporter))
     return *refusal;
   return result;
+}
+
+}  // namespace
+
+void Locked::report_findings(Reporter& reporter) const {
+  for (const auto& [targets, found] : findings) {
+    std::vector<std::string> names = found.on_gpu;
+    if (found.more_on_gpu > 0)
+      names.push_back(count_of(found.more_on_gpu, names.empty() ? "package" : "other package"));
+    if (!names.empty()) reporter.step(fmt::format("On the GPU of {}: {}", targets, list_in_words(names)));
+    for (Note note : found.notes) {
+      if (findings.size() > 1) note.text = fmt::format("{}: {}", targets, note.text);
+      note.tell(reporter);
+    }
+  }
+  if (fix) fix->note.tell(reporter);
+}
+
+std::variant<Locked, Refusal> lock_project(const Project& project, const LockOptions& options,
+                                           Reporter& reporter) {
+  prefer_huge_pages();
+  vet_settings(project, reporter);
+  const SolveOptions solving{upgrades_of(options, project.settings), options.inspect,
+                             insisted_sections(project.workspace, options)};
+  HttpClient http(project.http, reporter);
+  IndexCatalog catalog(http, reporter, build_scope_of(project));
+  auto solved = solve_stacks(project, solving, catalog, reporter);
+  if (Stacks* stacks = std::get_if<Stacks>(&solved))
+    return write_lock(project, *stacks, solving.upgrades, options, catalog, reporter);
+
+  const NoStack& refused = std::get<NoStack>(solved);
+  const CureSearch search =
+      search_cures(project, refused, solving, options.fix ? CuresWanted::to_apply : CuresWanted::to_show,
+                   catalog, reporter);
+  if (!options.fix || search.fix() == nullptr) {
+    Refusal refusal{refused.impasse.message,
+                    cure_hints(project, refused.impasse, search, fix_command(options))};
+    if (options.fix && !search.cures.empty())
+      refusal.hints.emplace_back("--fix changed nothing, as only you can decide on that");
+    return refusal;
+  }
+
+  reporter.note(refused.impasse.message, {});
+  const EditedManifest edited = edit_manifest(project.manifest_text, search.fix()->changes);
+  const Project fixed = project_with(project, search.fix()->changes);
+  solved = solve_stacks(fixed, solving, catalog, reporter);
+  if (const NoStack* again = std::get_if<NoStack>(&solved)) return again->impasse;
+  auto outcome = write_lock(fixed, std::get<Stacks>(solved), solving.upgrades, options, catalog, reporter);
+  if (Refusal* refusal = std::get_if<Refusal>(&outcome)) {
+    refusal->message = fmt::format("with {}, {}", settings_in_words(edited.settings), refusal->message);
+    return outcome;
+  }
+  // Last, so that a lock that fails leaves the manifest as it was.
+  if (!options.hand_over.dry_run) write_file(project.root / manifest_file_name, edited.text);
+  std::get<Locked>(outcome).fix = {edited.settings,
+                                   search.fix()->costs,
+                                   {.text = fmt::format("--fix {} this in gpu-stack.toml:{}",
+                                                        options.hand_over.dry_run ? "would write" : "wrote",
+                                                        describe_cure(project, *search.fix())),
+                                    .hints = better_cure_hints(project, search)}};
+  return outcome;
 }
 
 std::optional<std::string> find_gpu_staleness(const Project& project) {

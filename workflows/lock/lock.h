@@ -9,6 +9,7 @@
 #include "project/project.h"
 #include "uv/freshness.h"
 #include "uv/hand_over.h"
+#include "workflows/lock/manifest_change.h"
 
 namespace gpustack {
 
@@ -17,13 +18,26 @@ struct LockOptions {
   /// Names, or requirements that also bound the new version.
   std::vector<std::string> upgrade_packages;
   bool inspect = false;
+  /// Those that are not to be left out.
+  std::vector<std::string> extras;
+  std::vector<std::string> groups;
+  /// Where no stack fits, write the best cure in the manifest.
+  bool fix = false;
   HandOverOptions hand_over;
+};
+
+/// What `fix` wrote in the manifest.
+struct Fix {
+  std::vector<Setting> settings;
+  std::vector<std::string> costs;
+  Note note;
 };
 
 struct Locked {
   Lock lock;
   /// For each stack, with the names of its targets.
   std::vector<std::pair<std::string, Findings>> findings;
+  std::optional<Fix> fix;
 
   /// The closing block: what will run on the GPU, and what will not.
   void report_findings(Reporter& reporter) const;

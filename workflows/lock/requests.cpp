@@ -7,6 +7,7 @@
 #include "base/url.h"
 #include "platforms/frameworks.h"
 #include "project/base/kept_packages.h"
+#include "project/target_groups.h"
 #include "project/torch_sources.h"
 #include "recipes/offers.h"
 #include "system/process/uv.h"
@@ -202,6 +203,9 @@ Request complete_request(const Project& project, const TargetGroup& group, const
     return is_of_torch_family(pin.first) && !request.indexes.empty() &&
            pin.second.url == request.indexes.back().url;
   });
+  request.place_of = [&](const Requirement& requirement) {
+    return find_place(project.workspace, group, {}, requirement);
+  };
   request.recipe_packages = recipe_packages(project.root);
   request.recipe_offer = [&project, targets = request.targets](const std::string& package,
                                                                const std::optional<SourceSurvey>& survey) {

@@ -7,7 +7,9 @@
 #include <set>
 
 #include "base/lists.h"
+#include "base/quoting.h"
 #include "base/text.h"
+#include "project/target_groups.h"
 #include "project/torch_sources.h"
 #include "resolver/resolve.h"
 
@@ -39,21 +41,23 @@ void merge_selection(Solution other, Solution& solution) {
 
 class GroupSolver {
  public:
-  GroupSolver(const Workspace& workspace, const TargetGroup& group, const Request& request, Catalog& catalog)
+  GroupSolver(const Workspace& workspace, const TargetGroup& group, const Request& request,
+              const Selection& insisted, Catalog& catalog)
       : workspace_(workspace),
         group_(group),
         request_(request),
+        insisted_(insisted),
         catalog_(catalog),
         sections_(find_target_sections(workspace)) {}
 
-  std::variant<GroupSolution, Refusal> solve(std::span<const Request> upcoming) {
+  std::variant<GroupSolution, Impasse> solve(std::span<const Request> upcoming) {
     for (;;) {
       std::optional<Solution> solution;
       const std::size_t left_out = sections_.left_out.size();
       for (const Selection& selection :
            installable_selections(workspace_, request_.targets.front(), sections_)) {
         auto outcome = try_to_resolve(selection, solution, solution ? std::span<const Request>() : upcoming);
-        if (Refusal* refusal = std::get_if<Refusal>(&outcome)) {
+        if (Impasse* refusal = std::get_if<Impasse>(&outcome)) {
           if (auto lasting = leave_out_culprits(selection, solution, std::move(*refusal))) return *lasting;
           break;
         }
@@ -68,9 +72,16 @@ class GroupSolver {
   }
 
  private:
+  bool may_be_left_out(const SectionName& name) const {
+    return is_optional(workspace_, name) && !insisted_.contains(name);
+  }
+
   /// Selections that conflict may differ in ordinary packages, but share the GPU stack of the `earlier` ones.
   Request request_for(const Selection& selection, const std::optional<Solution>& earlier) const {
     Request request = request_;
+    request.place_of = [this, selection](const Requirement& requirement) {
+      return find_place(workspace_, group_, selection, requirement);
+    };
     // The request has them in the order of an upgrade, and with those that only a backend knows.
     const std::vector<Requirement> wanted = group_.requirements_of(selection);
     const auto lines_of = [](const std::vector<Requirement>& requirements) {
@@ -88,41 +99,41 @@ class GroupSolver {
       const LockedPackage& package = earlier->packages[at];
       request.preferences[package.name] = {package.version, "", package.index,
                                            package.is_built_by_gpustack()};
-      if (package.is_pinned)
-        request.constraints.push_back(
-            {package.name, {}, Specifiers::parse("===" + package.version.to_string())});
+      if (!package.is_pinned) continue;
+      request.constraints.push_back(
+          {package.name, {}, Specifiers::parse("===" + package.version.to_string())});
+      request.shared_pins.insert(package.name);
     }
     return request;
   }
 
   /// An sdist that cannot be read is the fault of the optional sections, if there are any.
-  std::variant<Solution, Refusal> try_to_resolve(const Selection& selection,
+  std::variant<Solution, Impasse> try_to_resolve(const Selection& selection,
                                                  const std::optional<Solution>& earlier,
                                                  std::span<const Request> upcoming) {
     try {
       return resolve(request_for(selection, earlier), catalog_, upcoming);
     } catch (const Error& fault) {
-      if (!fault.is_a_backends || std::ranges::none_of(selection, [&](const SectionName& name) {
-            return is_optional(workspace_, name);
-          }))
+      if (!fault.is_a_backends ||
+          std::ranges::none_of(selection, [&](const SectionName& name) { return may_be_left_out(name); }))
         throw;
       // The rest is a log, which has this machine's paths.
       const std::string_view headline = split(fault.what(), '\n').front();
-      return Refusal{fmt::format("a build backend failed: {}", headline.substr(0, headline.rfind(':'))),
-                     fault.hints()};
+      return Impasse{{fmt::format("a build backend failed: {}", headline.substr(0, headline.rfind(':'))),
+                      fault.hints()}};
     }
   }
 
   /// Adds the optional sections one by one, and leaves out each that fails. The refusal stands if it is not
   /// theirs.
-  std::optional<Refusal> leave_out_culprits(const Selection& selection,
-                                            const std::optional<Solution>& earlier, Refusal refusal) {
+  std::optional<Impasse> leave_out_culprits(const Selection& selection,
+                                            const std::optional<Solution>& earlier, Impasse refusal) {
     Selection held = selection;
-    std::erase_if(held, [&](const SectionName& name) { return is_optional(workspace_, name); });
-    const auto refusal_of = [&](const Selection& part) -> std::optional<Refusal> {
+    std::erase_if(held, [&](const SectionName& name) { return may_be_left_out(name); });
+    const auto refusal_of = [&](const Selection& part) -> std::optional<Impasse> {
       if (part == selection) return refusal;
       auto outcome = try_to_resolve(part, earlier, {});
-      return std::holds_alternative<Refusal>(outcome) ? std::optional(std::get<Refusal>(std::move(outcome)))
+      return std::holds_alternative<Impasse>(outcome) ? std::optional(std::get<Impasse>(std::move(outcome)))
                                                       : std::nullopt;
     };
     if (auto lasting = refusal_of(held)) return lasting;
@@ -149,15 +160,21 @@ class GroupSolver {
     return refusals_.size() > count ? std::nullopt : std::optional(refusal);
   }
 
-  std::variant<GroupSolution, Refusal> finish(Solution solution) {
+  std::variant<GroupSolution, Impasse> finish(Solution solution) {
     const bool has_torch = std::ranges::any_of(
         solution.packages, [](const LockedPackage& package) { return is_of_torch_family(package.name); });
 
-    for (const auto& [name, refusal] : refusals_) {
+    for (auto& [name, refusal] : refusals_) {
       // With none of these left, nothing could bring the target the torch that it needs.
       if (sections_.gpu.erase(name) > 0 && sections_.gpu.empty() && has_torch) {
-        return Refusal{fmt::format("with {}, {}", describe(workspace_, name), refusal.message),
-                       refusal.hints};
+        refusal.message = fmt::format("with {}, {}", describe(workspace_, name), refusal.message);
+        return refusal;
+      }
+      if (!refusal.leads.empty()) {
+        const std::string flag = name.kind == Section::Kind::extra ? "--extra" : "--group";
+        refusal.hints.insert(refusal.hints.begin(),
+                             fmt::format("`{}` looks for a way to have it",
+                                         shell_words({"gpustack", "lock", "--fix", flag, name.name})));
       }
       solution.notes.push_back(
           {Note::Level::warning,
@@ -169,17 +186,18 @@ class GroupSolver {
   const Workspace& workspace_;
   const TargetGroup& group_;
   const Request& request_;
+  const Selection& insisted_;
   Catalog& catalog_;
   TargetSections sections_;
-  std::vector<std::pair<SectionName, Refusal>> refusals_;
+  std::vector<std::pair<SectionName, Impasse>> refusals_;
 };
 
 }  // namespace
 
-std::variant<GroupSolution, Refusal> solve_group(const Workspace& workspace, const TargetGroup& group,
-                                                 const Request& request, std::span<const Request> upcoming,
-                                                 Catalog& catalog) {
-  return GroupSolver(workspace, group, request, catalog).solve(upcoming);
+std::variant<GroupSolution, Impasse> solve_group(const Workspace& workspace, const TargetGroup& group,
+                                                 const Request& request, const Selection& insisted,
+                                                 std::span<const Request> upcoming, Catalog& catalog) {
+  return GroupSolver(workspace, group, request, insisted, catalog).solve(upcoming);
 }
 
 }  // namespace gpustack

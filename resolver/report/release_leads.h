@@ -1,0 +1,17 @@
+#pragma once
+
+#include "resolver/impasse.h"
+#include "resolver/report/explanation.h"
+
+namespace gpustack {
+
+/// The overrides that might get past one stop of an explanation. It downloads nothing.
+std::vector<Lead> find_release_leads(const Explanation::Stop& stop, Universe& universe);
+
+/// For the release that is refused as years behind.
+Lead lead_to_old_release(const Choice& choice);
+
+/// It states what a binary needs, which no override changes.
+bool is_binding(const Conflict::Edge& edge);
+
+}  // namespace gpustack

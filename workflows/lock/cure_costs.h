@@ -1,0 +1,12 @@
+#pragma once
+
+#include "workflows/lock/manifest_change.h"
+#include "workflows/lock/stacks.h"
+
+namespace gpustack {
+
+/// What the user gives up with these changes, or must see to, read from the stacks that they led to.
+std::vector<std::string> describe_costs(const std::vector<Change>& changes, const Project& before,
+                                        const Project& after, const Stacks& stacks);
+
+}  // namespace gpustack
