@@ -1,5 +1,6 @@
 #include "project/uv_scope.h"
 
+#include "base/lists.h"
 #include "base/quoting.h"
 #include "base/toml/editor.h"
 #include "base/url.h"

@@ -1,6 +1,7 @@
 #include "project/format_1/hand_written_torch.h"
 
 #include <map>
+#include "base/lists.h"
 
 #include "platforms/platform.h"
 #include "project/toml_values.h"

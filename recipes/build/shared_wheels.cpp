@@ -11,6 +11,7 @@
 #include "recipes/build/tool_wheels.h"
 #include "recipes/format/toolchain.h"
 #include "system/files.h"
+#include "system/process/git.h"
 #include "system/sha256.h"
 
 namespace gpustack {

@@ -1,5 +1,7 @@
 #include "resolver/search/universe.h"
 
+#include <algorithm>
+
 #include <utility>
 
 #include "resolver/candidates/ranking.h"

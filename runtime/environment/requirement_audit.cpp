@@ -1,6 +1,7 @@
 #include "runtime/environment/requirement_audit.h"
 
 #include "base/text.h"
+#include "platforms/cuda_labels.h"
 #include "platforms/cuda_libraries.h"
 #include "platforms/platform.h"
 #include "system/host.h"

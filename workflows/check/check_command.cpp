@@ -2,6 +2,7 @@
 
 #include <future>
 
+#include "base/lists.h"
 #include "base/quoting.h"
 #include "runtime/environment/run_settings.h"
 #include "runtime/witness/usage.h"
