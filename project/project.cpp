@@ -31,15 +31,6 @@ MajorMinor oldest_python_to_allow(const Manifest& manifest, const fs::path& root
   }
 }
 
-std::string minimal_pyproject(const Manifest& manifest, const fs::path& root) {
-  // The folder may well be named after a package that it needs, and a project cannot depend on its own name.
-  const std::string name = replace_all(root.filename(), " ", "-") + "-project";
-  return fmt::format(
-      "[project]\nname = {}\nversion = \"0.1.0\"\nrequires-python = \">={}\"\ndependencies = []\n",
-      double_quoted(is_valid_name(name) ? normalize_name(name) : "gpu-project"),
-      oldest_python_to_allow(manifest, root).to_string());
-}
-
 void refuse_workspace_member(const fs::path& root) {
   const auto above = find_enclosing_workspace(root);
   if (!above) return;
@@ -100,6 +91,15 @@ Manifest manifest_with_bases(const fs::path& root, std::string_view text) {
 }
 
 }  // namespace
+
+std::string minimal_pyproject(const Manifest& manifest, const fs::path& root) {
+  // The folder may well be named after a package that it needs, and a project cannot depend on its own name.
+  const std::string name = replace_all(root.filename(), " ", "-") + "-project";
+  return fmt::format(
+      "[project]\nname = {}\nversion = \"0.1.0\"\nrequires-python = \">={}\"\ndependencies = []\n",
+      double_quoted(is_valid_name(name) ? normalize_name(name) : "gpu-project"),
+      oldest_python_to_allow(manifest, root).to_string());
+}
 
 Manifest read_manifest(const fs::path& root) {
   return manifest_with_bases(root, read_file(root / manifest_file_name));

@@ -75,6 +75,9 @@ std::optional<fs::path> find_project_root(const fs::path& start);
 /// The same, but an Error where there is none.
 fs::path require_project_root(const fs::path& start);
 
+/// For a folder that has no pyproject.toml. The targets' Pythons must have been chosen.
+std::string minimal_pyproject(const Manifest& manifest, const fs::path& root);
+
 /// With its bases.
 Manifest read_manifest(const fs::path& root);
 

@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "runtime/report/node_report.h"
-#include "system/files.h"
 
 namespace gpustack {
 namespace {
@@ -54,7 +53,7 @@ MergedReport merge_reports(const std::vector<std::string>& files, std::optional<
   MergedReport merged;
   std::vector<NodeReport> reports;
   for (const std::string& file : files) {
-    const auto found = parse_node_reports(read_file(file == "-" ? "/dev/stdin" : file), file);
+    const auto found = read_node_reports(file);
     if (found.empty()) merged.silences.push_back(file + " holds no report");
     append(reports, found);
   }

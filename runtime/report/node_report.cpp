@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "runtime/report/shared_output.h"
+#include "system/files.h"
 
 namespace gpustack {
 namespace {
@@ -32,9 +33,34 @@ void add_machine_traits(JsonValue machine, NodeReport& report) {
   report.traits["gpus"] = kinds.empty() ? "none" : join(kinds, ", ");
 }
 
+/// Empty where the field is null or absent, as one may be in another release's report.
+std::string text_field(JsonValue object, const char* key) {
+  std::string_view text;
+  return object[key].get(text) == simdjson::SUCCESS ? std::string(text) : "";
+}
+
+Machine read_reported_machine(JsonValue fields) {
+  bool is_tegra = false;
+  Machine machine{.cpu = text_field(fields, "cpu"),
+                  .kernel_release = text_field(fields, "kernel"),
+                  .glibc = MajorMinor::parse(text_field(fields, "glibc")),
+                  .page_size = parse_number(scalar_text(fields["page_size"])).value_or(0),
+                  .is_tegra = fields["tegra"].get(is_tegra) == simdjson::SUCCESS && is_tegra,
+                  .driver = text_field(fields, "driver"),
+                  .driver_cuda = MajorMinor::parse(text_field(fields, "driver_cuda"))};
+  for (const JsonValue gpu : fields["gpus"].get_array()) {
+    if (const auto capability = MajorMinor::parse(text_field(gpu, "compute_capability")))
+      machine.gpus.push_back({.name = text_field(gpu, "name"), .capability = *capability});
+  }
+  return machine;
+}
+
 NodeReport read_node_report(JsonValue document) {
   NodeReport report{.host = scalar_text(document["host"]), .passed = document["passed"].get_bool()};
-  if (!document["machine"].is_null()) add_machine_traits(document["machine"], report);
+  if (!document["machine"].is_null()) {
+    add_machine_traits(document["machine"], report);
+    report.machine = read_reported_machine(document["machine"]);
+  }
   for (const char* key : {"python_version", "target"}) report.traits[key] = scalar_text(document[key]);
   for (const auto package : document["packages"].get_object()) {
     report.traits[std::string(package.key)] = scalar_text(package.value);
@@ -132,7 +158,7 @@ Reading read_reports(std::string text) {
 std::vector<NodeReport> parse_node_reports(std::string_view text, std::string_view file) {
   if (text.size() > file_size_limit) {
     throw Error(fmt::format("{} is larger than {}, which is the limit", file, size_in_words(file_size_limit)),
-                {"give --merge the reports, without the rest of the job's output"});
+                {"give the reports alone, without the rest of the job's output"});
   }
   const Reading plain = read_reports(std::string(text));
   if (!plain.broken_line) return plain.reports;
@@ -143,6 +169,10 @@ std::vector<NodeReport> parse_node_reports(std::string_view text, std::string_vi
                   "JSON, or lacks a field",
                   file, *plain.broken_line),
       {"see whether that node's check was killed; if other output came between, run it with `srun --label`"});
+}
+
+std::vector<NodeReport> read_node_reports(const std::string& file) {
+  return parse_node_reports(read_file(file == "-" ? "/dev/stdin" : file), file);
 }
 
 }  // namespace gpustack
