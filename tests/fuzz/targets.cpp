@@ -22,6 +22,7 @@
 #include "project/pyproject/owned_entries.h"
 #include "project/pyproject/tags.h"
 #include "project/python_choice.h"
+#include "project/requirements/import.h"
 #include "project/settings/exclude_newer.h"
 #include "recipes/format/recipe.h"
 #include "runtime/environment/loader.h"
@@ -181,6 +182,17 @@ void fuzz_pyproject(std::string_view input) {
   without_format_1_entries(input, parse_toml(input, "a"));
 }
 
+/// Every file that it includes has the same text.
+void fuzz_pip_file(std::string_view input) {
+  const WrittenRequirements written{
+      "/a/r.txt",
+      parse_requirements_file("/a/r.txt", "/a", [&](const fs::path&) { return std::string(input); })};
+  const Workspace workspace = load_workspace("/a", "[project]\nname = 'a'\ndependencies = []\n");
+  Reporter silent;
+  load_workspace("/a", with_requirements(
+                           workspace, "", written, [](const RequirementLine&) { return "b"; }, silent));
+}
+
 void fuzz_manifest(std::string_view input) { parse_manifest(input, "a"); }
 
 void fuzz_inventory(std::string_view input) {
@@ -283,6 +295,7 @@ FuzzTarget chosen_target() {
       {"fatbin", fuzz_fatbin},
       {"toml_editor", fuzz_toml_editor},
       {"pyproject", fuzz_pyproject},
+      {"pip_file", fuzz_pip_file},
       {"manifest", fuzz_manifest},
       {"inventory", fuzz_inventory},
       {"lock", fuzz_lock},

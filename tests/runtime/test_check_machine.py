@@ -1,5 +1,7 @@
 """The first layer and `init`, on the fake driver."""
 
+import platform
+
 import pytest
 
 from support.host import FOREIGN, HOST
@@ -112,15 +114,13 @@ def test_bad_arguments(project, arguments, message):
 @pytest.mark.parametrize(("hardware", "cpu"), [(HOST.hopper, {}), (FOREIGN.hopper, {"cpu": HOST.name})])
 def test_init_describes_this_machine_and_this_project(project, fake_driver, hardware, cpu):
     project.pyproject("numpy", "Torch>=2.9", "onnxruntime")
-    project.write("requirements.txt", "torch==2.9.1\njax[cpu]>=0.7  # fast\n-r more.txt\n")
-    project.run("init", env=fake_driver(hardware))
-    frameworks = ["torch", "onnxruntime", "jax>=0.7"]
-    assert project.toml("gpu-stack.toml") == {
-        "hardware": hardware,
-        "driver": "580.95.05",
-        "frameworks": frameworks,
-        **cpu,
-    }
+    project.write("requirements.txt", "torch==2.9.1\njax[cpu]>=0.7  # fast\n")
+    found = project.run("init", "--json", env=fake_driver(hardware)).json()["gpu_packages"]
+    assert [package["name"] for package in found] == ["jax", "onnxruntime", "torch"]
+    manifest = project.toml("gpu-stack.toml")
+    # It is left out where it is the hardware's default.
+    assert manifest.pop("glibc", "2.34" if hardware == "gh200" else "2.28") == platform.libc_ver()[1]
+    assert manifest == {"hardware": hardware, "driver": "580.95.05", "frameworks": [], **cpu}
 
 
 def test_init_of_an_unlisted_gpu(project, fake_driver):

@@ -1,7 +1,11 @@
 #include "workflows/lock/vet_settings.h"
 
+#include "base/quoting.h"
+#include "base/text.h"
 #include "base/url.h"
+#include "platforms/cuda_libraries.h"
 #include "project/python_choice.h"
+#include "project/requirements/unlocked.h"
 #include "project/toml_values.h"
 #include "resolver/report/base_report.h"
 #include "specs/name.h"
@@ -84,6 +88,40 @@ void warn_of_isolated_builds(const Project& project, Reporter& reporter) {
   }
 }
 
+void warn_of_ignored_requirements(const Project& project, Reporter& reporter) {
+  std::optional<WrittenRequirements> written;
+  try {
+    written = find_written_requirements(project.workspace);
+  } catch (const Error& fault) {
+    return reporter.warning(
+        fmt::format("{} is ignored, and cannot be read: {}", requirements_file_name, fault.what()),
+        fault.hints());
+  }
+  if (!written) return;
+  std::set<std::string> listed;
+  for (const ManifestTarget& entry : project.manifest.targets) {
+    for (const Requirement& framework : entry.frameworks) listed.insert(framework.name);
+  }
+  const PackageList frameworks(listed);
+  std::vector<std::string> names;
+  for (const RequirementLine& line : written->content.requirements) {
+    // `init` advises against these, and the frameworks bring their own.
+    if (is_cuda_library_package(line.requirement.name)) continue;
+    if (!frameworks.covers(line.requirement.name) && !names_a_member(project.workspace, line) &&
+        declared_for(project.workspace, line).empty())
+      names.push_back(describe(line, project.root));
+  }
+  if (names.empty()) return;
+  sort_unique(names);
+  const fs::path here = fs::current_path();
+  std::vector<std::string> cure = {"gpustack", "init", "--requirements",
+                                   written->file.lexically_relative(here)};
+  if (here != project.root) append(cure, {"--project", project.root.lexically_relative(here)});
+  reporter.warning(fmt::format("{} is ignored, and names what pyproject.toml does not: {}",
+                               written->file.filename().string(), list_in_words(first_few(names, 6))),
+                   {fmt::format("to bring it in, run `{}`", shell_words(cure))});
+}
+
 /// These addresses are copied to pyproject.toml. An index's login can be left out, as uv takes it by
 /// variables.
 void refuse_secrets_in_manifest(const Manifest& manifest) {
@@ -135,6 +173,7 @@ void vet_settings(const Project& project, Reporter& reporter) {
   for (const ManifestTarget& entry : project.manifest.targets)
     warn_of_pin_against_base(project, entry.target, reporter);
   warn_of_isolated_builds(project, reporter);
+  warn_of_ignored_requirements(project, reporter);
   refuse_secrets_in_manifest(project.manifest);
 }
 
