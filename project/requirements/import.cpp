@@ -5,6 +5,7 @@
 #include "base/toml/layout.h"
 #include "base/url.h"
 #include "platforms/cuda_libraries.h"
+#include "project/pyproject/tags.h"
 #include "project/requirements/pip_options.h"
 
 namespace gpustack {
@@ -28,17 +29,17 @@ void make_default_group(const LocalProject& root, TomlEditor& editor) {
   const TomlValue* own = root.uv_setting("default-groups");
   if (own != nullptr && own->text == "all") return;
   const TomlPath path = {"tool", "uv", "default-groups"};
-  std::vector<std::string> groups = {imported_group};
-  // A list takes the place of uv's default, and may name only groups that exist.
-  if (find_at(editor.root(), path) == nullptr) {
-    if (root.find_section(Section::Kind::group, "dev") == nullptr)
-      editor.add_value({"dependency-groups", "dev"}, "[]");
-    groups.insert(groups.begin(), "dev");
-  } else if (own == nullptr) {
-    // The list is gpustack's, and its "dev" goes once the user has an item there.
-    if (root.find_section(Section::Kind::group, "dev") != nullptr) editor.add_items(path, {"\"dev\""});
+  if (own != nullptr) return add_missing_strings(editor, path, {imported_group});
+  // A list takes the place of uv's default, `dev`, and may name only groups that exist.
+  const TomlPath dev = {"dependency-groups", "dev"};
+  if (find_at(editor.root(), dev) == nullptr) editor.add_value(dev, "[]");
+  // `lock` would take out an empty one of its own, now that the list is the user's.
+  std::vector<Splice> tags;
+  for (const TaggedValue& tagged : read_tags(editor.text(), editor.root(), {})) {
+    if (tagged.path == dev && tagged.role == TaggedValue::Role::container) tags.push_back(tagged.tag);
   }
-  add_missing_strings(editor, path, groups);
+  editor = TomlEditor(spliced(editor.text(), tags), pyproject_file_name);
+  add_missing_strings(editor, path, {"dev", imported_group});
 }
 
 bool covers_line(const Requirement& own, const Requirement& wanted) {

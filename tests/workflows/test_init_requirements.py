@@ -278,7 +278,14 @@ def test_a_compiled_file_gives_way_to_its_input(project, index):
 
 
 @pytest.mark.parametrize("folder", [".", "src"])
-@pytest.mark.parametrize("text", [None, '[build-system]\nrequires = []\n[dependency-groups]\ndev = ["c"]\n'])
+@pytest.mark.parametrize(
+    "text",
+    [
+        None,
+        "[build-system]\nrequires = []\n",
+        '[build-system]\nrequires = []\n[dependency-groups]\ndev = ["c"]\n',
+    ],
+)
 def test_lock_warns_once_with_a_command_that_cures_it(project, index, folder, text):
     publish(index, {"a 1": [], "b 1": [], "c 1": [], "torch 2.11.0": {"gpu": "90 120"}})
     if text:
@@ -291,6 +298,6 @@ def test_lock_warns_once_with_a_command_that_cures_it(project, index, folder, te
     assert said.count("requirements.txt is ignored, and names what pyproject.toml does not: a and b\n") == 1
     project.run(*shlex.split(re.findall("run `gpustack (init .*)`", said)[0]), cwd=here)
     assert "ignored" not in project.run("lock").stderr
-    assert set(project.versions()) == {"a", "b", "torch"} | ({"c"} if text else set())
+    assert set(project.versions()) == {"a", "b", "torch"} | ({"c"} if "dev" in (text or "") else set())
     assert project.read("gpu-stack.toml") == manifest
     project.assert_settled()
