@@ -99,7 +99,7 @@ std::vector<RequirementLine> lines_to_bring(const Workspace& workspace, const Wr
         overruled.push_back(fmt::format("{}{} ({})", own->name, wanted.specifiers.to_string(), line.place));
       continue;
     }
-    if (!line.path.empty() && !fs::exists(line.path)) {
+    if (std::error_code ignored; !line.path.empty() && !fs::exists(line.path, ignored)) {
       throw Error(fmt::format("{}: there is no {}", line.place, line.path.string()),
                   {"if the line comes from `pip freeze` on another machine, write the package's name alone"});
     }

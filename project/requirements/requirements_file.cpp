@@ -89,6 +89,15 @@ PipOption take_pip_option(std::string_view& text) {
               {did_you_mean(name, names, "take it out")});
 }
 
+/// A login that could not be told from the rest would be copied or shown.
+void require_plain_login(const std::string& address) {
+  if (address.find("://") == std::string::npos && address.find(':') < address.rfind('@') &&
+      contains(address, '@'))
+    throw Error("this address has no scheme", {"start it with one, such as https:// or git+ssh://"});
+  if (address.starts_with('?')) throw Error("an address cannot start with `?`");
+  require_escaped_login(address);
+}
+
 bool has_archive_suffix(std::string_view name) {
   return std::ranges::any_of(split(".whl .zip .tar.gz .tgz .tar .tar.bz2 .tar.xz", ' '),
                              [&](std::string_view suffix) { return name.ends_with(suffix); });
@@ -131,10 +140,8 @@ RequirementLine read_location(std::string name, std::string_view text, const fs:
   const std::size_t end = is_url ? std::min(text.find("; "), text.find(" ;")) : text.find(';');
   std::string location(trim(text.substr(0, end)));
   const std::string marker(end != std::string_view::npos ? text.substr(end) : "");
-  if (!is_url && contains(location, '@') && contains(location, ':'))
-    throw Error("this address has no scheme", {"write it as in git+ssh://git@host/owner/repository.git"});
   if (is_url && contains(location, ' ')) throw Error("only `;` and a marker may follow an address");
-  require_escaped_login(location);
+  require_plain_login(location);
   std::string extras;
   if (const std::size_t open = location.rfind('['); location.ends_with(']') && open != std::string::npos) {
     extras = location.substr(open);
@@ -206,9 +213,13 @@ class RequirementsParser {
       const std::string_view first = trim(lines[number]);
       std::string line;
       for (bool goes_on = true; goes_on && number < lines.size(); ++number) {
-        line += lines[number].substr(0, find_word_start(lines[number], "#"));
-        while (line.ends_with(' ')) line.pop_back();
-        if ((goes_on = line.ends_with('\\'))) line.pop_back();
+        std::string_view piece = lines[number].substr(0, find_word_start(lines[number], "#"));
+        while (piece.ends_with(' ')) piece.remove_suffix(1);
+        goes_on = piece.ends_with('\\');
+        if (goes_on) piece.remove_suffix(1);
+        // Hashes are most of a compiled file, which each `lock` reads.
+        const std::string_view word = trim(piece);
+        if (!word.starts_with("--hash=") || word.find(' ') != std::string_view::npos) line += piece;
       }
       is_in_heading_ &= trim(line).empty();
       if (is_in_heading_) result_.heading.append(first).append("\n");
@@ -265,7 +276,7 @@ class RequirementsParser {
       } else if (option.name == "--editable") {
         throw Error("`-e` must start its line");
       } else if (option.name != "--hash") {
-        if (is_remote) require_escaped_login(option.value);
+        require_plain_login(option.value);
         if (option.name == "--find-links" && !is_remote && !contains(option.value, '$'))
           option.value = path_from(folder, path_named_by(option.value));
         result_.options.push_back(std::move(option));

@@ -189,6 +189,8 @@ def test_uv_names_a_bare_repository(project, tmp_path):
         (b"--extra-index-ur=https://me:hunter2@x.example\n", "did you mean `--extra-index-url`"),
         (b"-i https://me:hunter2/x@x.example\n", ":1: the login for"),
         (b"-i ${INDEX}\na\n", ":1: uv expands no variable"),
+        (b"-i me:hunter2@x.example/simple\na\n", ":1: this address has no scheme"),
+        pytest.param(b"./" + b"a" * 300, ":1: there is no", id="long-name"),
         (b"-i\n", ":1: `-i` needs a value"),
         (b"a @ file:///croot/a_1/work\n", ":1: there is no /croot/a_1/work"),
         (b"git+file:///no/such/repository\n", "write the line as `NAME @"),
