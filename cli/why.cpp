@@ -1,7 +1,6 @@
 #include "workflows/why.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "workflows/lock/lock_changes.h"
 
 namespace gpustack {
 namespace {
@@ -13,8 +12,7 @@ struct WhyFlags : CommonFlags {
 };
 
 std::string reasons_as_text(const Reasons& reasons) {
-  std::string text =
-      fmt::format("{}: {} {}\n", reasons.target, reasons.package.name, describe_build(reasons.package));
+  std::string text = fmt::format("{}: {} {}\n", reasons.target, reasons.package.name, reasons.build);
   const auto section = [&](const std::string& title, const std::vector<std::string>& lines) {
     if (!lines.empty()) text += fmt::format("  {}:\n    {}\n", title, join(lines, "\n    "));
   };

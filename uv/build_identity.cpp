@@ -13,6 +13,12 @@ const LockedPackage* torch_beneath(const LockedTarget& target, const LockedPacka
   return nullptr;
 }
 
+std::optional<MajorMinor> cuda_of_build(const LockedTarget& target, const LockedPackage& package) {
+  const LockedPackage* torch = package.is_built_by_gpustack() ? torch_beneath(target, package) : nullptr;
+  if (torch != nullptr && torch->gpu && torch->gpu->cuda) return torch->gpu->cuda;
+  return package.gpu ? package.gpu->cuda : std::nullopt;
+}
+
 BuildIdentity identity_of_build(const Lock& lock, const LockedTarget& target, const LockedPackage& package) {
   const std::string& pin = package.recipe_pin.empty() ? package.sha256 : package.recipe_pin;
   // A hash means the same through any mirror. A tag means something only with its repository.
@@ -30,12 +36,9 @@ BuildIdentity identity_of_build(const Lock& lock, const LockedTarget& target, co
     identity.cuda = std::min(identity.cuda, sharing->target.cuda);
   }
   sort_unique(identity.gpus);
-  if (package.gpu) identity.cuda = package.gpu->cuda.value_or(identity.cuda);
-  if (const LockedPackage* torch = torch_beneath(target, package)) {
+  identity.cuda = cuda_of_build(target, package).value_or(identity.cuda);
+  if (const LockedPackage* torch = torch_beneath(target, package))
     identity.torch = torch->version.to_string() + " " + torch->sha256;
-    // An extension is compiled by its torch's own CUDA.
-    if (torch->gpu) identity.cuda = torch->gpu->cuda.value_or(identity.cuda);
-  }
   for (const std::string& name : package.built_against) {
     if (const LockedPackage* other = target.find(name))
       identity.beside.push_back(name + "==" + other->version.to_string());

@@ -9,6 +9,9 @@ namespace gpustack {
 /// cached wheel by it.
 BuildIdentity identity_of_build(const Lock& lock, const LockedTarget& target, const LockedPackage& package);
 
+/// The CUDA that a package is built with, if the lock says. A recipe's extension gets its torch's.
+std::optional<MajorMinor> cuda_of_build(const LockedTarget& target, const LockedPackage& package);
+
 /// The locked torch, if the package depends on it.
 const LockedPackage* torch_beneath(const LockedTarget& target, const LockedPackage& package);
 

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "project/project.h"
+#include "uv/build_identity.h"
 #include "workflows/target_choice.h"
 
 namespace gpustack {
@@ -88,6 +89,11 @@ Lock lock_to_show(const fs::path& start, const std::optional<std::string>& targe
   std::optional<Lock> lock = read_lock(root);
   if (!lock)
     throw Error(fmt::format("there is no {} in {}", lock_file_name, root.string()), {"run `gpustack lock`"});
+  for (LockedTarget& locked : lock->targets) {
+    for (LockedPackage& package : locked.packages) {
+      if (package.gpu && package.gpu->cuda) package.gpu->cuda = cuda_of_build(locked, package);
+    }
+  }
   if (target) return {lock->version, lock->inputs, lock->entries, {named_target(*lock, *target)}};
   return std::move(*lock);
 }

@@ -3,11 +3,13 @@
 #include <deque>
 #include <utility>
 
+#include "base/quoting.h"
 #include "base/text.h"
 #include "platforms/frameworks.h"
 #include "specs/name.h"
 #include "workflows/build_scope.h"
 #include "workflows/lock/lock.h"
+#include "workflows/lock/lock_changes.h"
 #include "workflows/lock/requests.h"
 
 namespace gpustack {
@@ -54,10 +56,28 @@ std::vector<std::vector<std::string>> chains_to(const LockedPackage& wanted, con
   return chains;
 }
 
-Refusal not_locked(const Project& project, const std::string& name) {
+/// `wanted` is the package that `name` stands for.
+Refusal not_locked(const Project& project, const std::string& name, const std::string& wanted,
+                   const std::optional<std::string>& asked) {
+  std::vector<std::string> holders;
   std::vector<std::string> names;
   for (const LockedTarget& target : project.lock->targets) {
     for (const LockedPackage& package : target.packages) names.push_back(package.name);
+    if (find_provider(target, wanted) != nullptr) holders.push_back(target.target.name);
+  }
+  const auto is_current = [&](const std::string& holder) {
+    return project.manifest.find_target(holder) != nullptr;
+  };
+  if (!holders.empty()) {
+    const auto current = std::ranges::find_if(holders, is_current);
+    if (asked && !contains(holders, *asked) && current != holders.end()) {
+      return {fmt::format("{} is locked for {}, but not for {}", name, list_in_words(holders), *asked),
+              {fmt::format("run `{}`", shell_words({"gpustack", "why", name, "--target", *current}))}};
+    }
+    std::erase_if(holders, is_current);
+    return {fmt::format("{} is locked for {}, which {} no longer has", name, list_in_words(holders),
+                        manifest_file_name),
+            {"run `gpustack lock`"}};
   }
   Refusal refusal{fmt::format("{} is not in {}", name, lock_file_name)};
   for (const ManifestTarget& entry : project.manifest.targets) {
@@ -85,14 +105,17 @@ std::variant<std::vector<Reasons>, Refusal> find_reasons(const Project& project,
     reporter.warning(*staleness, {"run `gpustack lock`"});
   HttpClient http(project.http, reporter);
   IndexCatalog catalog(http, reporter, build_scope_of(project));
+  const std::string wanted = expand_short_name(normalize_name(name));
   std::vector<Reasons> all;
   for (const TargetGroup& group : project.groups) {
     for (const Target& member : group.request.targets) {
       const LockedTarget* locked = find_locked_target(project.lock, member.name);
       if (locked == nullptr || member.name != target.value_or(member.name)) continue;
-      const LockedPackage* package = find_provider(*locked, expand_short_name(normalize_name(name)));
+      const LockedPackage* package = find_provider(*locked, wanted);
       if (package == nullptr) continue;
-      all.push_back({member.name, *package, chains_to(*package, *locked, group)});
+      all.push_back(
+          {member.name, *package, describe_build(*locked, *package), chains_to(*package, *locked, group)});
+      reporter.status(fmt::format("Looking for other releases of {} for {}", package->name, member.name));
       try {
         catalog.set_backend_target(backend_target_of(group.request.targets, locked->packages));
         all.back().alternatives =
@@ -103,7 +126,7 @@ std::variant<std::vector<Reasons>, Refusal> find_reasons(const Project& project,
     }
   }
   reporter.status("");
-  if (all.empty()) return not_locked(project, name);
+  if (all.empty()) return not_locked(project, name, wanted, target);
   return all;
 }
 

@@ -15,6 +15,8 @@ namespace gpustack {
 struct Reasons {
   std::string target;
   LockedPackage package;
+  /// As `lock` prints it.
+  std::string build;
   /// Each is a shortest chain such as {"gpu-stack.toml", "torchvision", "torch>=2.14.0"}.
   std::vector<std::vector<std::string>> required_by;
   Alternatives alternatives;

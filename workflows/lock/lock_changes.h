@@ -18,9 +18,10 @@ struct LockChange {
   bool is_gpu_package = false;
 };
 
+/// A renamed target is compared with what it was.
 std::vector<LockChange> find_lock_changes(const std::optional<Lock>& before, const Lock& after);
 
 /// "2.14.1 (CUDA 13.0)", "2.8.3 (recipe, CUDA 13.0)".
-std::string describe_build(const LockedPackage& package);
+std::string describe_build(const LockedTarget& target, const LockedPackage& package);
 
 }  // namespace gpustack
