@@ -1,5 +1,7 @@
 #include "base/dates.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <chrono>
@@ -69,6 +71,11 @@ std::string format_timestamp(std::int64_t moment) {
   std::tm parts{};
   std::array<char, 32> text{};
   return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", ::gmtime_r(&time, &parts))};
+}
+
+std::string duration_in_words(std::chrono::steady_clock::duration time) {
+  const auto seconds = std::chrono::duration_cast<std::chrono::seconds>(time).count();
+  return seconds < 60 ? fmt::format("{}s", seconds) : fmt::format("{}m {:02}s", seconds / 60, seconds % 60);
 }
 
 }  // namespace gpustack

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -22,5 +23,7 @@ std::optional<IsoDate> parse_iso_date(std::string_view text);
 std::optional<std::int64_t> parse_http_date(std::string_view text);
 /// "2026-01-21T19:02:02Z".
 std::string format_timestamp(std::int64_t moment);
+/// "9s", "12m 03s".
+std::string duration_in_words(std::chrono::steady_clock::duration time);
 
 }  // namespace gpustack

@@ -5,7 +5,7 @@
 
 namespace gpustack {
 
-/// A TOML or Python file that the build copied into the binary, named by its path below its folder.
+/// A TOML file or a script that the build copied into the binary, named by its path below its folder.
 struct EmbeddedFile {
   std::string_view name;
   std::string_view content;
@@ -18,6 +18,7 @@ std::vector<EmbeddedFile> wheels_files();
 std::vector<EmbeddedFile> indexes_files();
 std::vector<EmbeddedFile> recipes_files();
 std::vector<EmbeddedFile> runtime_files();
+std::vector<EmbeddedFile> cli_files();
 
 std::string_view embedded_content(const std::vector<EmbeddedFile>& files, std::string_view name);
 

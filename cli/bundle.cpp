@@ -1,7 +1,7 @@
 #include "workflows/bundle/bundle.h"
 #include "base/quoting.h"
 #include "base/text.h"
-#include "cli/command.h"
+#include "cli/values.h"
 #include "project/local_url.h"
 #include "workflows/lock/lock.h"
 #include "workflows/target_choice.h"
@@ -48,9 +48,10 @@ Command bundle_command() {
   return {.name = "bundle",
           .summary = "Fill a folder with all that a target needs, for `sync --from` with no network",
           .example = "gpustack bundle --target gh200 /scratch/stack",
-          .options = {{"folder", "The folder to fill; gpu-stack-bundle by default", &flags->folder},
-                      {"--out,-o,--output", "The same, as a flag", &flags->out},
-                      {"--target", "The target, where the lock has several", &flags->target},
+          .options = {{"folder", "The folder to fill; gpu-stack-bundle by default", &flags->folder,
+                       takes::folder()},
+                      {"--out,-o,--output", "The same, as a flag", &flags->out, takes::folder()},
+                      {"--target", "The target, where the lock has several", &flags->target, takes::target()},
                       {"--json", "Print the files as JSON", &flags->json}},
           .action = {flags, run_bundle}};
 }

@@ -1,6 +1,6 @@
 #include "system/cache.h"
 #include "base/text.h"
-#include "cli/command.h"
+#include "cli/values.h"
 #include "system/cache_cleaning.h"
 
 namespace gpustack {
@@ -23,6 +23,7 @@ int run_cache(const CacheFlags& flags, Terminal& terminal) {
                                : fmt::format("unknown cache action `{}`", action),
                 {"the actions are dir, prune and clean"});
   }
+  terminal.status("Removing files from " + folder);
   const CacheCleaning cleaning = clean_cache(action == "prune" ? BuiltWheels::kept : BuiltWheels::removed);
   if (!cleaning.busy.empty())
     terminal.note(fmt::format("Left {}: still building", list_in_words(cleaning.busy)), {});
@@ -47,7 +48,7 @@ Command cache_command() {
       .example = "gpustack cache prune",
       .options = {{"action",
                    "dir: print its folder; prune: keep only wheels built from source; clean: keep nothing",
-                   &flags->action},
+                   &flags->action, takes::one_of("ACTION", {"dir", "prune", "clean"})},
                   {"--json", "Print the result as JSON", &flags->json}},
       .action = {flags, run_cache}};
 }

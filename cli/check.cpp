@@ -1,9 +1,12 @@
 #include "workflows/check/check.h"
 
+#include <unistd.h>
+
 #include <charconv>
 
 #include "base/text.h"
-#include "cli/command.h"
+#include "cli/values.h"
+#include "cli/wrapping.h"
 #include "runtime/environment/library_hook.h"
 #include "runtime/report/merge.h"
 #include "runtime/report/shared_output.h"
@@ -66,8 +69,9 @@ int merge_node_reports(const CheckFlags& flags, Terminal& terminal) {
   refuse_environment_flags(flags, "--merge", {"--python", flags.python.has_value()});
   if (flags.files.empty())
     throw Error("--merge needs the files of `gpustack check --json`, or `-` for stdin");
+  terminal.status("Reading the nodes' reports");
   const MergedReport merged = merge_reports(flags.files, positive_option("--nodes", flags.nodes));
-  flags.json ? terminal.print_json(merged_json(merged)) : terminal.print(merged_text(merged));
+  flags.json ? terminal.print_json(merged_json(merged)) : terminal.print_report(merged_text(merged));
   return merged.passed() ? exit_success : exit_refused;
 }
 
@@ -138,23 +142,25 @@ int check_own_command(const CheckFlags& flags, Terminal& terminal) {
   CheckedProject project;
   project.read(flags, environment ? &*environment : nullptr, options);
   const auto [report, status] =
-      watch_command(flags.command_line, environment ? &*environment : nullptr, demands, options);
+      watch_command(flags.command_line, environment ? &*environment : nullptr, demands, options, terminal);
   // stdout is the command's own.
   if (flags.json) {
     // The command may have left its last line open.
     terminal.print("\n");
     print_json_report(report, terminal);
   } else if (report.passed()) {
-    terminal.step(trim(report_text(report)));
+    terminal.step(wrap_report(trim(report_text(report)), terminal_width(STDERR_FILENO)));
   } else {
-    terminal.error(fmt::format("{}\n{}", report.verdict(), trim(report_rows_text(report))), {});
+    terminal.error(fmt::format("{}\n{}", report.verdict(),
+                               wrap_report(trim(report_rows_text(report)), terminal_width(STDERR_FILENO))),
+                   {});
   }
   if (status != 0) return status;
   return report.passed() ? exit_success : exit_refused;
 }
 
 int print_report(const CheckReport& report, const CheckFlags& flags, Terminal& terminal) {
-  flags.json ? print_json_report(report, terminal) : terminal.print(report_text(report));
+  flags.json ? print_json_report(report, terminal) : terminal.print_report(report_text(report));
   return report.passed() ? exit_success : exit_refused;
 }
 
@@ -218,29 +224,34 @@ Command check_command() {
       .example =
           "gpustack check\n  gpustack check --require torch -- python train.py\n  gpustack check --merge "
           "node-*.json",
-      .options = {{"--python,-p", "An interpreter or an environment's folder, instead of the project's",
-                   &flags->python},
-                  {"--quick", "Only the machine and the environment; run no framework", &flags->quick},
-                  {"--only", "Only this package, `machine` or `environment`; may be repeated", &flags->only},
-                  {"--hardware", "Judge the packages for this machine instead of the one at hand",
-                   &flags->hardware},
-                  {"--driver", "That machine's driver version", &flags->driver},
-                  {"--target", "The lock's target, instead of the one that the GPU picks", &flags->target},
-                  {"--time-limit", "Seconds for each framework (default 120)", &flags->time_limit},
-                  {"--witness", "Count kernels through `cupti` or at the `driver`", &flags->witness},
-                  {"--require", "With a command, fail unless this package launched kernels; may be repeated",
-                   &flags->require},
-                  {"--min-busy", "With a command, fail unless a GPU was busy for this percentage of its time",
-                   &flags->min_busy},
-                  {"--allow-cpu", "Accept this package as it is, as the manifest's `allow-cpu` does",
-                   &flags->allow_cpu},
-                  {"--link-libraries",
-                   "First make the environment find its wheels' CUDA libraries, as sync does",
-                   &flags->link_libraries},
-                  {"--merge", "Sum up many nodes' --json reports", &flags->merge},
-                  {"--nodes", "With --merge, fail unless this many nodes reported", &flags->nodes},
-                  {"files", "With --merge, the reports; `-` is stdin", &flags->files},
-                  {"--json", "Print JSON, on one line", &flags->json}},
+      .options =
+          {{"--python,-p", "An interpreter or an environment's folder, instead of the project's",
+            &flags->python, takes::python()},
+           {"--quick", "Only the machine and the environment; run no framework", &flags->quick},
+           {"--only", "Only this package, `machine` or `environment`; may be repeated", &flags->only,
+            takes::package({"machine", "environment"})},
+           {"--hardware", "Judge the packages for this machine instead of the one at hand", &flags->hardware,
+            takes::hardware()},
+           {"--driver", "That machine's driver version", &flags->driver, {"VERSION"}},
+           {"--target", "The lock's target, instead of the one that the GPU picks", &flags->target,
+            takes::target()},
+           {"--time-limit", "Seconds for each framework (default 120)", &flags->time_limit, {"SECONDS"}},
+           {"--witness", "Count kernels through `cupti` or at the `driver`", &flags->witness,
+            takes::one_of("KIND", {"cupti", "driver"})},
+           {"--require", "With a command, fail unless this package launched kernels; may be repeated",
+            &flags->require, takes::package()},
+           {"--min-busy",
+            "With a command, fail unless a GPU was busy for this percentage of its time",
+            &flags->min_busy,
+            {"PERCENT"}},
+           {"--allow-cpu", "Accept this package as it is, as the manifest's `allow-cpu` does",
+            &flags->allow_cpu, takes::package()},
+           {"--link-libraries", "First make the environment find its wheels' CUDA libraries, as sync does",
+            &flags->link_libraries},
+           {"--merge", "Sum up many nodes' --json reports", &flags->merge},
+           {"--nodes", "With --merge, fail unless this many nodes reported", &flags->nodes, {"N"}},
+           {"files", "With --merge, the reports; `-` is stdin", &flags->files, takes::file()},
+           {"--json", "Print JSON, on one line", &flags->json}},
       .action = {flags, run_check},
       .command_line = Command::CommandLine::after_dashes};
 }

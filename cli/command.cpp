@@ -1,12 +1,20 @@
 #include "cli/command.h"
 
 #include "base/text.h"
+#include "cli/values.h"
 #include "system/files.h"
 
 namespace gpustack {
 
+const Option* find_option_with_value(const std::vector<Option>& options, std::string_view flag) {
+  const auto found = std::ranges::find_if(options, [&](const Option& option) {
+    return option.takes_value() && contains(split(option.names, ','), flag);
+  });
+  return found != options.end() ? &*found : nullptr;
+}
+
 std::vector<Option> CommonFlags::options() {
-  return {{"--project", "Run in this project folder", &project},
+  return {{"--project", "Run in this project folder", &project, takes::folder()},
           {"--offline", "Use only the cache, never the network", &network.offline},
           {"--refresh", "Ask the indexes again, however fresh the cache is", &network.refresh},
           {"--quiet,-q", "Print only data and errors", &quiet},

@@ -16,6 +16,15 @@ constexpr int exit_success = 0;
 constexpr int exit_refused = 1;
 constexpr int exit_error = 2;
 
+/// What an option's value is, for --help and for completion. cli/values.h has the usual ones.
+struct ValueKind {
+  std::string name = "VALUE";
+  /// "files" or "folders", where it is one of those.
+  std::string listed_by_shell;
+  /// The known values, for a command that starts in this folder.
+  std::function<std::vector<std::string>(const fs::path&)> words;
+};
+
 /// A flag or a positional argument, bound to the field that receives it. The field's type says what it takes.
 struct Option {
   using Value = std::optional<std::string>;
@@ -25,8 +34,14 @@ struct Option {
   std::string names;
   std::string help;
   std::variant<bool*, Value*, Values*> field;
+  ValueKind kind;
   bool required = false;
+
+  bool takes_value() const { return !std::holds_alternative<bool*>(field); }
 };
+
+/// Null unless `flag` is one of the options, and takes a value.
+const Option* find_option_with_value(const std::vector<Option>& options, std::string_view flag);
 
 /// What every command takes. Each command's own flags extend this.
 struct CommonFlags {

@@ -15,11 +15,12 @@ Command run_command();
 Command show_command();
 Command export_command();
 Command bundle_command();
+Command completions_command();
 
 std::vector<Command> all_commands() {
-  return {init_command(),    lock_command(),          sync_command(),   check_command(),  build_command(),
-          show_command(),    why_command(),           export_command(), bundle_command(), run_command(),
-          inspect_command(), remove_config_command(), cache_command()};
+  return {init_command(),    lock_command(),          sync_command(),   check_command(),      build_command(),
+          show_command(),    why_command(),           export_command(), bundle_command(),     run_command(),
+          inspect_command(), remove_config_command(), cache_command(),  completions_command()};
 }
 
 }  // namespace gpustack

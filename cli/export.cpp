@@ -3,7 +3,7 @@
 #include <array>
 
 #include "base/text.h"
-#include "cli/command.h"
+#include "cli/values.h"
 #include "project/local_url.h"
 #include "system/files.h"
 #include "uv/files.h"
@@ -91,15 +91,16 @@ Command export_command() {
       .name = "export",
       .summary = "Write one target's packages as pylock.toml or hashed requirements",
       .example = "gpustack export --target gh200 -o pylock.toml",
-      .options = {{"--target", "The target, where the lock has several", &flags->target},
+      .options = {{"--target", "The target, where the lock has several", &flags->target, takes::target()},
                   {"--format", "pylock.toml or requirements.txt; else by the file's name, else pylock.toml",
-                   &flags->format},
-                  {"--output-file,-o,--output", "Write this file instead of stdout", &flags->output_file},
-                  {"--extra", "Include this extra", &flags->extra},
+                   &flags->format, takes::one_of("FORMAT", {"pylock.toml", "requirements.txt"})},
+                  {"--output-file,-o,--output", "Write this file instead of stdout", &flags->output_file,
+                   takes::file()},
+                  {"--extra", "Include this extra", &flags->extra, {"NAME"}},
                   {"--all-extras", "Include every extra", &flags->all_extras},
-                  {"--group", "Include this dependency group", &flags->group},
+                  {"--group", "Include this dependency group", &flags->group, {"NAME"}},
                   {"--all-groups", "Include every dependency group", &flags->all_groups},
-                  {"--no-group", "Leave out this dependency group", &flags->no_group},
+                  {"--no-group", "Leave out this dependency group", &flags->no_group, {"NAME"}},
                   {"--no-dev", "Leave out the group dev", &flags->no_dev},
                   {"--no-default-groups", "Leave out the default groups; the frameworks stay",
                    &flags->no_default_groups},

@@ -1,7 +1,7 @@
 #include "workflows/inspect/inspect.h"
 #include <fmt/ranges.h>
 #include "base/text.h"
-#include "cli/command.h"
+#include "cli/values.h"
 
 namespace gpustack {
 namespace {
@@ -134,15 +134,15 @@ std::string gpu_table_text(const std::vector<GpuSupport>& gpus) {
 }
 
 void print_inspection(const Inspection& inspection, Terminal& terminal) {
-  if (!inspection.file_name.empty()) terminal.print(facts_text(inspection));
-  if (!inspection.gpus.empty()) terminal.print("\n" + gpu_table_text(inspection.gpus));
+  if (!inspection.file_name.empty()) terminal.print_report(facts_text(inspection));
+  if (!inspection.gpus.empty()) terminal.print_report("\n" + gpu_table_text(inspection.gpus));
   if (!inspection.misfit.empty()) {
-    terminal.print((inspection.file_name.empty() ? "" : "\n") + inspection.misfit + ".\n");
+    terminal.print_report((inspection.file_name.empty() ? "" : "\n") + inspection.misfit + ".\n");
   } else if (inspection.target) {
-    terminal.print(fmt::format("\nIt fits {} with CUDA {}.\n", inspection.target->hardware.name,
-                               inspection.target->cuda.to_string()));
+    terminal.print_report(fmt::format("\nIt fits {} with CUDA {}.\n", inspection.target->hardware.name,
+                                      inspection.target->cuda.to_string()));
   }
-  for (const std::string& note : inspection.notes) terminal.print("note: " + note + "\n");
+  for (const std::string& note : inspection.notes) terminal.print_report("note: " + note + "\n");
 }
 
 int run_inspect(const InspectFlags& flags, Terminal& terminal) {
@@ -174,23 +174,27 @@ int run_inspect(const InspectFlags& flags, Terminal& terminal) {
 
 Command inspect_command() {
   const auto flags = std::make_shared<InspectFlags>();
-  return {
-      .name = "inspect",
-      .summary = "Say what a wheel holds, and which GPUs it runs on",
-      .example = "gpustack inspect onnxruntime-gpu==1.29.0 --hardware gb10",
-      .options = {{"wheel", "A path, a URL, or name==version", &flags->wheel, /*required=*/true},
-                  {"--hardware", "Exit 1 unless it fits this machine, such as gb10", &flags->hardware},
-                  {"--cuda", "The CUDA build wanted there", &flags->cuda},
-                  {"--driver", "The driver there, which limits PTX", &flags->driver},
-                  {"--glibc", "The glibc there", &flags->glibc},
-                  {"--python-version", "The Python there; any will do by default", &flags->python_version},
-                  {"--cpu", "Without --hardware, take the wheel for aarch64 or x86_64", &flags->cpu},
-                  {"--full", "Read every library to its end, which also tells what it needs", &flags->full},
-                  {"--json", "Print JSON", &flags->json},
-                  {"--record", "Print the facts as the line of TOML that gpustack ships", &flags->record},
-                  {"--torch-symbols", "Print the digests of what a torch wheel exports",
-                   &flags->torch_symbols}},
-      .action = {flags, run_inspect}};
+  return {.name = "inspect",
+          .summary = "Say what a wheel holds, and which GPUs it runs on",
+          .example = "gpustack inspect onnxruntime-gpu==1.29.0 --hardware gb10",
+          .options =
+              {{"wheel", "A path, a URL, or name==version", &flags->wheel, takes::file(), /*required=*/true},
+               {"--hardware", "Exit 1 unless it fits this machine, such as gb10", &flags->hardware,
+                takes::hardware()},
+               {"--cuda", "The CUDA build wanted there", &flags->cuda, {"VERSION"}},
+               {"--driver", "The driver there, which limits PTX", &flags->driver, {"VERSION"}},
+               {"--glibc", "The glibc there", &flags->glibc, {"VERSION"}},
+               {"--python-version",
+                "The Python there; any will do by default",
+                &flags->python_version,
+                {"VERSION"}},
+               {"--cpu", "Without --hardware, take the wheel for aarch64 or x86_64", &flags->cpu,
+                takes::one_of("CPU", {"aarch64", "x86_64"})},
+               {"--full", "Read every library to its end, which also tells what it needs", &flags->full},
+               {"--json", "Print JSON", &flags->json},
+               {"--record", "Print the facts as the line of TOML that gpustack ships", &flags->record},
+               {"--torch-symbols", "Print the digests of what a torch wheel exports", &flags->torch_symbols}},
+          .action = {flags, run_inspect}};
 }
 
 }  // namespace gpustack

@@ -8,15 +8,13 @@
 namespace gpustack {
 namespace {
 
-bool takes_value(const Option& option) { return !std::holds_alternative<bool*>(option.field); }
-
 void declare(CLI::App& app, const Option& option) {
-  if (!takes_value(option)) {
+  if (!option.takes_value()) {
     app.add_flag(option.names)->description(option.help);
     return;
   }
   CLI::Option* declared = app.add_option(option.names)->description(option.help)->required(option.required);
-  if (option.names.starts_with('-')) declared->type_name("VALUE");
+  declared->type_name(option.names.starts_with('-') ? option.kind.name : "");
   if (std::holds_alternative<Option::Values*>(option.field)) {
     declared->take_all();
     if (!option.names.starts_with('-')) declared->expected(1, -1)->allow_extra_args();
@@ -35,10 +33,7 @@ void fill_field(const CLI::App& app, const Option& option) {
 std::size_t command_line_start(const std::vector<std::string>& words, const std::vector<Option>& options) {
   std::size_t at = 0;
   while (at < words.size() && words[at].starts_with('-') && words[at] != "--") {
-    const bool has_value = std::ranges::any_of(options, [&](const Option& option) {
-      return takes_value(option) && contains(split(option.names, ','), words[at]);
-    });
-    at += has_value ? 2 : 1;
+    at += find_option_with_value(options, words[at]) != nullptr ? 2 : 1;
   }
   return std::min(at, words.size());
 }
@@ -72,14 +67,15 @@ int run_command(const Command& command, std::vector<std::string> words, Terminal
     std::reverse(words.begin(), words.end());
     app.parse(words);
   } catch (const CLI::CallForHelp&) {
-    terminal.print(app.help());
+    terminal.print_report(app.help());
     return exit_success;
   } catch (const CLI::ParseError& fault) {
     throw Error(fault.what(), {fmt::format("see `gpustack {} --help`", command.name)});
   }
   for (const Option& option : options) fill_field(app, option);
-  if (flags.verbose) terminal.set_verbosity(Terminal::Verbosity::verbose);
-  if (flags.quiet) terminal.set_verbosity(Terminal::Verbosity::quiet);
+  terminal.start_command(command.name, flags.quiet     ? Terminal::Verbosity::quiet
+                                       : flags.verbose ? Terminal::Verbosity::verbose
+                                                       : Terminal::Verbosity::normal);
   enter_uvs_working_folder();
   return command.action.run(terminal);
 }
@@ -106,7 +102,7 @@ int dispatch(std::vector<std::string> words, Terminal& terminal) {
       terminal.print("gpustack " GPU_STACK_VERSION "\n");
       return exit_success;
     }
-    terminal.print(overview(commands));
+    terminal.print_report(overview(commands));
     return contains(words, "--help") || contains(words, "-h") ? exit_success : exit_error;
   }
   const std::string name = words[at];

@@ -5,7 +5,7 @@ namespace gpustack {
 namespace {
 
 int run_remove_config(const CommonFlags& flags, Terminal& terminal) {
-  if (remove_uv_files(flags.directory())) {
+  if (remove_uv_files(flags.directory(), terminal)) {
     terminal.step("Took gpustack's entries out of pyproject.toml");
     terminal.note(
         "gpu-stack.toml and gpu-stack.lock are left, and `gpustack lock` would write the entries again",

@@ -28,6 +28,7 @@ int run_in_environment(const RunFlags& flags, Terminal& terminal) {
   if (flags.print_env) return exit_success;
   if (process.arguments.front().ends_with(".py"))
     process.arguments.insert(process.arguments.begin(), environment.python);
+  terminal.hand_output_to(Reporter::Writer::users_program);
   replace_process(process);
 }
 

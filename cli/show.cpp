@@ -1,5 +1,5 @@
 #include "workflows/show.h"
-#include "cli/command.h"
+#include "cli/values.h"
 
 namespace gpustack {
 namespace {
@@ -14,7 +14,7 @@ int run_show(const ShowFlags& flags, Terminal& terminal) {
   if (flags.json) {
     terminal.print_json(lock_json(lock));
   } else {
-    terminal.print(lock_tables(lock));
+    terminal.print_report(lock_tables(lock));
   }
   return exit_success;
 }
@@ -26,7 +26,7 @@ Command show_command() {
   return {.name = "show",
           .summary = "Print the lock as a table of packages and targets",
           .example = "gpustack show --json",
-          .options = {{"--target", "Show this target alone", &flags->target},
+          .options = {{"--target", "Show this target alone", &flags->target, takes::target()},
                       {"--json", "Print JSON", &flags->json}},
           .action = {flags, run_show}};
 }

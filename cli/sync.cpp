@@ -1,5 +1,5 @@
 #include "workflows/sync/sync.h"
-#include "cli/command.h"
+#include "cli/values.h"
 #include "system/files.h"
 
 namespace gpustack {
@@ -73,7 +73,7 @@ int run_sync(const SyncFlags& flags, Terminal& terminal) {
                                       {"removed", report.removed},
                                       {"check", report.check ? report_json(*report.check) : Json()}}));
   } else if (report.check) {
-    terminal.print(report_text(*report.check));
+    terminal.print_report(report_text(*report.check));
   }
   return !report.check || report.check->passed() ? exit_success : exit_refused;
 }
@@ -83,17 +83,19 @@ int run_sync(const SyncFlags& flags, Terminal& terminal) {
 Command sync_command() {
   const auto flags = std::make_shared<SyncFlags>();
   std::vector<Option> options = {
-      {"--target", "Install this target's stack, instead of the one for this machine's GPU", &flags->target},
-      {"--python,-p", "The interpreter to make the environment with", &flags->python},
+      {"--target", "Install this target's stack, instead of the one for this machine's GPU", &flags->target,
+       takes::target()},
+      {"--python,-p", "The interpreter to make the environment with", &flags->python, takes::python()},
       {"--locked", "Refuse if the lock is stale, instead of locking", &flags->locked},
       {"--no-check", "Do not check the GPU afterwards", &flags->no_check},
       {"--no-build", "Refuse if a recipe would have to be built", &flags->no_build},
       {"--yes,-y", "Start a long build without asking", &flags->yes},
-      {"--find-links", "Take recipes' wheels from this folder instead of building them", &flags->find_links},
-      {"--from", "Install from this bundle, with no network", &flags->from},
+      {"--find-links", "Take recipes' wheels from this folder instead of building them", &flags->find_links,
+       takes::folder()},
+      {"--from", "Install from this bundle, with no network", &flags->from, takes::folder()},
       {"--json", "Print what changed, and the check's report, as JSON", &flags->json}};
   for (SelectionFlag& flag : flags->selection) {
-    options.push_back({flag.name, flag.help, &flag.is_given});
+    options.push_back({flag.name, flag.help, &flag.is_given, {"NAME"}});
     if (flag.takes_values) options.back().field = &flag.values;
   }
   return {.name = "sync",

@@ -1,6 +1,6 @@
 #include "workflows/why.h"
 #include "base/text.h"
-#include "cli/command.h"
+#include "cli/values.h"
 
 namespace gpustack {
 namespace {
@@ -46,7 +46,7 @@ int run_why(const WhyFlags& flags, Terminal& terminal) {
   std::vector<Json> targets;
   for (const Reasons& reasons : std::get<0>(outcome)) {
     targets.push_back(reasons_as_json(reasons));
-    if (!flags.json) terminal.print(reasons_as_text(reasons));
+    if (!flags.json) terminal.print_report(reasons_as_text(reasons));
   }
   if (flags.json) terminal.print_json(Json::object({{"targets", targets}}));
   return exit_success;
@@ -59,8 +59,8 @@ Command why_command() {
   return {.name = "why",
           .summary = "Say who needs a package, and why not a newer version or another build",
           .example = "gpustack why torch",
-          .options = {{"name", "The package", &flags->name, /*required=*/true},
-                      {"--target", "Only for this target", &flags->target},
+          .options = {{"name", "The package", &flags->name, takes::package(), /*required=*/true},
+                      {"--target", "Only for this target", &flags->target, takes::target()},
                       {"--json", "Print JSON", &flags->json}},
           .action = {flags, run_why}};
 }

@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "base/activity.h"
 #include "base/text.h"
 #include "base/url.h"
 #include "indexes/metadata/file_digest.h"
@@ -154,7 +155,7 @@ struct IndexCatalog::Stores {
 IndexCatalog::IndexCatalog(HttpClient& http, Reporter& reporter, BuildScope scope)
     : stores_(new Stores{http, reporter, SourceReader(http, reporter, std::move(scope))}) {}
 
-IndexCatalog::~IndexCatalog() { stores_->reporter.status(""); }
+IndexCatalog::~IndexCatalog() = default;
 
 Answer<ProjectPage> IndexCatalog::page(const Index& index, const std::string& project) {
   Stores& stores = *stores_;
@@ -186,8 +187,8 @@ Answer<Metadata> IndexCatalog::metadata(const PublishedFile& file) {
 
 void IndexCatalog::wait() {
   const Progress& progress = *stores_->progress;
-  stores_->reporter.status(
-      fmt::format("Reading indexes ({} of {} pages and files)", progress.answered, progress.asked));
+  const Activity reading(stores_->reporter,
+                         fmt::format("Reading indexes, {} of {} files", progress.answered, progress.asked));
   while (progress.answered == stores_->noticed && stores_->http.wait()) continue;
   stores_->noticed = progress.answered;
 }
@@ -209,7 +210,7 @@ const Metadata& IndexCatalog::prepared_metadata(const PublishedFile& sdist, cons
   const std::string key = sdist_key(sdist, python);
   if (const auto known = stores_->prepared.find(key); known != stores_->prepared.end()) return known->second;
   start_preparing(sdist, python);
-  stores_->reporter.status(fmt::format("Preparing the metadata of {}", sdist.name));
+  const Activity preparing(stores_->reporter, "Preparing the metadata of " + sdist.name);
   const std::string& text = stores_->preparing.at(key).get();
   return stores_->prepared[key] = checked_metadata(text, sdist.name, *stores_->requirements);
 }

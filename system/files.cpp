@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <cstdlib>
 
+#include "base/activity.h"
 #include "base/text.h"
 #include "system/descriptor.h"
 
@@ -161,12 +162,16 @@ TemporaryFolder::~TemporaryFolder() {
   fs::remove_all(path_, ignored);
 }
 
-FileLock::FileLock(const fs::path& path) {
+FileLock::FileLock(const fs::path& path, Reporter* told_of_waiting) {
   std::error_code reported_by_open;
   const bool is_folder = fs::is_directory(path, reported_by_open);
   if (!is_folder) fs::create_directories(path.parent_path(), reported_by_open);
   file_ = Descriptor(::open(path.c_str(), O_CLOEXEC | (is_folder ? O_RDONLY : O_RDWR | O_CREAT), 0666));
   if (!file_) throw file_error("lock", path);
+  if (::flock(file_.number(), LOCK_EX | LOCK_NB) == 0) return;
+  std::optional<Activity> waiting;
+  if (told_of_waiting != nullptr)
+    waiting.emplace(*told_of_waiting, "Waiting for another gpustack, which holds " + path.string());
   // Any other failure means a file system without locks, as on some clusters. Writes are atomic regardless.
   while (::flock(file_.number(), LOCK_EX) != 0 && errno == EINTR) continue;
 }

@@ -9,6 +9,8 @@
 
 namespace gpustack {
 
+class Reporter;
+
 /// Nothing when the file does not exist. Any other fault is an Error that names the path.
 std::optional<std::string> read_file_if_present(const fs::path& path);
 std::string read_file(const fs::path& path);
@@ -65,7 +67,7 @@ class TemporaryFolder {
 /// Waits for an exclusive lock, between processes, on an existing folder or on a file that it creates.
 class FileLock {
  public:
-  explicit FileLock(const fs::path& path);
+  explicit FileLock(const fs::path& path, Reporter* told_of_waiting = nullptr);
 
  private:
   Descriptor file_;

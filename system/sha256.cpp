@@ -8,6 +8,7 @@
 #include <array>
 #include <span>
 
+#include "base/activity.h"
 #include "system/descriptor.h"
 
 namespace gpustack {
@@ -68,12 +69,20 @@ std::string sha256(std::string_view bytes) {
 }
 
 std::string sha256_of_file(const fs::path& path) {
+  Reporter nobody;
+  return sha256_of_file(path, nobody);
+}
+
+std::string sha256_of_file(const fs::path& path, Reporter& reporter) {
   const Descriptor file = Descriptor::open_to_read(path);
+  Activity hashing(reporter, "Hashing " + path.filename().string());
+  hashing.size = file.size();
   Sha256 digest;
   std::string buffer(std::size_t{256} << 10, '\0');
   while (const ssize_t count = ::read(file.number(), buffer.data(), buffer.size())) {
     if (count < 0) throw file_error("read", path);
     digest.add({buffer.data(), static_cast<std::size_t>(count)});
+    hashing.done += static_cast<std::uint64_t>(count);
   }
   return digest.finish();
 }

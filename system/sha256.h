@@ -8,9 +8,13 @@
 
 namespace gpustack {
 
+class Reporter;
+
 // Digests are lower-case hex.
 std::string sha256(std::string_view bytes);
 std::string sha256_of_file(const fs::path& path);
+/// The same, with progress, for a file that may take gigabytes.
+std::string sha256_of_file(const fs::path& path, Reporter& reporter);
 
 /// The digest of bytes that arrive piece by piece.
 class Sha256 {

@@ -211,10 +211,10 @@ void remove_generated_files_but(const fs::path& root, const std::map<std::string
   }
 }
 
-bool remove_uv_files(const fs::path& start) {
+bool remove_uv_files(const fs::path& start, Reporter& reporter) {
   // The manifest may have been deleted first.
   const fs::path root = find_project_root(start).value_or(start);
-  const FileLock turn(root);
+  const FileLock turn(root, &reporter);
   std::string text = read_file(root / pyproject_file_name);
   text = without_format_1_entries(text, parse_toml(text, pyproject_file_name));
   const Workspace workspace = load_workspace(root, std::move(text));

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/reporter.h"
 #include "project/project.h"
 #include "project/pyproject/owned_entries.h"
 #include "system/process/process.h"
@@ -61,6 +62,6 @@ HttpSettings http_for_locked_files(const Project& project);
 
 /// Takes gpustack's entries out of the project around `start`, and removes the generated files. False when
 /// there were none.
-bool remove_uv_files(const fs::path& start);
+bool remove_uv_files(const fs::path& start, Reporter& reporter);
 
 }  // namespace gpustack

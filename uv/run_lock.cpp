@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/activity.h"
 #include "base/lists.h"
 #include "base/quoting.h"
 #include "base/text.h"
@@ -101,6 +102,7 @@ ProcessResult UvLockRunner::run_uv(const std::vector<std::string>& flags, const 
   Process uv = uv_in_project(project_, lock_, arguments);
   for (const auto& [name, value] : variables) uv.variables[name] = value;
   reporter_.detail(shell_words(uv.arguments));
+  const Activity waiting(reporter_, "Running uv lock", "run");
   ProcessResult result = run_process(uv);
   if (result.status != 2 || python_ || !lacks_python()) return result;
   // .python-version may name one that this machine lacks. To lock, any that the project allows will do.

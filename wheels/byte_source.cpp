@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <system_error>
 
+#include "base/activity.h"
 #include "wheels/little_endian.h"
 
 namespace gpustack {
@@ -17,13 +18,20 @@ std::string ByteSource::read(std::uint64_t offset, std::uint64_t count) {
   bytes.reserve(count);
   while (bytes.size() < count) {
     const std::uint64_t missing = count - bytes.size();
-    bytes += piece_at(offset + bytes.size(), missing).substr(0, missing);
+    const std::string_view piece = piece_at(offset + bytes.size(), missing).substr(0, missing);
+    bytes += piece;
+    if (activity_ != nullptr) activity_->done += piece.size();
   }
   return bytes;
 }
 
 std::string ByteSource::read_up_to(std::uint64_t offset, std::uint64_t count) {
   return read(offset, std::min(count, size() - std::min(offset, size())));
+}
+
+void ByteSource::count_for(Activity& activity) {
+  activity_ = &activity;
+  activity.size = size();
 }
 
 FileBytes::FileBytes(const fs::path& path) : file_(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {

@@ -8,6 +8,8 @@
 
 namespace gpustack {
 
+class Activity;
+
 /// A file that may be too large to hold, or far away.
 class ByteSource {
  public:
@@ -23,10 +25,14 @@ class ByteSource {
   std::string read(std::uint64_t offset, std::uint64_t count);
   /// Fewer where the file ends first.
   std::string read_up_to(std::uint64_t offset, std::uint64_t count);
+  /// From now on, what is read counts as progress of `activity`, which must outlive the reading.
+  void count_for(Activity& activity);
 
  private:
   /// At least one byte from `offset` on, valid until the next call. The caller wants `count` of them.
   virtual std::string_view piece_at(std::uint64_t offset, std::uint64_t count) = 0;
+
+  Activity* activity_ = nullptr;
 };
 
 class MemoryBytes final : public ByteSource {

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include <fmt/ranges.h>
+#include "base/activity.h"
 #include "base/embedded.h"
 #include "base/text.h"
 #include "system/cache.h"
@@ -27,11 +28,11 @@ std::string cached_read(HttpClient& http, const WheelAddress& wheel, std::string
   const std::string key = fmt::format("{} {} {} {}", identity, wheel.file_name, kind,
                                       embedded_content(platforms_files(), "package_rules.toml"));
   if (auto record = identity.empty() ? std::nullopt : cache.read(key)) return std::move(*record);
-  reporter.status(fmt::format("Reading {}", wheel.file_name));
+  Activity reading(reporter, "Reading " + wheel.file_name, "wheel");
   const auto bytes = open_wheel(http, wheel);
+  bytes->count_for(reading);
   std::string record = read(*bytes);
   reporter.detail(fmt::format("Fetched {} of {}", size_in_words(bytes->bytes_fetched()), wheel.file_name));
-  reporter.status("");
   if (!identity.empty()) cache.write(key, record);
   return record;
 }

@@ -1,6 +1,6 @@
 #include "indexes/metadata/file_digest.h"
 
-#include "base/text.h"
+#include "base/activity.h"
 #include "indexes/metadata/source_archive.h"
 #include "system/sha256.h"
 #include "wheels/zip_directory.h"
@@ -27,19 +27,17 @@ std::string compute_file_digest(HttpClient& http, const PublishedFile& file, Rep
   const auto add = [&](std::uint64_t, std::string_view bytes) {
     digest.add(bytes);
     if (other) other->add(bytes);
-    if (size >> 20 != (size + bytes.size()) >> 20) {
-      reporter.status(fmt::format("Computing the hash of {}, which its index {} ({})", file.name,
-                                  file.has_rival_hashes() ? "gives in several ways" : "omits",
-                                  size_in_words(size)));
-    }
     size += bytes.size();
     if (is_tarball) checking([&] { tarball.add(bytes); });
     if (tail.size() > 16 * zip_tail_size) tail.erase(0, tail.size() - zip_tail_size);
     tail += bytes;
     return true;
   };
-  const int status = http.fetch({.url = file.url, .on_data = add}).status;
-  reporter.status("");
+  Activity hashing(reporter,
+                   fmt::format("Hashing {}, as its index gives {}", file.name,
+                               file.has_rival_hashes() ? "several hashes" : "no SHA-256"),
+                   "file");
+  const int status = http.fetch({.url = file.url, .on_data = add, .activity = &hashing}).status;
   if (status != 200) throw status_error(file.url, status);
   std::string sha256 = digest.finish();
   if (const std::string found = other ? other->finish() : sha256;

@@ -3,6 +3,7 @@
 #include <thread>
 #include <utility>
 
+#include "base/activity.h"
 #include "base/text.h"
 #include "base/url.h"
 #include "indexes/metadata/source_metadata.h"
@@ -89,7 +90,7 @@ std::string SourceReader::ask_for_target(const LocalSource& source, const Source
                                          const std::string& version, const Version& python) {
   has_used_target_ = true;
   if (!target_) return provisional_metadata(source.name, version);
-  reporter_.status(fmt::format("Preparing the metadata of {}", source.label));
+  const Activity preparing(reporter_, "Preparing the metadata of " + source.label);
   BackendTarget target = *target_;
   if (!survey.uses_torch) target.torch.clear();
   BuildBackend backend(source, scope_);
@@ -120,7 +121,7 @@ std::string SourceReader::read_tree(const LocalSource& source, const Version& py
     return survey_field(survey) + *text;
   if (const auto text = static_metadata(files, "")) return survey_field(survey) + published_fields(*text);
   if (survey.calls_for_recipe()) return survey_field(survey) + ask_for_target(source, survey, "", python);
-  reporter_.status(fmt::format("Preparing the metadata of {}", source.label));
+  const Activity preparing(reporter_, "Preparing the metadata of " + source.label);
   return survey_field(survey) + published_fields(BuildBackend(source, scope_).metadata(python));
 }
 
@@ -156,6 +157,7 @@ std::shared_future<std::string> SourceReader::prepare_sdist(const PublishedFile&
   if (std::optional<std::string> text = cache_.read(key)) return at_hand(std::move(*text));
   download();
   const std::size_t most_at_once = std::clamp(std::thread::hardware_concurrency(), 4U, 16U);
+  const Activity preparing(reporter_, "Preparing the metadata of " + sdist.name);
   if (started_.size() >= most_at_once) started_[started_.size() - most_at_once].wait();
   return started_.emplace_back(
       std::async(std::launch::async,
@@ -191,9 +193,8 @@ std::string SourceReader::read_git(LocalSource source, const std::string& url, c
   const auto check_out = [&]() -> std::string {
     const TemporaryFolder folder;
     source.path = folder.path() / "checkout";
-    reporter_.status(fmt::format("Fetching {}", source.label));
+    const Activity fetching(reporter_, "Fetching " + source.label);
     commit = git.check_out(source.path);
-    reporter_.status("");
     const std::string commit_field = fmt::format("Source-Commit: {}\n", commit);
     const std::string archive = fragment_field(url, "path");
     if (archive.empty()) {

@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "base/dates.h"
 #include "base/text.h"
 #include "recipes/build/actions.h"
 #include "recipes/build/inspection.h"
@@ -11,11 +12,6 @@
 
 namespace gpustack {
 namespace {
-
-std::string duration_in_words(std::chrono::steady_clock::duration time) {
-  const auto seconds = std::chrono::duration_cast<std::chrono::seconds>(time).count();
-  return seconds < 60 ? fmt::format("{}s", seconds) : fmt::format("{}m {:02}s", seconds / 60, seconds % 60);
-}
 
 class BuildRun {
  public:
@@ -43,6 +39,7 @@ class BuildRun {
       throw Error(fmt::format("cannot build {}: {}", name_, fault.what()), hints);
     }
     auto result = keep_wheel();
+    reporter_.status("");
     if (std::holds_alternative<fs::path>(result)) {
       reporter_.step(
           fmt::format("Built {} in {}", name_, duration_in_words(std::chrono::steady_clock::now() - start)));
@@ -145,10 +142,9 @@ std::variant<fs::path, Refusal> build_wheel(const BuildRequest& request, bool st
                                             Reporter& reporter) {
   const fs::path work = work_folder(request.identity);
 
-  reporter.status("Waiting for another gpustack's build");
   // Two builds at once would each count on all the free memory.
-  const FileLock machine(work.parent_path() / fmt::format("host-{}.lock", this_host().name));
-  const FileLock same_build(work.string() + ".lock");
+  const FileLock machine(work.parent_path() / fmt::format("host-{}.lock", this_host().name), &reporter);
+  const FileLock same_build(work.string() + ".lock", &reporter);
   if (!starts_over) {
     if (auto built = find_built_wheel(request.identity, glibc_that_must_run(request.identity))) return *built;
   }

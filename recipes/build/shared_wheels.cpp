@@ -3,6 +3,7 @@
 
 #include "recipes/build/shared_wheels.h"
 
+#include "base/activity.h"
 #include "base/text.h"
 #include "platforms/cuda_libraries.h"
 #include "platforms/frameworks.h"
@@ -95,7 +96,7 @@ void gather_build_inputs(const BuildRequest& request, const fs::path& folder, Ht
       has_toolkit_wheels(request.identity.cuda) && (base == nullptr || !base->toolkit);
   const auto download = [&](const auto& requirements, const std::vector<std::string>& excluded) {
     if (requirements.empty()) return;
-    reporter.status(request.identity.name() + ": fetch the build tools");
+    const Activity fetching(reporter, "Fetching the build tools of " + request.identity.name());
     download_build_tools({.subject = request.identity.name(),
                           .requirements = requirements,
                           .constraints = request.recipe.settings.constraints,

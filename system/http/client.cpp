@@ -6,6 +6,7 @@
 #include <deque>
 #include <list>
 
+#include "base/activity.h"
 #include "base/text.h"
 #include "base/url.h"
 #include "system/descriptor.h"
@@ -91,7 +92,7 @@ struct HttpClient::Transfers {
         continue;
       }
       if (multi == nullptr) open_network();
-      job.transfer = std::make_unique<Transfer>(std::move(job.request), *network);
+      job.transfer = std::make_unique<Transfer>(std::move(job.request), *network, reporter);
       if (std::optional<Error> error = job.transfer->choose_login(Credentials::Asked::no)) {
         finished.emplace_back(std::move(job.done), std::move(*error));
       } else {
@@ -213,30 +214,33 @@ HttpResponse HttpClient::fetch(HttpRequest request) {
 }
 
 void HttpClient::download(const std::string& url, const fs::path& path, std::string_view sha256) {
+  Reporter& reporter = transfers_->reporter;
+  Activity downloading(reporter, "Downloading " + url_file_name(url));
   const auto opened = open_partial_file(path);
   const Descriptor& file = opened.first;
   const fs::path& partial = opened.second;
-  const std::string name = url_file_name(url);
   const auto fetch_from = [&](std::uint64_t start) {
     const auto save = [&](std::uint64_t offset, std::string_view bytes) {
       // A server that ignores the range starts again from the first byte.
       if (offset != file.size() && ::ftruncate(file.number(), static_cast<off_t>(offset)) != 0)
         throw file_error("write", path);
       if (!file.write(bytes)) throw file_error("write", path);
-      transfers_->reporter.status(
-          fmt::format("Downloading {} ({})", name, size_in_words(offset + bytes.size())));
       return true;
     };
     if (::ftruncate(file.number(), static_cast<off_t>(start)) != 0) throw file_error("write", path);
-    return fetch({.url = url, .range = start == 0 ? "" : fmt::format("{}-", start), .on_data = save}).status;
+    return fetch({.url = url,
+                  .range = start == 0 ? "" : fmt::format("{}-", start),
+                  .on_data = save,
+                  .activity = &downloading})
+        .status;
   };
 
   // What an earlier run left is worth keeping only if the digest can vouch for it.
   const bool resumed = !sha256.empty() && file.size() > 0 && fetch_from(file.size()) != 404 &&
-                       sha256_of_file(partial) == sha256;
+                       sha256_of_file(partial, reporter) == sha256;
   const int status = resumed ? 200 : fetch_from(0);
-  transfers_->reporter.status("");
-  const std::string found = resumed || sha256.empty() ? std::string(sha256) : sha256_of_file(partial);
+  const std::string found =
+      resumed || sha256.empty() ? std::string(sha256) : sha256_of_file(partial, reporter);
   if (status != 200 || found != sha256) {
     ::unlink(partial.c_str());
     if (status != 200) throw status_error(url, status);

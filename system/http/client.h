@@ -40,6 +40,8 @@ struct HttpRequest {
   /// offset in the whole file. It sees no byte twice, even across retries. False ends the transfer early.
   /// It must not call the client. What it throws becomes the transfer's fault.
   std::function<bool(std::uint64_t offset, std::string_view bytes)> on_data;
+  /// Is told the size of the whole file that goes to `on_data`, and how far it has come.
+  Activity* activity = nullptr;
   /// For pages. Files must arrive as they are stored.
   bool accepts_compression = false;
   /// Statuses that are answers, though they would be retried.

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/activity.h"
 #include "base/dates.h"
 #include "base/text.h"
 #include "base/url.h"
@@ -34,8 +35,8 @@ std::chrono::seconds retry_after(const HttpResponse& response) {
 
 }  // namespace
 
-Transfer::Transfer(HttpRequest request, Network& network)
-    : request_(std::move(request)), network_(network), url_(request_.url) {}
+Transfer::Transfer(HttpRequest request, Network& network, Reporter& reporter)
+    : request_(std::move(request)), network_(network), reporter_(reporter), url_(request_.url) {}
 
 Transfer::~Transfer() { release_handle(); }
 
@@ -137,6 +138,7 @@ void Transfer::take_header(std::string_view line) {
 
 bool Transfer::take_body(std::string_view bytes) {
   silence_ = {};
+  reporter_.count_received(bytes.size());
   if (request_.on_data && (response_.status == 200 || response_.status == 206)) return stream(bytes);
   const std::uint64_t announced =
       received_ == 0 ? parse_number(response_.header("content-length")).value_or(0) : 0;
@@ -160,6 +162,10 @@ bool Transfer::stream(std::string_view bytes) {
   if (offset + bytes.size() <= wanted) return true;
   bytes.remove_prefix(wanted - offset);
   streamed_to_ = wanted + bytes.size();
+  if (request_.activity != nullptr) {
+    if (newly_streamed_ == 0) request_.activity->size = response_.whole_size().value_or(0);
+    request_.activity->done = wanted + bytes.size();
+  }
   newly_streamed_ += bytes.size();
   stopped_by_reader_ = !request_.on_data(wanted, bytes);
   return !stopped_by_reader_;

@@ -11,7 +11,7 @@ class Transfer {
  public:
   using Duration = std::chrono::steady_clock::duration;
 
-  Transfer(HttpRequest request, Network& network);
+  Transfer(HttpRequest request, Network& network, Reporter& reporter);
   Transfer(const Transfer&) = delete;
   Transfer& operator=(const Transfer&) = delete;
   ~Transfer();
@@ -50,6 +50,7 @@ class Transfer {
 
   HttpRequest request_;
   Network& network_;
+  Reporter& reporter_;
   std::string url_;
   std::optional<Login> login_;
   Credentials::Asked asked_ = Credentials::Asked::no;

@@ -26,7 +26,7 @@ struct Process {
   /// The child uses our stdin, stdout and stderr, and nothing is captured.
   bool shares_terminal = false;
   /// The signals that end a job or warn it, such as SIGTERM and SIGUSR1, go to the child instead of ending
-  /// us. No other thread may be running.
+  /// us. Any other thread must have them blocked.
   bool passes_signals = false;
   /// Past this, the child and all that it started are killed.
   std::optional<std::chrono::milliseconds> time_limit;

@@ -51,6 +51,8 @@ class Project:
             "PATH": os.pathsep.join([str(python_folder), str(Path(UV).parent), os.environ["PATH"]]),
             "GPU_STACK_UV": UV,
             "GPU_STACK_CACHE_DIR": str(self.cache),
+            # On a slow machine any command may take long enough to report its progress.
+            "GPU_STACK_PROGRESS_SECONDS": "0",
             "GPU_STACK_VENDOR_INDEXES": "off",
             "UV_PYTHON_DOWNLOADS": "never",
         }

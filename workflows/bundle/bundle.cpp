@@ -1,5 +1,6 @@
 #include "workflows/bundle/bundle.h"
 
+#include "base/activity.h"
 #include "base/text.h"
 #include "base/url.h"
 #include "indexes/metadata/pep517_metadata.h"
@@ -32,7 +33,7 @@ class BundleWriter {
     if (source.kind == InstallSource::Kind::nothing) return;
     const fs::path file = bundle_.file_of(package.name, source);
     if (source.kind == InstallSource::Kind::download) {
-      if (!exists(file) || sha256_of_file(file) != source.sha256)
+      if (!exists(file) || sha256_of_file(file, reporter_) != source.sha256)
         http_.download(source.url, file, source.sha256);
     } else if (source.kind == InstallSource::Kind::git && !exists(file)) {
       pack_repository(package.name, source, file);
@@ -47,7 +48,7 @@ class BundleWriter {
   void add_build_tools(const std::string& name, const fs::path& tree, const std::string& subdirectory) {
     // Without isolation, a build has the project's environment and nothing else.
     if (project_.settings.no_build_isolation.covers(name) || !equipped_.insert(name).second) return;
-    reporter_.status("Fetching the build tools of " + name);
+    const Activity fetching(reporter_, "Fetching the build tools of " + name);
     const BuildBackend backend(
         {.path = tree, .subdirectory = subdirectory, .name = name, .label = name, .is_always_built = true},
         scope_);
@@ -74,7 +75,7 @@ class BundleWriter {
  private:
   /// As an sdist, which keeps a version that comes from the repository's tags.
   void pack_repository(const std::string& name, const InstallSource& source, const fs::path& file) {
-    reporter_.status("Fetching " + source.url);
+    const Activity fetching(reporter_, "Fetching " + source.url);
     const TemporaryFolder scratch(cache_folder());
     const fs::path clone = scratch.path() / "clone";
     GitSource git{source.url, source.commit};
@@ -132,12 +133,15 @@ std::vector<BundledFile> write_bundle(const Project& project, const LockedTarget
   const std::map<std::string, InstallSource> sources = install_sources(project, target);
   create_directories(bundle.packages());
   create_directories(bundle.build_tools());
-  const FileLock turn(bundle.packages());
+  const FileLock turn(bundle.packages(), &reporter);
 
   BundleWriter writer(project, target, bundle, reporter);
+  std::size_t count = 0;
   for (const LockedPackage& package : target.packages) {
+    reporter.status(fmt::format("Bundling {} of {}", ++count, target.packages.size()));
     if (!package.is_built_by_gpustack()) writer.add_package(package, sources.at(package.name));
   }
+  reporter.status("Bundling");
   for (const LocalProject& member : project.workspace.members) {
     // uv builds a member that another one requires, unless it is told not to.
     const bool is_built =

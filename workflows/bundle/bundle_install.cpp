@@ -41,12 +41,13 @@ std::map<std::string, std::optional<Version>> planned_installs(const Process& uv
   return installs;
 }
 
-void verify_bundled_file(const fs::path& file, const InstallSource& source, const LockedTarget& target) {
+void verify_bundled_file(const fs::path& file, const InstallSource& source, const LockedTarget& target,
+                         Reporter& reporter) {
   const std::string cure =
       fmt::format("run `gpustack bundle --target {}` again with this lock, and copy the whole folder",
                   target.target.name);
   if (!exists(file)) throw Error(fmt::format("the bundle lacks {}", file.string()), {cure});
-  if (!source.sha256.empty() && sha256_of_file(file) != source.sha256) {
+  if (!source.sha256.empty() && sha256_of_file(file, reporter) != source.sha256) {
     throw Error(fmt::format("{} has the wrong hash: the lock has SHA-256 {}", file.string(), source.sha256),
                 {cure});
   }
@@ -110,8 +111,8 @@ void install_from_bundle(const Project& project, const LockedTarget& target, con
                   {"of groups or extras that conflict, a bundle serves the first",
                    "where targets differ by a marker, install on a machine that has the target's kernel"});
     }
-    reporter.status("Verifying " + file.filename().string());
-    verify_bundled_file(file, source->second, target);
+    reporter.status(fmt::format("Verifying file {} of the bundle", bundled.size() + 1));
+    verify_bundled_file(file, source->second, target, reporter);
     bundled.push_back(name);
     const bool is_wheel = file.extension() == ".whl";
     if (!is_wheel) sdists.push_back(name);
@@ -144,8 +145,8 @@ void install_from_bundle(const Project& project, const LockedTarget& target, con
   if (clearing_flags.size() > bundled.size())
     run_or_throw(without_network(uv_sync, bundle, last_flags),
                  "uv cannot install the project from the bundle");
-  if (bundled.empty()) return;
   reporter.status("");
+  if (bundled.empty()) return;
   reporter.step(
       fmt::format("Installed {} from {}", count_of(bundled.size(), "package"), bundle.folder.string()));
 }

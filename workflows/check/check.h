@@ -63,6 +63,6 @@ struct WatchedCommand {
 /// Runs the user's own command on our terminal, in the environment if there is one, and says who used the
 /// GPU.
 WatchedCommand watch_command(const std::vector<std::string>& command, const PythonEnvironment* environment,
-                             const CommandDemands& demands, const CheckOptions& options);
+                             const CommandDemands& demands, const CheckOptions& options, Reporter& reporter);
 
 }  // namespace gpustack

@@ -2,6 +2,7 @@
 
 #include <future>
 
+#include "base/activity.h"
 #include "base/lists.h"
 #include "base/quoting.h"
 #include "runtime/environment/run_settings.h"
@@ -50,7 +51,7 @@ PythonEnvironment observed_environment(const Observation& observation, const Pyt
 }  // namespace
 
 WatchedCommand watch_command(const std::vector<std::string>& command, const PythonEnvironment* environment,
-                             const CommandDemands& demands, const CheckOptions& options) {
+                             const CommandDemands& demands, const CheckOptions& options, Reporter& reporter) {
   Process process{.arguments = command, .shares_terminal = true, .passes_signals = true};
   if (environment != nullptr) activate(*environment, process);
   const std::vector<fs::path> cupti = options.avoids_cupti ? std::vector<fs::path>() : cupti_for(environment);
@@ -59,10 +60,13 @@ WatchedCommand watch_command(const std::vector<std::string>& command, const Pyth
   const Witness witness(
       {.cupti = cupti, .counts_by_cupti = demands.counts_by_cupti && has_cupti, .sees_all = true});
   witness.watch(process);
+  reporter.hand_output_to(Reporter::Writer::users_program);
   const auto start = std::chrono::steady_clock::now();
   const ProcessResult result = run_process(process);
   const auto end = std::chrono::steady_clock::now();
   const std::chrono::duration<double> wall_time = end - start;
+  reporter.hand_output_to(Reporter::Writer::gpustack);
+  const Activity summing_up(reporter, "Summing up the command's use of the GPU");
 
   auto detection = std::async(std::launch::async, detect_machine, TestKernel::skipped);
   const Observation observation = witness.observation();

@@ -2,6 +2,7 @@
 
 #include <sched.h>
 
+#include "base/activity.h"
 #include "base/text.h"
 #include "platforms/frameworks.h"
 #include "runtime/environment/run_settings.h"
@@ -122,13 +123,18 @@ std::vector<CheckRow> check_probes(const PythonEnvironment& environment,
   const bool has_gpu = !machine.gpus.empty() && machine.gpus.front().launched;
   const auto names =
       transformed(planned, [](const PlannedProbe& entry) { return report_name(*entry.package); });
-  reporter.status("Running " + list_in_words(names) + " on the GPU");
+  std::atomic<std::size_t> finished = 0;
+  const auto show_count = [&](std::size_t count) {
+    reporter.status(fmt::format("Checked {} of {} on the GPU", count, count_of(planned.size(), "package")));
+  };
+  show_count(0);
 
   const ProbeBench bench{environment, gpu_packages, expectations.cures, options.time_limit};
   const std::set<std::string> on_the_side = side_packages(gpu_packages, options.manifest);
   std::vector<ProbeRows> results(planned.size());
   const auto run = [&](std::size_t index) {
     const PlannedProbe& entry = planned[index];
+    const Activity running(reporter, "Running " + names[index]);
     const bool has_probe = entry.package->probe != nullptr;
     if (const std::string excuse = excuse_of(entry, environment, expectations, options); !excuse.empty()) {
       results[index] = untested_probe(names[index], excuse, /*is_required=*/false);
@@ -143,6 +149,7 @@ std::vector<CheckRow> check_probes(const PythonEnvironment& environment,
       results[index].work.is_required = !options.only.empty();
       if (options.only.empty() && on_the_side.contains(names[index])) lower_to_warning(results[index].work);
     }
+    show_count(++finished);
   };
   const auto runs_alone = [&](std::size_t index) {
     return planned[index].package->probe != nullptr && planned[index].package->probe->runs_alone;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/activity.h"
 #include "base/text.h"
 #include "base/url.h"
 #include "indexes/index_catalog.h"
@@ -126,14 +127,14 @@ void read_for_inspection(Inspection& inspection, std::uint64_t size,
 }
 
 void read_wheel_bytes(ByteSource& bytes, bool is_local, Inspection& inspection, Reporter& reporter) {
-  reporter.status(fmt::format("Reading {}", inspection.file_name));
+  Activity reading(reporter, "Reading " + inspection.file_name);
+  bytes.count_for(reading);
   if (is_local && bytes.size() <= small_wheel_size) inspection.depth = ReadDepth::full;
   note_inner_tag(bytes, inspection);
   read_for_inspection(inspection, bytes.size(),
                       [&](ReadDepth depth) { return read_wheel_facts(bytes, inspection.file_name, depth); });
   if (inspection.torch_exports) inspection.torch_exports = read_torch_exports(bytes, inspection.file_name);
   inspection.bytes_fetched = bytes.bytes_fetched();
-  reporter.status("");
 }
 
 void read_from_index_or_url(const InspectOptions& options, const std::vector<Platform>& platforms,

@@ -1,5 +1,6 @@
 #include "workflows/sync/stack_installer.h"
 
+#include "base/activity.h"
 #include "base/quoting.h"
 #include "base/text.h"
 #include "base/toml/layout.h"
@@ -231,7 +232,7 @@ void StackInstaller::sync_for_another_kernel(const std::set<std::string>& reinst
 }
 
 void StackInstaller::run_installation(Process process) {
-  reporter_.status("");
+  const Activity waiting(reporter_, "Waiting for uv");
   reporter_.detail(shell_words(process.arguments));
   // uv prints a source's URL as it stands, so one with a secret must pass through the reporter.
   process.shares_terminal = std::ranges::none_of(project_.groups, [](const TargetGroup& group) {
@@ -239,7 +240,9 @@ void StackInstaller::run_installation(Process process) {
       return without_secrets(source.url) != source.url;
     });
   });
+  if (process.shares_terminal) reporter_.hand_output_to(Reporter::Writer::uv);
   const ProcessResult result = run_process(process);
+  reporter_.hand_output_to(Reporter::Writer::gpustack);
   if (result.status == 0) {
     if (!result.errors.empty()) reporter_.step(trim(result.errors));
     return;

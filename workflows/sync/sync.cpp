@@ -67,6 +67,7 @@ std::variant<PythonEnvironment, Refusal> install_target(const Project& project, 
     building.base = std::get<BaseLocation>(base);
     building.python = building.base->python;
   }
+  reporter.status("Finding a Python");
   const auto python = choose_sync_python(project, locked, machine, building.python);
   if (const auto* refusal = std::get_if<Refusal>(&python)) return *refusal;
 
@@ -77,6 +78,7 @@ std::variant<PythonEnvironment, Refusal> install_target(const Project& project, 
         {"run this on one of the target's own machines"}};
   }
 
+  reporter.status("");
   const auto built = ensure_recipes_built(project, *project.lock, locked, building, reporter);
   if (const auto* refusal = std::get_if<Refusal>(&built)) return *refusal;
   std::set<std::string> rebuilt;
@@ -84,10 +86,12 @@ std::variant<PythonEnvironment, Refusal> install_target(const Project& project, 
     if (wheel.provenance != BuiltWheel::Provenance::cached) rebuilt.insert(wheel.package);
   }
 
+  reporter.status("Installing the stack for " + locked.target.name);
   PythonEnvironment environment =
       StackInstaller(project, locked, std::get<SyncPython>(python), options, reporter)
           .install(building.base, rebuilt, report);
   refresh_library_hook(environment);
+  reporter.status("");
   return environment;
 }
 
@@ -128,14 +132,14 @@ void report_stack(const Project& project, const LockedTarget& locked, const Pyth
 std::variant<SyncReport, Refusal> sync_project(const fs::path& start, SyncOptions options,
                                                Reporter& reporter) {
   const fs::path root = require_project_root(start);
-  reporter.status("Waiting for another gpustack in this project");
-  std::optional<FileLock> turn(std::in_place, root);
-  reporter.status("");
+  std::optional<FileLock> turn(std::in_place, root, &reporter);
   Project project = load_project(root, options.bundle ? NetworkFlags{.offline = true} : options.network);
   const std::string inputs = project.lock ? project.lock->inputs : "";
   if (auto refusal = lock_if_stale(project, options, reporter)) return *refusal;
 
+  reporter.status("Looking for this machine's GPU");
   const Machine machine = detect_machine();
+  reporter.status("");
   const auto chosen = choose_target(project.lock.value(), machine, options.target);
   if (const auto* refusal = std::get_if<Refusal>(&chosen)) return *refusal;
   const auto& choice = std::get<TargetChoice>(chosen);
