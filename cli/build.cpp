@@ -1,6 +1,6 @@
 #include "workflows/build/build.h"
 #include "base/text.h"
-#include "cli/command.h"
+#include "cli/values.h"
 
 namespace gpustack {
 namespace {
@@ -26,11 +26,12 @@ std::string provenance_name(BuiltWheel::Provenance provenance) {
   return provenance == BuiltWheel::Provenance::built ? "built" : "found";
 }
 
-std::string build_preview_text(const BuildPreview& preview, const std::string& target) {
+std::string build_needs_text(const BuildPreview& preview, const std::string& target) {
   const BuildRequest& request = preview.request;
   std::string text = fmt::format("{} for {}: {}, CUDA {}, Python {}, {}\n", request.identity.name(), target,
                                  GpuCode{request.code}.to_string(), request.identity.cuda.to_string(),
                                  request.identity.python.to_string(), request.identity.cpu);
+  if (!preview.cuda_note.empty()) text += preview.cuda_note + "\n";
   text += fmt::format("It takes {}. The recipe's evidence: {}.\n", request.recipe.cost(),
                       request.recipe.evidence);
   if (preview.cached) text += fmt::format("It is already built: {}\n", preview.cached->string());
@@ -40,11 +41,15 @@ std::string build_preview_text(const BuildPreview& preview, const std::string& t
     rows.push_back({"", prerequisite_state_name(need.state), need.name, need.detail});
   }
   text += "\nPrerequisites:\n" + aligned_table(rows);
-  const std::vector<std::string> cures = prerequisite_cures(preview.setup.prerequisites);
-  if (!cures.empty()) text += "\nTo get them:\n  " + join(cures, "\n  ") + "\n";
+  const std::vector<std::string> cures = prerequisite_cures(preview.setup);
+  if (cures.empty()) return text;
+  return text + fmt::format("\nTo get them{}:\n  {}\n", preview.setup.is_here ? " on this machine" : "",
+                            join(cures, "\n  "));
+}
 
-  text += fmt::format("\nCommands, with {} on this machine:\n",
-                      count_of(static_cast<std::size_t>(preview.setup.jobs), "job"));
+std::string build_commands_text(const BuildPreview& preview) {
+  std::string text = fmt::format("\nCommands, with {} on this machine:\n",
+                                 count_of(static_cast<std::size_t>(preview.setup.jobs), "job"));
   const std::vector<BuildStep>& steps = preview.plan.steps;
   const auto commands = describe_plan(preview.plan);
   for (std::size_t at = 0; at < steps.size(); ++at) {
@@ -90,7 +95,7 @@ Json build_preview_json(const BuildPreview& preview) {
                        {"toolkit", preview.setup.toolkit.kind()},
                        {"jobs", preview.setup.jobs},
                        {"prerequisites", prerequisites},
-                       {"cures", prerequisite_cures(preview.setup.prerequisites)},
+                       {"cures", prerequisite_cures(preview.setup)},
                        {"steps", steps}});
 }
 
@@ -127,11 +132,13 @@ int run_build(const BuildFlags& flags, Terminal& terminal) {
   const LockedTarget& target = *std::get<const LockedTarget*>(choice);
   const Lock& lock = project.lock.value();
 
-  std::vector<std::string> texts;
   std::vector<Json> builds;
   if (flags.dry_run) {
     for (const BuildPreview& preview : preview_builds(project, lock, target, options, terminal)) {
-      texts.push_back(build_preview_text(preview, target.target.name));
+      if (!flags.json) {
+        terminal.print_report((builds.empty() ? "" : "\n") + build_needs_text(preview, target.target.name));
+        terminal.print(build_commands_text(preview));
+      }
       builds.push_back(build_preview_json(preview));
     }
   } else {
@@ -145,17 +152,12 @@ int run_build(const BuildFlags& flags, Terminal& terminal) {
       if (wheel.provenance == BuiltWheel::Provenance::cached) {
         terminal.step(fmt::format("{} {} is already built", wheel.package, wheel.version.to_string()));
       }
-      if (texts.empty()) texts.emplace_back();
-      texts[0] += wheel.path.string() + "\n";
+      if (!flags.json) terminal.print(wheel.path.string() + "\n");
       builds.push_back(built_wheel_json(wheel));
     }
   }
   if (builds.empty()) terminal.step(fmt::format("Nothing to build: {} locks no recipe", target.target.name));
-  if (flags.json) {
-    terminal.print_json(Json::object({{"target", target.target.name}, {"builds", builds}}));
-  } else {
-    terminal.print(join(texts, "\n"));
-  }
+  if (flags.json) terminal.print_json(Json::object({{"target", target.target.name}, {"builds", builds}}));
   return exit_success;
 }
 
@@ -163,19 +165,21 @@ int run_build(const BuildFlags& flags, Terminal& terminal) {
 
 Command build_command() {
   const auto flags = std::make_shared<BuildFlags>();
-  return {.name = "build",
-          .summary = "Build a target's locked recipes into the wheel cache",
-          .example = "gpustack build --target gb10 --dry-run",
-          .options = {{"--target", "Build for this target, not this machine's", &flags->target},
-                      {"--dry-run", "Print the prerequisites and exact commands, and build nothing",
-                       &flags->dry_run},
-                      {"--out", "Also copy the wheels to this folder, for `sync --find-links`", &flags->out},
-                      {"--yes,-y", "Start a long build without asking", &flags->yes},
-                      {"--jobs,-j", "Compile this many files at once, whatever memory is free", &flags->jobs},
-                      {"--rebuild", "Start over, even if the wheel is cached or half built", &flags->rebuild},
-                      {"--python,-p", "Build with this interpreter", &flags->python},
-                      {"--json", "Print the result as JSON", &flags->json}},
-          .action = {flags, run_build}};
+  return {
+      .name = "build",
+      .summary = "Build a target's locked recipes into the wheel cache",
+      .example = "gpustack build --target gb10 --dry-run",
+      .options =
+          {{"--target", "Build for this target, not this machine's", &flags->target, takes::target()},
+           {"--dry-run", "Print the prerequisites and exact commands, and build nothing", &flags->dry_run},
+           {"--out", "Also copy the wheels to this folder, for `sync --find-links`", &flags->out,
+            takes::folder()},
+           {"--yes,-y", "Start a long build without asking", &flags->yes},
+           {"--jobs,-j", "Compile this many files at once, whatever memory is free", &flags->jobs, {"N"}},
+           {"--rebuild", "Start over, even if the wheel is cached or half built", &flags->rebuild},
+           {"--python,-p", "Build with this interpreter", &flags->python, takes::python()},
+           {"--json", "Print the result as JSON", &flags->json}},
+      .action = {flags, run_build}};
 }
 
 }  // namespace gpustack

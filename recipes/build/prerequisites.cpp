@@ -16,13 +16,15 @@ PrerequisiteState state_of_presence(bool is_present) {
   return is_present ? PrerequisiteState::present : PrerequisiteState::missing;
 }
 
+std::string package_manager_here() { return !find_program("apt-get") && find_program("dnf") ? "dnf" : "apt"; }
+
 class BuildSetupFinder {
  public:
-  explicit BuildSetupFinder(const BuildRequest& request)
-      : request_(request), is_here_(this_host().cpu == request.identity.cpu) {}
+  BuildSetupFinder(const BuildRequest& request, bool is_here)
+      : request_(request), setup_{.is_here = is_here} {}
 
   BuildSetup run() {
-    if (!is_here_) {
+    if (this_host().cpu != request_.identity.cpu) {
       setup_.prerequisites.push_back(
           {.name = fmt::format("an {} machine", request_.identity.cpu),
            .state = PrerequisiteState::missing,
@@ -60,7 +62,7 @@ class BuildSetupFinder {
   }
 
   void check_toolkit() {
-    const ToolkitChoice choice = choose_toolkit(request_, is_here_);
+    const ToolkitChoice choice = choose_toolkit(request_, setup_.is_here);
     setup_.toolkit = choice.toolkit;
     Prerequisite& toolkit = add(fmt::format("the CUDA {} toolkit", request_.identity.cuda.to_string()),
                                 known_toolchain().prerequisites.at("toolkit"));
@@ -70,7 +72,7 @@ class BuildSetupFinder {
       details.insert(details.begin(),
                      choice.toolkit.is_from_wheels ? "from NVIDIA's wheels" : choice.toolkit.root.string());
     } else {
-      if (is_here_) toolkit.state = PrerequisiteState::missing;
+      if (setup_.is_here) toolkit.state = PrerequisiteState::missing;
       toolkit.cure =
           "the toolkit comes from NVIDIA's package repository; on a cluster, load its module or set "
           "CUDA_HOME";
@@ -126,7 +128,7 @@ class BuildSetupFinder {
     const std::string version = request_.identity.python.to_string();
     setup_.python = version;
     Prerequisite& python = add(request_.identity.base.empty() ? "Python " + version : "the base");
-    if (!is_here_) return;
+    if (!setup_.is_here) return;
     if (!request_.identity.base.empty() && !request_.base) {
       python.state = PrerequisiteState::missing;
       python.cure = "build in the image, or with the module loaded";
@@ -162,7 +164,7 @@ class BuildSetupFinder {
 
   void check_system(const SystemPrerequisite& need) {
     Prerequisite& added = add(need.program + need.header, need);
-    if (!is_here_) return;
+    if (!setup_.is_here) return;
     if (!need.program.empty()) {
       const auto found = find_program(need.program);
       added.state = state_of_presence(found.has_value());
@@ -190,14 +192,13 @@ class BuildSetupFinder {
     const int fitting = jobs_within(limits, per_job);
     setup_.jobs = request_.jobs.value_or(std::max(fitting, 1));
     Prerequisite& memory = add(size_in_words(per_job) + " of memory for each job");
-    if (!is_here_ || !limits.memory) return;
+    if (!setup_.is_here || !limits.memory) return;
     memory.state = state_of_presence(fitting > 0 || request_.jobs);
     memory.detail = size_in_words(*limits.memory) + " is free";
     memory.cure = "free or ask for more memory; `gpustack build --jobs 1` tries with what there is";
   }
 
   const BuildRequest& request_;
-  bool is_here_;
   BuildSetup setup_;
   std::vector<std::string> compiler_;
   fs::path python_headers_;
@@ -210,20 +211,50 @@ std::optional<MajorMinor> glibc_that_must_run(const BuildIdentity& identity) {
   return host.cpu == identity.cpu ? MajorMinor::parse(host.glibc) : std::nullopt;
 }
 
-BuildSetup find_build_setup(const BuildRequest& request) { return BuildSetupFinder(request).run(); }
+BuildSetup find_build_setup(const BuildRequest& request) {
+  BuildSetup setup = BuildSetupFinder(request, this_host().cpu == request.identity.cpu).run();
+  setup.package_managers = {package_manager_here()};
+  return setup;
+}
 
-std::vector<std::string> prerequisite_cures(const std::vector<Prerequisite>& prerequisites) {
-  const std::string manager = !find_program("apt-get") && find_program("dnf") ? "dnf" : "apt";
-  std::vector<std::string> packages;
-  std::vector<std::string> cures;
-  for (const Prerequisite& need : prerequisites) {
-    if (need.state == PrerequisiteState::present) continue;
-    if (need.packages.contains(manager)) packages.push_back(need.packages.at(manager));
-    if (!need.cure.empty() && !contains(cures, need.cure)) cures.push_back(need.cure);
+BuildSetup preview_build_setup(const BuildRequest& request, const Target& target) {
+  const auto& by_glibc = known_toolchain().package_managers;
+  const std::string glibc = target.platform.glibc.to_string();
+  const auto known = target.glibc_is_known ? by_glibc.find(glibc) : by_glibc.end();
+  const Host host = this_host();
+  const bool is_other_system = known != by_glibc.end() && known->second != package_manager_here() &&
+                               glibc != host.glibc && !request.base;
+  if (host.cpu == request.identity.cpu && !is_other_system) return find_build_setup(request);
+  BuildSetup setup = BuildSetupFinder(request, /*is_here=*/false).run();
+  setup.package_managers =
+      known != by_glibc.end() ? std::vector{known->second} : std::vector<std::string>{"dnf", "apt"};
+  if (host.cpu == request.identity.cpu) {
+    setup.prerequisites.insert(setup.prerequisites.begin(), {.name = "a machine with glibc " + glibc,
+                                                             .detail = "this one has " + host.glibc});
   }
-  sort_unique(packages);
-  if (!packages.empty()) {
-    cures.insert(cures.begin(), fmt::format("sudo {} install {}", manager, join(packages, " ")));
+  return setup;
+}
+
+std::vector<std::string> prerequisite_cures(const BuildSetup& setup) {
+  std::vector<std::string> cures;
+  for (const std::string& manager : setup.package_managers) {
+    std::vector<std::string> packages;
+    for (const Prerequisite& need : setup.prerequisites) {
+      if (need.state != PrerequisiteState::present && need.packages.contains(manager))
+        packages.push_back(need.packages.at(manager));
+    }
+    sort_unique(packages);
+    if (packages.empty()) continue;
+    const std::string command = fmt::format("{} install {}", manager, join(packages, " "));
+    // The users of a cluster have no sudo.
+    cures.push_back(setup.is_here ? "sudo " + command
+                    : cures.empty()
+                        ? fmt::format("on the target, load their modules, or have root run `{}`", command)
+                        : fmt::format("where it has {} instead, that is `{}`", manager, command));
+  }
+  for (const Prerequisite& need : setup.prerequisites) {
+    if (need.state != PrerequisiteState::present && !need.cure.empty() && !contains(cures, need.cure))
+      cures.push_back(need.cure);
   }
   return cures;
 }

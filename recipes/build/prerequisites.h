@@ -31,6 +31,10 @@ struct BuildSetup {
   std::string compiler;
   int jobs = 1;
   std::vector<Prerequisite> prerequisites;
+  /// False when the build is for another machine, of which nothing could be checked.
+  bool is_here = true;
+  /// Those that the machine may have.
+  std::vector<std::string> package_managers;
 };
 
 /// This machine's, if the wheel is for its CPU.
@@ -39,7 +43,10 @@ std::optional<MajorMinor> glibc_that_must_run(const BuildIdentity& identity);
 /// Changes nothing. On a machine of another CPU than the target's, it checks nothing else either.
 BuildSetup find_build_setup(const BuildRequest& request);
 
+/// The same for a dry run, which is also for another machine when the target's glibc shows another system.
+BuildSetup preview_build_setup(const BuildRequest& request, const Target& target);
+
 /// One command for all the system packages that are not known to be present, then each other cure.
-std::vector<std::string> prerequisite_cures(const std::vector<Prerequisite>& prerequisites);
+std::vector<std::string> prerequisite_cures(const BuildSetup& setup);
 
 }  // namespace gpustack

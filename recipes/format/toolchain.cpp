@@ -35,6 +35,8 @@ Toolchain parse_toolchain() {
   for (const TomlValue& row : root.children_at("prerequisites")) {
     toolchain.prerequisites[row.key] = parse_prerequisite(row);
   }
+  for (const TomlValue& row : root.children_at("package-managers"))
+    toolchain.package_managers[row.key] = row.text;
   for (const TomlValue& row : root.children_at("cures")) toolchain.cures.push_back(parse_cure(row));
   return toolchain;
 }

@@ -40,6 +40,8 @@ struct Toolchain {
   std::map<std::string, ToolchainLibrary> libraries;
   /// What every build needs, and what some sources do, by program or header.
   std::map<std::string, SystemPrerequisite> prerequisites;
+  /// By glibc, where that tells.
+  std::map<std::string, std::string> package_managers;
   /// Inherited variables that would change a wheel behind its recipe's back.
   std::vector<std::string> cleared_variables;
   /// Patterns for the libraries of C, C++ and Python themselves.

@@ -21,6 +21,8 @@ struct BuildPreview {
   BuildSetup setup;
   BuildPlan plan;
   std::optional<fs::path> cached;
+  /// Why its CUDA is not the target's, or empty.
+  std::string cuda_note;
 };
 
 /// For any target on any machine. Changes nothing, and uses no network.

@@ -23,17 +23,19 @@ std::string names_of_builds(const std::vector<BuildRequest>& requests) {
 
 /// For all the builds at once, so that the second does not fail after the first has taken an hour.
 void require_prerequisites(const std::vector<BuildRequest>& requests) {
-  std::vector<Prerequisite> missing;
+  BuildSetup missing;
   std::vector<std::string> lines;
   for (const BuildRequest& request : requests) {
-    for (const Prerequisite& need : find_build_setup(request).prerequisites) {
+    const BuildSetup setup = find_build_setup(request);
+    missing.package_managers = setup.package_managers;
+    for (const Prerequisite& need : setup.prerequisites) {
       const std::string line = "\n  " + need.name + (need.detail.empty() ? "" : " (" + need.detail + ")");
       if (need.state != Prerequisite::State::missing || contains(lines, line)) continue;
-      missing.push_back(need);
+      missing.prerequisites.push_back(need);
       lines.push_back(line);
     }
   }
-  if (missing.empty()) return;
+  if (lines.empty()) return;
   throw Error(fmt::format("cannot build {} without:{}", names_of_builds(requests), join(lines, "")),
               prerequisite_cures(missing));
 }
