@@ -85,6 +85,10 @@ void add_tagged(std::string_view text, TaggedValue tagged, std::vector<TaggedVal
 void find_adopted(std::vector<TaggedValue>& all, std::set<std::string> named_indexes) {
   const TomlPath default_groups{"tool", "uv", "default-groups"};
   bool lists_default_groups = false;
+  const auto is_dev = [&](const TaggedValue& tagged) {
+    return tagged.path == default_groups && tagged.value->text == "dev";
+  };
+  const bool lists_dev = std::ranges::any_of(all, is_dev);
   for (const TaggedValue& tagged : all) {
     if (tagged.role == Role::owned) continue;
     const TomlValue* index =
@@ -95,10 +99,13 @@ void find_adopted(std::vector<TaggedValue>& all, std::set<std::string> named_ind
   for (TaggedValue& tagged : all) {
     const TomlValue* name = tagged.is_within({"tool", "uv", "index"}) ? tagged.value->find("name") : nullptr;
     // `dev` is a default only while the list is absent, or names it.
-    const bool is_needed = name != nullptr ? named_indexes.contains(name->text)
-                                           : lists_default_groups && tagged.path == default_groups &&
-                                                 tagged.value->text == "dev";
+    const bool is_needed =
+        name != nullptr ? named_indexes.contains(name->text) : lists_default_groups && is_dev(tagged);
     if (tagged.role == Role::owned && is_needed) tagged.role = Role::adopted;
+    // uv refuses a default group that does not exist.
+    if (lists_default_groups && lists_dev && tagged.role == Role::container &&
+        tagged.path == TomlPath{"dependency-groups", "dev"})
+      tagged.role = Role::adopted;
   }
 }
 

@@ -5,6 +5,7 @@ import pytest
 from support.machines import Machine
 from support.packages import ARM, X86
 from support.paths import PYTHON_TAG, PYTHON_VERSION
+from support.releases import publish
 from support.stand_in_stack import (
     EVERY_PLATFORM,
     MAC,
@@ -310,3 +311,16 @@ def test_an_older_uv_is_refused_by_name(project):
     old = project.write("old-uv", "#!/bin/sh\necho uv 0.9.5\n")
     old.chmod(0o755)
     assert "uv 0.9.5" in project.run("lock", status=2, env={"GPU_STACK_UV": str(old)}).stderr
+
+
+def test_a_default_group_that_the_user_adds_leaves_dev_in_being(project, index):
+    publish(index, {"lib 1": {}})
+    project.pyproject(more="[dependency-groups]\ndocs = []\n")
+    project.manifest("lib")
+    project.run("lock")
+    text = project.read("pyproject.toml")
+    project.write("pyproject.toml", text.replace("default-groups = [", 'default-groups = [\n    "docs",'))
+    project.run("lock")
+    project.assert_settled()
+    project.run("remove-config")
+    project.uv("lock")
