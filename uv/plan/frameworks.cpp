@@ -24,12 +24,13 @@ void plan_frameworks(UvPlan& plan) {
   std::vector<Requirement> lines;
   for (const UvStack& stack : plan.stacks) {
     for (const Requirement* framework : stack.frameworks()) {
-      Requirement line = *framework;
-      line.marker = stack.marker();
-      if (stack.is_kept_from_cpu_sections(line.name) ||
-          (line.url.empty() && is_a_dependency(plan.project, line, marker_environment_of(stack.locked))))
-        continue;
-      lines.push_back(std::move(line));
+      for (Requirement line : overridden(stack, *framework).value_or(std::vector{*framework})) {
+        line.marker = stack.marker();
+        if (stack.is_kept_from_cpu_sections(line.name) ||
+            (line.url.empty() && is_a_dependency(plan.project, line, marker_environment_of(stack.locked))))
+          continue;
+        lines.push_back(std::move(line));
+      }
     }
   }
   for (const Offer& offer : plan.survey.offers) {
