@@ -112,7 +112,12 @@ class Walk {
              });
     };
 
-    auto next = std::ranges::find_if(queue_, is_free);
+    // NVIDIA's libraries follow their users. Decided first, the newest cuBLAS would rule out each torch that
+    // pins another.
+    auto next = std::ranges::find_if(queue_, [&](const Package* package) {
+      return (!package->is_cuda_library || is_named(visits_.at(package))) && is_free(package);
+    });
+    if (next == queue_.end()) next = std::ranges::find_if(queue_, is_free);
     if (next == queue_.end()) next = queue_.begin();
     Package* package = *next;
     queue_.erase(next);
