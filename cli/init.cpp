@@ -1,7 +1,7 @@
 #include "workflows/init/init.h"
 #include "base/quoting.h"
 #include "base/text.h"
-#include "cli/command.h"
+#include "cli/values.h"
 
 namespace gpustack {
 namespace {
@@ -56,26 +56,32 @@ Command init_command() {
       .name = "init",
       .summary = "Write gpu-stack.toml for a machine, and bring in requirements.txt",
       .example = "gpustack init --hardware gb10 torch torchvision",
-      .options =
-          {{"frameworks", "Frameworks to list; those that the project requires need not be",
-            &init.frameworks},
-           {"--hardware", "The machine to run on, instead of this one; may be repeated", &machine.hardware},
-           {"--from", "The machine whose `check --json` is in this file, or in stdin for -", &machine.report},
-           {"--driver", "The version of its NVIDIA driver", &machine.driver},
-           {"--glibc", "The version of its glibc", &machine.glibc},
-           {"--cuda", "The CUDA build wanted", &machine.cuda},
-           {"--python", "The Python version wanted", &machine.python},
-           {"--marker", "What tells it from another target with the same CPU and Python", &machine.marker},
-           {"--base", "Record this Python's packages, a container's or a module's, and lock on top of them",
-            &init.base},
-           {"--add", "Add the machine to the manifest that is there, as another target", &init.add},
-           {"--target", "The new target's name, or the target to correct or to give a base", &init.target},
-           {"--requirements", "Bring this requirements file into pyproject.toml; may be repeated",
-            &init.requirements},
-           {"--no-requirements", "Leave requirements.txt out", &init.no_requirements},
-           {"--dry-run", "Print it and write nothing", &init.dry_run},
-           {"--force", "Replace an existing gpu-stack.toml", &init.force},
-           {"--json", "Print JSON", &flags->json}},
+      .options = {{"frameworks", "Frameworks to list; those that the project requires need not be",
+                   &init.frameworks, takes::framework()},
+                  {"--hardware", "The machine to run on, instead of this one; may be repeated",
+                   &machine.hardware, takes::hardware()},
+                  {"--from", "The machine whose `check --json` is in this file, or in stdin for -",
+                   &machine.report, takes::file()},
+                  {"--driver", "The version of its NVIDIA driver", &machine.driver, {"VERSION"}},
+                  {"--glibc", "The version of its glibc", &machine.glibc, {"VERSION"}},
+                  {"--cuda", "The CUDA build wanted", &machine.cuda, {"VERSION"}},
+                  {"--python", "The Python version wanted", &machine.python, {"VERSION"}},
+                  {"--marker",
+                   "What tells it from another target with the same CPU and Python",
+                   &machine.marker,
+                   {"MARKER"}},
+                  {"--base",
+                   "Record this Python's packages, a container's or a module's, and lock on top of them",
+                   &init.base, takes::python()},
+                  {"--add", "Add the machine to the manifest that is there, as another target", &init.add},
+                  {"--target", "The new target's name, or the target to correct or to give a base",
+                   &init.target, takes::target()},
+                  {"--requirements", "Bring this requirements file into pyproject.toml; may be repeated",
+                   &init.requirements, takes::file()},
+                  {"--no-requirements", "Leave requirements.txt out", &init.no_requirements},
+                  {"--dry-run", "Print it and write nothing", &init.dry_run},
+                  {"--force", "Replace an existing gpu-stack.toml", &init.force},
+                  {"--json", "Print JSON", &flags->json}},
       .action = {flags, run_init}};
 }
 

@@ -1,5 +1,6 @@
 #include "project/target_groups.h"
 
+#include "base/quoting.h"
 #include "base/text.h"
 #include "project/source_router.h"
 #include "project/toml_values.h"
@@ -32,11 +33,9 @@ Marker disjoint_marker(const std::vector<TargetGroup>& groups, std::size_t posit
 
 void require_same_base(const Target& first, const Target& other) {
   if (first.base_digest() == other.base_digest()) return;
-  throw Error(
-      fmt::format("{} and {} do not have the same `base`, and uv cannot tell them apart", first.name,
-                  other.name),
-      {"give one a line such as marker = \"'64k' in platform_release\" (see `uname -r` on each machine), "
-       "or another Python"});
+  throw Error(fmt::format("{} and {} do not have the same `base`, and uv cannot tell them apart", first.name,
+                          other.name),
+              {how_to_tell_apart({first, other}), "or give one another `python`"});
 }
 
 void drop_repeated_requirements(std::vector<Requirement>& requirements) {
@@ -99,6 +98,19 @@ std::vector<Requirement> users_overrides(const Workspace& workspace) {
     if (wish->kind != TomlValue::Kind::table) overrides.push_back(read_requirement(*wish));
   }
   return overrides;
+}
+
+bool has_small_pages(const Target& target) {
+  return target.hardware.name == supported_hardware("DGX Spark").name;
+}
+
+std::string how_to_tell_apart(const std::vector<Target>& targets) {
+  const auto unlike_spark = std::ranges::find_if_not(targets, has_small_pages);
+  const Target& target = unlike_spark != targets.end() ? *unlike_spark : targets.back();
+  return fmt::format(
+      "for a stack each, find a word that `uname -r` shows on {} alone, and run as in `{} --marker \"{}\"`",
+      target.name, shell_words({"gpustack", "init", "--target", target.name}),
+      target.platform.cpu == "aarch64" ? large_pages_marker : "'el9' in platform_release");
 }
 
 std::vector<TargetGroup> group_targets(const Manifest& manifest) {

@@ -10,6 +10,14 @@ namespace gpustack {
 /// environment that overlaps no other group's. Every target must have its Python.
 std::vector<TargetGroup> group_targets(const Manifest& manifest);
 
+constexpr const char* large_pages_marker = "'64k' in platform_release";
+
+/// No target's kernel is on record. A Spark's is known all the same: NVIDIA ships it, with 4K pages.
+bool has_small_pages(const Target& target);
+
+/// The hint for targets that share a stack.
+std::string how_to_tell_apart(const std::vector<Target>& targets);
+
 /// Those of `override-dependencies` that are scoped to no package.
 std::vector<Requirement> users_overrides(const Workspace& workspace);
 

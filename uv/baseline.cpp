@@ -61,6 +61,7 @@ Baseline::Baseline(const Project& project, const Lock& lock, const std::vector<T
 bool Baseline::locks(const std::optional<std::string>& complaint) {
   // Offline, it is not known that plain uv cannot lock the project.
   if (complaint && project_.http.offline) throw uv_.failure(*complaint);
+  complaint_ = complaint.value_or("");
   return !complaint;
 }
 

@@ -23,6 +23,8 @@ class Baseline {
   /// Empty when plain uv cannot lock the project.
   const UvLock& lock() const { return locked_; }
   bool exists() const { return !locked_.text().empty(); }
+  /// Why it cannot.
+  const std::string& complaint() const { return complaint_; }
   /// Whether lock() is what uv makes of these files too.
   bool was_locked_from(const UvFiles& files) const;
   /// Whether it was locked with an entry of gpustack's for this key.
@@ -55,6 +57,7 @@ class Baseline {
   OwnedEntries kept_;
   UvFiles locked_from_;
   UvLock locked_;
+  std::string complaint_;
   bool has_new_default_index_ = false;
   bool was_mended_ = false;
 };

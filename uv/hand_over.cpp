@@ -219,9 +219,9 @@ class HandOver {
     }
     const auto markers =
         transformed(stacks_, [](const UvStack& stack) { return stack.marker().to_string(); });
-    return {"uv cannot lock this project, with or without gpustack: " + complaint,
+    return {"uv cannot lock this project, with or without gpustack: " + before_.complaint(),
             {"no file was changed; mend that, as by a marker on the dependency or a higher `requires-python`",
-             fmt::format("or lock for the targets alone, with environments = {} under [tool.uv]",
+             fmt::format("not tried: environments = {} under [tool.uv], to lock for the targets alone",
                          toml_strings(markers))}};
   }
 

@@ -26,7 +26,8 @@ ConfiguredIndex configure_index(const std::string& name, std::string_view locati
   std::string& url = configured.index.url = without_secrets(configured.address.url);
   // A flat page's slash decides where its relative links lead.
   if (configured.index.is_flat && !url.starts_with("file:")) return configured;
-  for (std::size_t end = std::min(url.find('?'), url.size()); url[end - 1] == '/';) url.erase(--end, 1);
+  for (std::size_t end = std::min(url.find('?'), url.size()); end > 0 && url[end - 1] == '/';)
+    url.erase(--end, 1);
   return configured;
 }
 

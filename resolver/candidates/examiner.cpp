@@ -176,7 +176,8 @@ void Examiner::fall_back_to_source(const Package& package, const Candidate& cand
   if (!build.rejection || build.rejection->kind != Rejection::Kind::other_torch || package.recipe) return;
   const auto sdist = files_.find_sdist(package, candidate);
   if (!sdist) return;
-  Build from_source{.file = *sdist, .sibling_wheel = build.file, .metadata = build.metadata};
+  Build from_source{
+      .file = *sdist, .sibling_wheel = build.file, .has_unfit_sibling = true, .metadata = build.metadata};
   judge_.judge_source(package, candidate, catalog_.survey_source(*sdist), from_source);
   if (from_source.recipe && !from_source.rejection) build = std::move(from_source);
 }

@@ -135,6 +135,8 @@ struct Build {
   PublishedFile file;
   /// For an sdist, a wheel of the same release for some other machine. As in uv, its metadata serves.
   std::optional<PublishedFile> sibling_wheel;
+  /// That wheel is for this platform, but for another torch.
+  bool has_unfit_sibling = false;
   std::optional<Rejection> rejection;
   /// For an sdist, why a wheel for this very CPU was not taken.
   std::optional<Rejection> near_miss;

@@ -50,8 +50,7 @@ class TargetsPart {
     if (edge.dependency.need.source == Need::Source::added || !condition.filter.empty() ||
         condition.package->of_base() != nullptr)
       return true;
-    // Most packages have some old release without a wheel, which counts only if none is left.
-    bool lacks_files = false;
+    // Most packages have some old release without a wheel, which counts only if no newer one is left.
     bool any_left = false;
     for (std::size_t index = condition.begin; index < condition.end; ++index) {
       if (!condition.admits_version[index]) continue;
@@ -59,10 +58,10 @@ class TargetsPart {
       if (has({condition.package, index})) return true;
       any_left |= !candidate.is_rejected();
       if (!candidate.is_rejected()) continue;
-      if (candidate.build->rejection->is_gpu_rule()) return true;
-      lacks_files |= candidate.build->rejection->is_of_target();
+      const Rejection& rejection = *candidate.build->rejection;
+      if (rejection.is_gpu_rule() || (rejection.is_of_target() && !any_left)) return true;
     }
-    return lacks_files && !any_left;
+    return false;
   }
 
  private:
@@ -173,7 +172,7 @@ class Explainer {
   void conclude(Explanation::Stop& stop) {
     Package& package = *stop.package;
     bool any_admitted = false;
-    stop.is_dead_end = true;
+    std::size_t newest_left = package.candidates.size();
     for (const std::size_t index : package.ranking) {
       const Candidate& candidate = package.candidates[index];
       if (!admits(stop, index) ||
@@ -184,18 +183,23 @@ class Explainer {
       if (candidate.is_rejected()) {
         stop.rejected.push_back(index);
       } else {
-        stop.is_dead_end = false;
+        newest_left = std::min(newest_left, index);
       }
     }
+    stop.is_dead_end = newest_left == package.candidates.size();
     const auto is_ordinary = [&](std::size_t index) {
       return !package.candidates[index].build->rejection->is_gpu_rule();
     };
-    if (!stop.is_dead_end) std::erase_if(stop.rejected, is_ordinary);
+    // A newer release that only lacks a file for the target may well have been free of the conflict.
+    std::erase_if(stop.rejected, [&](std::size_t index) {
+      return !stop.is_dead_end && is_ordinary(index) &&
+             (index > newest_left || !package.candidates[index].build->rejection->is_of_target());
+    });
     result_.involves_gpu_rules |= !std::ranges::all_of(stop.rejected, is_ordinary);
     // A twin's own wheels would have done for plain uv.
     const std::string& required = stop.edges.front().dependency.need.requirement.name;
-    result_.involves_gpu_rules |=
-        stop.is_dead_end && gpu_twin(required, universe_.target().cuda.major).has_value();
+    const bool lacks_twin = stop.is_dead_end && gpu_twin(required, universe_.target().cuda.major).has_value();
+    result_.involves_gpu_rules |= lacks_twin;
     const std::optional<std::string> lack =
         any_admitted && !stop.is_dead_end ? std::nullopt : describe_lack(stop);
     std::vector<std::string> lines;
@@ -203,6 +207,9 @@ class Explainer {
     append(lines, describe_rejections(package, stop.rejected));
     if (lines.empty()) return;
     stop.fault = lines.front();
+    if (lacks_twin && required != package.name)
+      lines.insert(lines.begin(),
+                   fmt::format("for the GPU, {} takes the place of {}", package.name, required));
     if (const auto pinned = universe_.request().pinned_indexes.find(package.name);
         pinned != universe_.request().pinned_indexes.end()) {
       lines.push_back(fmt::format("[tool.uv.sources] takes {} from the index `{}` alone", package.name,

@@ -160,9 +160,13 @@ class Finder {
       finding.text += "; nvcc is locked with it, and `gpustack run` finds that";
       return finding;
     }
-    finding.text +=
-        fmt::format(", and needs the nvcc of CUDA {} and a C++ compiler", universe_.target().cuda.major);
-    if (has_toolkit_wheels(universe_.target().cuda) && is_named_by_user(pick_))
+    // torch refuses to build an extension with the nvcc of another major than its own.
+    const int targets_major = universe_.target().cuda.major;
+    const Pick* torch = requires_torch(*build_.metadata) ? find_pick(picks_, torch_name()) : nullptr;
+    const int major =
+        torch != nullptr ? torch->choice.candidate().cuda_major().value_or(targets_major) : targets_major;
+    finding.text += fmt::format(", and needs the nvcc of CUDA {} and a C++ compiler", major);
+    if (major == targets_major && has_toolkit_wheels(universe_.target().cuda) && is_named_by_user(pick_))
       finding.hints.push_back(fmt::format("to lock nvcc with it, list {} under `frameworks`", package_.name));
     return finding;
   }

@@ -76,6 +76,7 @@ bool has_cpu_form(const Explanation::Stop& stop, const Request& request) {
   if (package.allows_cpu) return false;
   if (request.gpu_extras.contains(package.name)) return true;
   const Framework* framework = find_framework(package.name);
+  if (stop.is_dead_end && framework != nullptr && !framework->twins.empty()) return true;
   const bool is_extension = (framework != nullptr && framework->links_torch) ||
                             (package.recipe && package.recipe->facts.links_torch);
   return std::ranges::any_of(stop.rejected, [&](std::size_t index) {
@@ -83,11 +84,9 @@ bool has_cpu_form(const Explanation::Stop& stop, const Request& request) {
     const Build& build = *candidate.build;
     if (build.rejection->kind == Rejection::Kind::no_gpu_build)
       return build.file.is_wheel() || (!is_extension && !build.near_miss);
-    if (!stop.is_dead_end) return false;
     const auto is_pure = [](std::string_view name) { return name.ends_with("-any.whl"); };
-    return (framework != nullptr && !framework->twins.empty()) ||
-           (build.rejection->is_gpu_rule() && candidate.listing != nullptr &&
-            !candidate.listing->page->files(candidate.release, is_pure).empty());
+    return stop.is_dead_end && build.rejection->is_gpu_rule() && candidate.listing != nullptr &&
+           !candidate.listing->page->files(candidate.release, is_pure).empty();
   });
 }
 
@@ -107,6 +106,17 @@ std::vector<Lead> leads_at(const Explanation::Stop& stop, Universe& universe) {
   if (stop.is_dead_end && std::ranges::any_of(stop.edges, wants_code))
     leads.push_back({Lead::Kind::assume_fit, package.name});
   return leads;
+}
+
+/// A placeholder with no wheel at all. For the sake of other machines, `uv lock` builds it.
+bool uv_would_run_it(const Explanation::Stop& stop) {
+  const auto is_wheel = [](std::string_view name) { return name.ends_with(".whl"); };
+  return std::ranges::any_of(stop.rejected, [&](std::size_t index) {
+    const Candidate& candidate = stop.package->candidates[index];
+    return rejection_of(*stop.package, index).kind == Rejection::Kind::placeholder &&
+           candidate.listing != nullptr &&
+           candidate.listing->page->files(candidate.release, is_wheel).empty();
+  });
 }
 
 std::string signature_of(const Explanation& explanation) {
@@ -148,7 +158,12 @@ Impasse find_leads(const Explanation& explanation, Universe& universe) {
   for (const Explanation::Stop& stop : explanation.stops) {
     for (Lead& lead : leads_at(stop, universe)) {
       lead.cause = stop.fault.empty() && dead_end != explanation.stops.end() ? dead_end->fault : stop.fault;
-      lead.is_for_all_machines = explanation.is_on_all_machines;
+      const bool leaves_out = lead.kind == Lead::Kind::leave_out;
+      lead.is_for_all_machines = explanation.is_on_all_machines || (leaves_out && uv_would_run_it(stop));
+      // uv still resolves for a platform that does not exist, but not for such a Python.
+      for (Requirement& wish : lead.overrides) {
+        if (leaves_out && lead.is_for_all_machines) wish.marker = Marker::parse("python_version < '0'");
+      }
       if (!lead.is_for_all_machines || !lead.overrides.empty()) impasse.leads.push_back(std::move(lead));
     }
     for (const std::string& hint : find_untried_hints(stop, universe)) {

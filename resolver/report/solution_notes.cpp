@@ -200,19 +200,30 @@ class NoteWriter {
            !suggest_rebuild(pick, universe_);
   }
 
+  /// uv would take that wheel and not the source, so `allow-cpu` is no way to this release.
+  static bool has_unfit_gpu_wheel(const Choice& choice) {
+    if (choice.build().has_unfit_sibling) return true;
+    return std::ranges::any_of(choice.package->candidates, [&](const Candidate& other) {
+      return other.form == Candidate::Form::published && other.version == choice.candidate().version &&
+             other.is_rejected() && other.build->rejection->kind > Rejection::Kind::no_gpu_build;
+    });
+  }
+
   void on_general_recipe(const Pick& pick) {
     const Choice& choice = pick.choice;
     if (has_been_told(pick)) return;
     const SourceSurvey& survey = *choice.build().survey;
     const bool has_cuda = !survey.libraries.empty();
     std::vector<std::string> hints = ways_to_a_wheel(pick);
-    hints.push_back("to leave the build to uv instead, add to gpu-stack.toml: allow-cpu = " +
-                    toml_strings({choice.package->name}));
     const bool is_on_base = universe_.request().kept_as(torch_name()) != nullptr;
-    if (survey.uses_torch && is_on_base) {
-      hints.back() += "; " + how_to_build_on_base(choice.package->name);
-    } else if (survey.uses_torch && !contains(transformed(survey.tools, required_name), torch_name())) {
-      hints.back() += ", and give it torch under [tool.uv.extra-build-dependencies]";
+    if (!has_unfit_gpu_wheel(choice)) {
+      hints.push_back("to leave the build to uv instead, add to gpu-stack.toml: allow-cpu = " +
+                      toml_strings({choice.package->name}));
+      if (survey.uses_torch && is_on_base) {
+        hints.back() += "; " + how_to_build_on_base(choice.package->name);
+      } else if (survey.uses_torch && !contains(transformed(survey.tools, required_name), torch_name())) {
+        hints.back() += ", and give it torch under [tool.uv.extra-build-dependencies]";
+      }
     }
     notes_.push_back(
         {Note::Level::note,
@@ -241,7 +252,8 @@ class NoteWriter {
     if (const auto hint = suggest_driver(package, rejected, universe_)) hints.push_back(*hint);
     // An extension of torch is its kernels, and has no CPU build.
     const Framework* framework = find_framework(package.name);
-    if (!package.recipe->facts.links_torch && (framework == nullptr || !framework->links_torch)) {
+    if (!package.recipe->facts.links_torch && (framework == nullptr || !framework->links_torch) &&
+        !has_unfit_gpu_wheel(pick.choice)) {
       hints.push_back("to run it on the CPU instead, add to gpu-stack.toml: allow-cpu = " +
                       toml_strings({package.name}));
     }

@@ -40,6 +40,7 @@ struct HttpClient::Transfers {
   std::deque<std::pair<Callback, HttpResult>> finished;
   /// Causes by origin.
   std::map<std::string, std::string> unreachable;
+  std::function<void()> checkpoint = [] {};
 
   Transfers(HttpSettings chosen, Reporter& listener) : settings(std::move(chosen)), reporter(listener) {}
 
@@ -170,6 +171,10 @@ void HttpClient::remember_login(std::string_view link) {
   transfers_->network.value().credentials().add_link(link);
 }
 
+void HttpClient::set_checkpoint(std::function<void()> checkpoint) {
+  transfers_->checkpoint = std::move(checkpoint);
+}
+
 bool HttpClient::is_unreachable(std::string_view url) const {
   return transfers_->unreachable.contains(url_origin(url));
 }
@@ -183,6 +188,7 @@ bool HttpClient::wait() {
   transfers.advance();
   while (transfers.finished.empty()) {
     if (transfers.active.empty()) return false;
+    transfers.checkpoint();
     transfers.await_activity();
     transfers.advance();
   }

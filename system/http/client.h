@@ -93,6 +93,8 @@ class HttpClient {
   void start(HttpRequest request, std::function<void(HttpResult)> done);
   /// Runs until at least one transfer has finished. False when there was none to wait for.
   bool wait();
+  /// It is called while waiting, and may end the wait with an exception.
+  void set_checkpoint(std::function<void()> checkpoint);
   /// Whether a request that `gives_up_quickly` has failed to connect to this URL's host.
   bool is_unreachable(std::string_view url) const;
 

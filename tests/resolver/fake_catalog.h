@@ -134,7 +134,19 @@ inline std::string pins_of(const std::variant<Solution, Impasse>& outcome) {
   return join(pins, ", ");
 }
 
-/// All that the user would read.
+/// The leads of one kind, each by its overrides, its number or its package.
+inline std::vector<std::string> leads_of(const std::variant<Solution, Impasse>& outcome, Lead::Kind kind) {
+  std::vector<std::string> leads;
+  for (const Lead& lead : std::get<Impasse>(outcome).leads) {
+    if (lead.kind != kind) continue;
+    leads.push_back(!lead.overrides.empty()       ? lead.overrides.front().to_string()
+                    : lead.number != MajorMinor() ? lead.number.to_string()
+                                                  : lead.package);
+  }
+  return leads;
+}
+
+/// All that the user would read, before any cure is tried.
 inline std::string words_of(const std::variant<Solution, Impasse>& outcome) {
   std::vector<Note> notes;
   if (const Impasse* refusal = std::get_if<Impasse>(&outcome)) {

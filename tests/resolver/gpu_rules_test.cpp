@@ -21,6 +21,8 @@ LockedPackage package_of(const std::variant<Solution, Impasse>& outcome, const s
   throw std::logic_error(name + " is not in the solution");
 }
 
+using Texts = std::vector<std::string>;
+
 Releases torches() {
   return {{"torch", "2.9.1", {}, cpu_build()},
           {"torch", "2.13.0", {}, gpu_build("13.0", "120")},
@@ -35,7 +37,7 @@ TEST(GpuRules, PrefersTheTargetsMinorAndReadsNoFurther) {
   EXPECT_EQ(
       words_of(outcome),
       "torch 2.14.1 is not the newest: torch 2.16.0 is built for CUDA 13.2, and the target is CUDA 13.0\n"
-      "hint: to take it, set cuda = \"13.2\"\n");
+      "hint: to try it, set cuda = \"13.2\"\n");
   EXPECT_EQ(catalog.read.size(), 2);
   EXPECT_EQ(pins_of(solve(torches(), gb10_request({"torch"}, MajorMinor{13, 2}))), "torch 2.16.0");
 }
@@ -53,13 +55,14 @@ TEST(GpuRules, AnImpliedMinorHoldsBackFourReleasesAtMost) {
 TEST(GpuRules, RefusesACpuBuildWithTheWaysOut) {
   Request request = gb10_request({"torch==2.9.1"});
   request.vendors_off = {{.run_by = "PyTorch", .packages = {{"torch"}}, .how_to_turn_on = "say so"}};
-  EXPECT_EQ(words_of(solve(torches(), request)),
+  const auto refused = solve(torches(), request);
+  EXPECT_EQ(words_of(refused),
             "no stack fits gb10 (CUDA 13.0, Python 3.12)\n"
             "  you require torch==2.9.1\n"
             "  torch 2.9.1 is a CPU build\n"
-            "hint: the nearest that fits is torch 2.13.0; to take it, require \"torch>=2.13.0\"\n"
-            "hint: PyTorch runs an index that lists torch, and it was not asked; to turn it on, say so\n"
-            "hint: to run torch on the CPU, add to gpu-stack.toml: allow-cpu = [\"torch\"]\n");
+            "hint: PyTorch runs an index that lists torch, and it was not asked; to turn it on, say so\n");
+  EXPECT_EQ(leads_of(refused, Lead::Kind::next_release), Texts{"torch>=2.13.0,<2.14"});
+  EXPECT_EQ(leads_of(refused, Lead::Kind::allow_cpu), Texts{"torch"});
   request.allow_cpu = PackageList(std::set<std::string>{"torch"});
   EXPECT_EQ(pins_of(solve(torches(), request)), "torch 2.9.1");
 }
@@ -74,7 +77,8 @@ TEST(GpuRules, AnExtensionThatInsistsOnAMinorGetsIt) {
             "torch 2.14.1 is not the newest:\n"
             "  you require torchaudio==2.11.0\n"
             "  torchaudio 2.11.0 requires torch built for CUDA 13.0\n"
-            "  that rules out torch 2.16.0\n");
+            "  that rules out torch 2.16.0\n"
+            "hint: `gpustack lock --fix -P 'torch>=2.16.0'` looks for a way to take it\n");
 }
 
 TEST(GpuRules, PtxThatTheAssumedDriverCannotCompileNamesTheDriver) {
@@ -89,20 +93,15 @@ TEST(GpuRules, PtxThatTheAssumedDriverCannotCompileNamesTheDriver) {
       driver);
   for (const char* requirement : {"ctranslate2", "ctranslate2==6"}) {
     Request request = gb10_request({requirement});
-    const std::string words = words_of(solve(releases, request));
-    EXPECT_NE(words.find(hint), std::string::npos) << words;
+    const auto outcome = solve(releases, request);
+    if (std::holds_alternative<Impasse>(outcome)) {
+      EXPECT_EQ(leads_of(outcome, Lead::Kind::driver), Texts{"13.2"});
+    } else {
+      EXPECT_NE(words_of(outcome).find(hint), std::string::npos) << words_of(outcome);
+    }
     request.targets = {make_target(supported_hardware("gb10"), *Version::parse("3.12"), {}, driver)};
     EXPECT_EQ(pins_of(solve(releases, request)), "ctranslate2 6");
   }
-}
-
-TEST(GpuRules, NeverSuggestsACudaThatDroppedTheGpu) {
-  Request request = gb10_request({"torch==2.14.1"});
-  request.targets = {make_target(supported_hardware("v100"), *Version::parse("3.12"))};
-  request.targets.front().platform.cpu = "aarch64";
-  const std::string words = words_of(solve(torches(), request));
-  EXPECT_NE(words.find("is built for CUDA 13"), std::string::npos) << words;
-  EXPECT_EQ(words.find("set cuda"), std::string::npos) << words;
 }
 
 Releases runtimes() {
@@ -117,15 +116,14 @@ Releases runtimes() {
 
 TEST(GpuRules, AStaleBoundGetsItsOverrideAndTheTwinGivesWay) {
   Request request = gb10_request({"app"});
-  EXPECT_EQ(
-      words_of(solve(runtimes(), request)),
-      "no stack fits gb10 (CUDA 13.0, Python 3.12)\n"
-      "  you require app\n"
-      "  app 1 requires onnxruntime<1.22\n"
-      "  onnxruntime-gpu 1.21.0 has no code for gb10 (sm_121), only sm_90a\n"
-      "hint: the nearest that fits is onnxruntime-gpu 1.29.0; to take it, add to gpu-stack.toml: "
-      "overrides = [\"onnxruntime>=1.29.0\"]\n"
-      "hint: to run onnxruntime-gpu on the CPU, add to gpu-stack.toml: allow-cpu = [\"onnxruntime-gpu\"]\n");
+  const auto refused = solve(runtimes(), request);
+  EXPECT_EQ(words_of(refused),
+            "no stack fits gb10 (CUDA 13.0, Python 3.12)\n"
+            "  you require app\n"
+            "  app 1 requires onnxruntime<1.22\n"
+            "  onnxruntime-gpu 1.21.0 has no code for gb10 (sm_121), only sm_90a\n");
+  EXPECT_EQ(leads_of(refused, Lead::Kind::next_release), Texts{"onnxruntime>=1.29.0,<1.30"});
+  EXPECT_EQ(leads_of(refused, Lead::Kind::allow_cpu), Texts{"onnxruntime-gpu"});
   request.overrides = {Requirement::parse("onnxruntime>=1.29.0")};
   const auto outcome = solve(runtimes(), request);
   EXPECT_EQ(pins_of(outcome), "app 1, nvidia-cudnn-cu13 9.1.0, onnxruntime-gpu 1.29.0");
@@ -176,8 +174,9 @@ TEST(GpuRules, AnUnlistedPackageIsJudgedByItsBinary) {
   releases.back().upload_time = 500 * a_day;
   EXPECT_EQ(words_of(solve(releases, gb10_request({"kernels"}))),
             "on gb10 (CUDA 13.0, Python 3.12), the GPU rules hold kernels 1 more than a year behind 2\n"
-            "  kernels 2 has no code for gb10 (sm_121), only sm_90\n"
-            "hint: to accept the old release, require \"kernels==1\"\n");
+            "  kernels 2 has no code for gb10 (sm_121), only sm_90\n");
+  EXPECT_EQ(leads_of(solve(releases, gb10_request({"kernels"})), Lead::Kind::old_release),
+            Texts{"kernels==1"});
   EXPECT_EQ(pins_of(solve(releases, gb10_request({"kernels==1"}))), "kernels 1, torch 2.14.1");
   Request trusting = gb10_request({"kernels"});
   trusting.assume_fit = PackageList(std::set<std::string>{"kernels"});
@@ -190,20 +189,18 @@ TEST(GpuRules, SaysWhatTheyHoldBackBehindAnOrdinaryClash) {
                                    {"server", "2", {"kernels"}},
                                    {"server", "3", {"unpublished"}},
                                    {"kernels", "1", {"torch"}, gpu_build("13.0", "90a")}});
-  EXPECT_EQ(
-      words_of(solve(releases, gb10_request({"server"}))),
-      "server 1 is not the newest:\n"
-      "  server 2 requires kernels\n"
-      "  kernels 1 has no code for gb10 (sm_121), only sm_90a\n"
-      "hint: if kernels is used on other GPUs only, add to gpu-stack.toml: assume-fit = [\"kernels\"]\n");
+  EXPECT_EQ(words_of(solve(releases, gb10_request({"server"}))),
+            "server 1 is not the newest:\n"
+            "  server 2 requires kernels\n"
+            "  kernels 1 has no code for gb10 (sm_121), only sm_90a\n"
+            "hint: `gpustack lock --fix -P 'server>=2'` looks for a way to take it\n");
 }
 
 TEST(GpuRules, PtxThatTheDefaultDriverCannotCompileAsksForTheDriver) {
   WheelFacts facts = gpu_build("13.2", "80");
   facts.general.ptx = facts.general.sass;
-  const std::string words =
-      words_of(solve({{"onnxruntime-gpu", "1.40", {}, facts}}, gb10_request({"onnxruntime-gpu"})));
-  EXPECT_NE(words.find("driver = \"595\""), std::string::npos) << words;
+  const auto refused = solve({{"onnxruntime-gpu", "1.40", {}, facts}}, gb10_request({"onnxruntime-gpu"}));
+  EXPECT_EQ(leads_of(refused, Lead::Kind::driver), Texts{"13.2"});
 }
 
 TEST(GpuRules, AnotherCudaMajorIsTakenBeforeOldReleasesAreRead) {

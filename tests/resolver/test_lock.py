@@ -76,7 +76,7 @@ def test_a_cuda_12_target_never_gets_a_cuda_13_wheel(project, index):
     project.manifest("torch", hardware="gh200", cuda="12.8")
     errors = lock(project, status=1).stderr
     assert "CUDA 13" in errors
-    assert 'with driver 580 or later, set cuda = "13.0"' in errors
+    assert '    cuda = "13.0"\n  gh200 must have driver 580 or later' in errors
 
 
 def publish_nightlies(pytorch, variant):
@@ -103,12 +103,14 @@ def test_nightlies_belong_together(project, index, pytorch, cuda, variant):
     assert all(len(package["sha256"]) == 64 for package in project.packages().values())
 
 
-def test_a_variant_without_nightlies_names_those_that_have_them(project, pytorch):
+def test_a_variant_without_nightlies_is_cured_by_one_that_has_them(project, pytorch):
     publish_nightlies(pytorch, "cu130")
     publish_nightlies(pytorch, "cu132")
     pytorch.publish("cu128", "torch", "2.11.0+cu128")
     project.manifest("torch", hardware="gh200", cuda="12.8", channel="nightly")
-    assert "cu128 has no nightlies of torch, but cu130 and cu132 do" in lock(project, status=1).stderr
+    errors = lock(project, status=1).stderr
+    assert '    cuda = "13.0"\n' in errors
+    assert "torch 2.17.0.dev20261221+cu130 is a nightly" in errors
 
 
 def test_a_nightly_is_taken_off_its_channel_only_by_version(project, pytorch):
@@ -275,12 +277,12 @@ def test_check_needs_no_network_and_sees_an_edit(project, index):
     assert "out of date" in project.run("lock", "--check", status=1).stderr
 
 
-def test_targets_that_no_stack_fits_are_told_of_markers(project, pytorch):
+def test_targets_are_told_of_markers_only_if_each_locks_alone(project, pytorch):
     pytorch.publish("cu126", "torch", "2.11.0+cu126", tags=(ARM, X86))
     project.manifest("torch", hardware=["gb10", "gh200"])
     errors = lock(project, status=1).stderr
     assert "torch 2.11.0+cu126 has no code for gb10" in errors
-    assert "marker = " in errors
+    assert "marker" not in errors
 
 
 def test_why_names_torch_as_what_holds_triton(project, index):

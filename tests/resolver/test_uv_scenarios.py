@@ -43,6 +43,8 @@ def test_gives_uvs_answer(project, index, path):
     expected = scenario["expected"]
     result = project.run("lock", "--no-uv", status=0 if expected["satisfiable"] else 1)
     if not expected["satisfiable"]:
-        assert 3 <= len(result.stderr.splitlines()) <= 10
+        cause, *hints = result.stderr.split("\nhint: ")
+        assert 3 <= len(cause.splitlines()) <= 8
+        assert 1 <= len(hints) <= 3
     elif "packages" in expected:
         assert project.versions() == expected["packages"]

@@ -117,6 +117,8 @@ class Differential:
         self.servers = servers
         self.folder = folder
         project.manifest()
+        # A cure is a solve of another project, and asks for that one's pages.
+        project.env["GPU_STACK_CURE_SECONDS"] = "0"
         # Asking an interpreter about itself takes uv longer than all the rest of a lock, so cases share that.
         shared = folder.parent / "uv-interpreters"
         if not shared.exists():

@@ -42,7 +42,7 @@ class Step:
 
 
 def read_steps(text: str) -> list[Step]:
-    first = tomllib.loads(text)
+    first = tomllib.loads(text.partition(DIVIDER)[0])
     later = first.pop("then", [])
     return [Step(**keys) for keys in [first, *later]]
 
@@ -68,13 +68,13 @@ class Stage:
     def play(self, text: str) -> str:
         """The scenario's text, with the expectations that this run gives it."""
         written = text.partition(DIVIDER)[0]
-        outcomes = [self._take(step) for step in read_steps(written)]
+        outcomes = [self.take(step) for step in read_steps(text)]
         return (written if DIVIDER in text else written + "\n") + DIVIDER + "".join(outcomes)
 
-    def _take(self, step: Step) -> str:
+    def take(self, step: Step) -> str:
         self._prepare(step)
         before = self._pyproject()
-        program, *arguments = shlex.split(self._fill_in(step.run))
+        program, *arguments = shlex.split(self.fill_in(step.run))
         if program == "uv":
             # It only sets the scene, and what it prints has timings and the host's Python.
             self.project.uv(*arguments)
@@ -92,6 +92,11 @@ class Stage:
         blocks = "".join(f"{key} = '''\n{self._blank_out(text)}'''\n" for key, text in texts.items() if text)
         return f"\n[[expected]]\nrun = {json.dumps(step.run)}\nstatus = {result.status}\n{blocks}"
 
+    def lock_arguments(self, step: Step) -> list[str]:
+        """The step's own `lock`, with no help from --fix, or else a plain one."""
+        arguments = shlex.split(self.fill_in(step.run))[1:]
+        return [word for word in arguments if word != "--fix"] if arguments[0] == "lock" else ["lock"]
+
     def _prepare(self, step: Step) -> None:
         files = dict(step.files)
         if step.manifest is not None:
@@ -103,10 +108,10 @@ class Stage:
             files["gpu-stack.base.toml"] = inventory(step.base, step.exports)
         for name, content in files.items():
             if isinstance(content, str):
-                self.project.write(name, self._fill_in(content))
+                self.project.write(name, self.fill_in(content))
             else:
                 (self.project.path / name).unlink()
-        self.project.env |= {name: self._fill_in(value) for name, value in step.env.items()}
+        self.project.env |= {name: self.fill_in(value) for name, value in step.env.items()}
         publish(self.index, step.index)
         publish(self.vendor, step.vendor)
         for variant, releases in step.pytorch.items():
@@ -115,7 +120,7 @@ class Stage:
             self.index.server.fail(pattern, outcome)
             self.pytorch.server.fail(pattern, outcome)
 
-    def _fill_in(self, text: str) -> str:
+    def fill_in(self, text: str) -> str:
         for name, place in self.places.items():
             text = text.replace(name, place)
         return text

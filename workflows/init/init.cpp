@@ -88,7 +88,9 @@ std::variant<Initialized, Refusal> init_project(const fs::path& folder, const In
     if (auto* refusal = std::get_if<Refusal>(&described)) return std::move(*refusal);
     targets = std::get<std::vector<NewTarget>>(std::move(described));
   }
+  if (options.base) reporter.status("Recording the packages of " + *options.base);
   const auto inventory = options.base ? std::optional(take_inventory_for(root, *options.base)) : std::nullopt;
+  reporter.status("");
 
   const auto draft = [&](const std::vector<std::string>& frameworks) {
     if (mode == InitMode::create) return new_manifest(targets, options.target.has_value(), frameworks);

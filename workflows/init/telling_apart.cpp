@@ -1,23 +1,11 @@
 #include "workflows/init/telling_apart.h"
 
-#include "base/quoting.h"
 #include "base/text.h"
 #include "project/python_choice.h"
 #include "project/target_groups.h"
 #include "workflows/init/manifest_edits.h"
 
 namespace gpustack {
-namespace {
-
-constexpr const char* large_pages_marker = "'64k' in platform_release";
-
-/// The other target's kernel is not on record. A Spark's is known all the same: NVIDIA ships it, with 4K
-/// pages.
-bool has_small_pages(const Target& target) {
-  return target.hardware.name == supported_hardware("DGX Spark").name;
-}
-
-}  // namespace
 
 std::string tell_apart(std::string text, Manifest manifest, const fs::path& root,
                        const std::vector<NewTarget>& targets, Reporter& reporter) {
@@ -52,17 +40,9 @@ std::string tell_apart(std::string text, Manifest manifest, const fs::path& root
                       last.name, added->machine->kernel_release),
           {});
     } else {
-      const auto unlike_spark = std::ranges::find_if_not(group.request.targets, has_small_pages);
-      const std::string& name = unlike_spark != group.request.targets.end() ? unlike_spark->name : last.name;
-      const bool is_arm = last.platform.cpu == "aarch64";
-      reporter.note(
-          fmt::format("uv cannot tell {} apart, so they share one stack, which must fit each",
-                      list_in_words(transformed(group.request.targets, &Target::name))),
-          {fmt::format(
-              "for a stack each, find a word that `uname -r` shows on {} alone, and run as in `{} --marker "
-              "\"{}\"`",
-              name, shell_words({"gpustack", "init", "--target", name}),
-              is_arm ? large_pages_marker : "'el9' in platform_release")});
+      reporter.note(fmt::format("uv cannot tell {} apart, so they share one stack, which must fit each",
+                                list_in_words(transformed(group.request.targets, &Target::name))),
+                    {how_to_tell_apart(group.request.targets)});
     }
   }
   return text;

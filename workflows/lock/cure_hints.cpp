@@ -64,9 +64,9 @@ std::optional<std::string> deletion_hint(const Project& project, const TriedCure
   return fmt::format("the nearest is to do without {}, and the rest then locks", list_in_words(names));
 }
 
-std::string marker_cure() {
+std::string marker_cure(const CureSearch& search) {
   return "each of these targets locks alone, but no marker tells them apart, so they share one stack; " +
-         how_to_tell_apart();
+         how_to_tell_apart(search.fit_alone);
 }
 
 std::string plain_cure_hint(const Project& project, const TriedCure& cure, bool is_first) {
@@ -101,7 +101,7 @@ std::vector<std::string> cure_hints(const Project& project, const Impasse& impas
         fmt::format("`{}` tries for longer, and GPU_STACK_CURE_SECONDS sets the time", fix_command));
 
   std::vector<std::string> hints;
-  if (search.is_cured_by_marker) hints.push_back(marker_cure());
+  if (search.is_cured_by_marker()) hints.push_back(marker_cure(search));
   const std::string none =
       others.empty() ? "no cure exists in gpu-stack.toml" : "no cure was found in gpu-stack.toml";
   for (const TriedCure& cure : search.cures) {
@@ -126,17 +126,11 @@ std::vector<std::string> cure_hints(const Project& project, const Impasse& impas
 
 std::vector<std::string> better_cure_hints(const Project& project, const CureSearch& search) {
   std::vector<std::string> hints;
-  if (search.is_cured_by_marker) hints.push_back(marker_cure());
+  if (search.is_cured_by_marker()) hints.push_back(marker_cure(search));
   for (const TriedCure* cure = search.cures.data(); cure != search.fix(); ++cure)
     hints.push_back(
         fmt::format("in its place, this in {} locks too:{}", files_of(*cure), describe_cure(project, *cure)));
   return hints;
-}
-
-std::string how_to_tell_apart() {
-  return "for a stack each, give one a line such as marker = \"'64k' in platform_release\" (see `uname -r` "
-         "on "
-         "each machine)";
 }
 
 }  // namespace gpustack

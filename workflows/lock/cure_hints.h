@@ -14,7 +14,4 @@ std::vector<std::string> cure_hints(const Project& project, const Impasse& impas
 /// The cures that rank above the one that `lock --fix` writes.
 std::vector<std::string> better_cure_hints(const Project& project, const CureSearch& search);
 
-/// For targets that share a stack.
-std::string how_to_tell_apart();
-
 }  // namespace gpustack

@@ -127,23 +127,31 @@ void name_releases(std::vector<Change>& changes, const Stacks& stacks) {
 class CureFinder {
  public:
   CureFinder(const Project& project, SolveOptions options, CuresWanted wanted, IndexCatalog& catalog,
-             Reporter& reporter)
+             HttpClient& http, Reporter& reporter)
       : project_(project),
         options_(std::move(options)),
         wanted_(wanted),
         catalog_(catalog),
+        http_(http),
         reporter_(reporter),
         deadline_(Clock::now() + time_allowed(wanted)) {
     options_.checkpoint = [this] {
       if (Clock::now() >= deadline_) throw OutOfTime();
     };
+    // One wheel may take minutes to read.
+    http_.set_checkpoint(options_.checkpoint);
+  }
+  CureFinder(const CureFinder&) = delete;
+  CureFinder& operator=(const CureFinder&) = delete;
+  ~CureFinder() {
+    http_.set_checkpoint([] {});
   }
 
   CureSearch run(const NoStack& refused) {
     follow({}, refused);
     Trial trial;
     try {
-      found_.is_cured_by_marker = have_a_stack_each(refused.targets);
+      if (have_a_stack_each(refused.targets)) found_.fit_alone = refused.targets;
       for (std::size_t count = 0; !queue_.empty() && !has_enough(); ++count) {
         trial = take_next();
         if (count == most_trials) throw OutOfTime();
@@ -226,7 +234,7 @@ class CureFinder {
     const bool wants_only_a_fix =
         cures.size() >= most_cures || (wanted_ == CuresWanted::to_apply && found_.has_full_cure());
     if (wants_only_a_fix && !may_be_written(changes, cures)) return true;
-    if (leaves_out(changes) && (!cures.empty() || found_.is_cured_by_marker)) return true;
+    if (leaves_out(changes) && (!cures.empty() || found_.is_cured_by_marker())) return true;
     // Beside a full cure, giving up is worth a word only where it spares every other change.
     if (found_.has_full_cure() && std::ranges::any_of(changes, &Change::gives_something_up) &&
         !std::ranges::all_of(changes, &Change::gives_something_up))
@@ -308,6 +316,7 @@ class CureFinder {
   SolveOptions options_;
   CuresWanted wanted_;
   IndexCatalog& catalog_;
+  HttpClient& http_;
   Reporter& reporter_;
   Clock::time_point deadline_;
   std::vector<Trial> queue_;
@@ -326,7 +335,7 @@ bool TriedCure::gives_something_up() const {
 }
 
 bool CureSearch::has_full_cure() const {
-  return is_cured_by_marker || !std::ranges::all_of(cures, &TriedCure::gives_something_up);
+  return is_cured_by_marker() || !std::ranges::all_of(cures, &TriedCure::gives_something_up);
 }
 
 const TriedCure* CureSearch::fix() const {
@@ -337,8 +346,8 @@ const TriedCure* CureSearch::fix() const {
 }
 
 CureSearch search_cures(const Project& project, const NoStack& refused, SolveOptions options,
-                        CuresWanted wanted, IndexCatalog& catalog, Reporter& reporter) {
-  return CureFinder(project, std::move(options), wanted, catalog, reporter).run(refused);
+                        CuresWanted wanted, IndexCatalog& catalog, HttpClient& http, Reporter& reporter) {
+  return CureFinder(project, std::move(options), wanted, catalog, http, reporter).run(refused);
 }
 
 }  // namespace gpustack

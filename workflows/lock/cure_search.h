@@ -22,8 +22,8 @@ struct TriedCure {
 struct CureSearch {
   /// Best first.
   std::vector<TriedCure> cures;
-  /// The targets share a stack, and each could have one of its own.
-  bool is_cured_by_marker = false;
+  /// The targets that share the refused stack, if each could have one of its own.
+  std::vector<Target> fit_alone;
   /// Changes that could not be tried, each with the reason.
   std::vector<std::pair<std::vector<Change>, std::string>> untried;
   /// What the refusals behind the first have to say.
@@ -31,6 +31,7 @@ struct CureSearch {
   /// It ended before it had tried all that it could.
   bool was_cut_short = false;
 
+  bool is_cured_by_marker() const { return !fit_alone.empty(); }
   /// Some cure gives nothing up.
   bool has_full_cure() const;
   /// The one that `lock --fix` writes, or null.
@@ -42,6 +43,6 @@ enum class CuresWanted { to_show, to_apply };
 /// Solves with the leads of a refusal, and with those of the refusals behind it. For a cure `to_apply`, a
 /// fault of the network is thrown, since it must not decide which one that is.
 CureSearch search_cures(const Project& project, const NoStack& refused, SolveOptions options,
-                        CuresWanted wanted, IndexCatalog& catalog, Reporter& reporter);
+                        CuresWanted wanted, IndexCatalog& catalog, HttpClient& http, Reporter& reporter);
 
 }  // namespace gpustack

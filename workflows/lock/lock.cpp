@@ -190,7 +190,7 @@ std::variant<Locked, Refusal> lock_project(const Project& project, const LockOpt
   const NoStack& refused = std::get<NoStack>(solved);
   const CureSearch search =
       search_cures(project, refused, solving, options.fix ? CuresWanted::to_apply : CuresWanted::to_show,
-                   catalog, reporter);
+                   catalog, http, reporter);
   if (!options.fix || search.fix() == nullptr) {
     Refusal refusal{refused.impasse.message,
                     cure_hints(project, refused.impasse, search, fix_command(options))};

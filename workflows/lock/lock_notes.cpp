@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "base/url.h"
-#include "workflows/lock/cure_hints.h"
+#include "project/target_groups.h"
 
 namespace gpustack {
 
@@ -31,7 +31,7 @@ void report_shared_cuda(const std::vector<Target>& targets, Reporter& reporter) 
   if (oldest->cuda == newest->cuda) return;
   reporter.note(fmt::format("{} gets the CUDA {} stack of {}, as no marker tells them apart", newest->name,
                             oldest->cuda.to_string(), oldest->name),
-                {how_to_tell_apart()});
+                {how_to_tell_apart(targets)});
 }
 
 void note_adopted_cuda(const Request& request, Solution& solution) {
@@ -60,10 +60,11 @@ void report_gpu_sections(const Project& project, const Lock& lock, Reporter& rep
           transformed(names, [&](const SectionName& name) { return describe(project.workspace, name); }),
           conjunction);
     };
-    reporter.note(fmt::format("{} gets its torch with {}, and {} {} as you have it", locked.target.name,
-                              in_words(locked.sections.gpu, "or"), in_words(locked.sections.cpu, "and"),
-                              locked.sections.cpu.size() == 1 ? "stays" : "stay"),
-                  {});
+    reporter.note(
+        fmt::format("{} gets its torch with {}, and {} {}", locked.target.name,
+                    in_words(locked.sections.gpu, "or"), in_words(locked.sections.cpu, "and"),
+                    locked.sections.cpu.size() == 1 ? "stays as you have it" : "stay as you have them"),
+        {});
   }
 }
 
