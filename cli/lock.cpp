@@ -121,27 +121,27 @@ int run_lock(const LockFlags& flags, Terminal& terminal) {
 
 Command lock_command() {
   const auto flags = std::make_shared<LockFlags>();
-  return {
-      .name = "lock",
-      .summary = "Choose builds that run on each target, and make uv keep them",
-      .example = "gpustack lock --upgrade-package torch",
-      .options =
-          {{"--check", "Change nothing; exit 1 if the lock is out of date", &flags->check},
-           {"--gpu-only", "With --check, ask only whether uv.lock keeps the GPU packages", &flags->gpu_only},
-           {"--fix", "If no stack fits, write the best cure in gpu-stack.toml", &flags->fix},
-           {"--extra", "Refuse rather than leave this extra out; may be repeated", &flags->extra, {"NAME"}},
-           {"--group", "The same for a dependency group", &flags->group, {"NAME"}},
-           {"--dry-run", "Show what would change, and write nothing", &flags->dry_run},
-           {"--upgrade,-U", "Let go of all locked versions", &flags->upgrade},
-           {"--upgrade-package,-P", "Let go of one, as NAME or as a requirement", &flags->upgrade_package,
-            takes::package()},
-           {"--inspect", "Read each GPU wheel, even where gpustack knows it", &flags->inspect},
-           {"--allow-other-changes", "Lock even if machines that are no target would change",
-            &flags->allow_other_changes},
-           {"--no-uv", "Leave uv.lock alone", &flags->no_uv},
-           {"--python,-p", "The interpreter for uv's step", &flags->python, takes::python()},
-           {"--json", "Print the changes as JSON", &flags->json}},
-      .action = {flags, run_lock}};
+  return {.name = "lock",
+          .summary = "Choose builds that run on each target, and make uv keep them",
+          .example = "gpustack lock --upgrade-package torch",
+          .options = {{"--check", "Change nothing; exit 1 if the lock is out of date", &flags->check},
+                      {"--gpu-only", "With --check, ask only whether uv.lock keeps the GPU packages",
+                       &flags->gpu_only},
+                      {"--fix", "If no stack fits, write the best cure in gpu-stack.toml", &flags->fix},
+                      {"--extra", "Refuse rather than leave this extra out; may be repeated", &flags->extra,
+                       takes::extra()},
+                      {"--group", "The same for a dependency group", &flags->group, takes::group()},
+                      {"--dry-run", "Show what would change, and write nothing", &flags->dry_run},
+                      {"--upgrade,-U", "Let go of all locked versions", &flags->upgrade},
+                      {"--upgrade-package,-P", "Let go of one, as NAME or as a requirement",
+                       &flags->upgrade_package, takes::package()},
+                      {"--inspect", "Read each GPU wheel, even where gpustack knows it", &flags->inspect},
+                      {"--allow-other-changes", "Lock even if machines that are no target would change",
+                       &flags->allow_other_changes},
+                      {"--no-uv", "Leave uv.lock alone", &flags->no_uv},
+                      {"--python,-p", "The interpreter for uv's step", &flags->python, takes::python()},
+                      {"--json", "Print the changes as JSON", &flags->json}},
+          .action = {flags, run_lock}};
 }
 
 }  // namespace gpustack

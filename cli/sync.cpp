@@ -9,7 +9,7 @@ namespace {
 struct SelectionFlag {
   std::string name;
   std::string help;
-  bool takes_values = false;
+  std::optional<ValueKind> takes;
   bool is_given = false;
   Option::Values values;
 };
@@ -25,17 +25,17 @@ struct SyncFlags : CommonFlags {
   Option::Value from;
   bool json = false;
   std::vector<SelectionFlag> selection = {
-      {"--extra", "Also install this extra", /*takes_values=*/true},
+      {"--extra", "Also install this extra", takes::extra()},
       {"--all-extras", "Also install every extra"},
-      {"--no-extra", "Leave this extra out of --all-extras", /*takes_values=*/true},
-      {"--group", "Also install this dependency group", /*takes_values=*/true},
+      {"--no-extra", "Leave this extra out of --all-extras", takes::extra()},
+      {"--group", "Also install this dependency group", takes::group()},
       {"--all-groups", "Install every dependency group"},
-      {"--no-group", "Leave out this dependency group", /*takes_values=*/true},
-      {"--only-group", "Install this dependency group alone", /*takes_values=*/true},
+      {"--no-group", "Leave out this dependency group", takes::group()},
+      {"--only-group", "Install this dependency group alone", takes::group()},
       {"--no-default-groups", "Leave out the default groups, gpu-stack among them"},
       {"--no-dev", "Leave out the dev group"},
       {"--only-dev", "Install the dev group alone"},
-      {"--package", "Install this workspace member", /*takes_values=*/true},
+      {"--package", "Install this workspace member", ValueKind{"NAME"}},
       {"--all-packages", "Install every workspace member"},
       {"--no-install-project", "Install the project's dependencies, but not the project"},
       {"--no-install-workspace", "Install the members' dependencies, but not the members"},
@@ -95,8 +95,8 @@ Command sync_command() {
       {"--from", "Install from this bundle, with no network", &flags->from, takes::folder()},
       {"--json", "Print what changed, and the check's report, as JSON", &flags->json}};
   for (SelectionFlag& flag : flags->selection) {
-    options.push_back({flag.name, flag.help, &flag.is_given, {"NAME"}});
-    if (flag.takes_values) options.back().field = &flag.values;
+    options.push_back({flag.name, flag.help, &flag.is_given, flag.takes.value_or(ValueKind())});
+    if (flag.takes) options.back().field = &flag.values;
   }
   return {.name = "sync",
           .summary = "Install this machine's stack through uv, and check that it uses the GPU",

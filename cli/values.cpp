@@ -3,8 +3,23 @@
 #include "base/lists.h"
 #include "platforms/frameworks.h"
 #include "project/project.h"
+#include "system/files.h"
 
 namespace gpustack::takes {
+namespace {
+
+ValueKind section(Section::Kind kind) {
+  return {.name = "NAME", .words = [kind](const fs::path& start) {
+            const fs::path root = require_project_root(start);
+            return section_names(load_workspace(root, read_file(root / pyproject_file_name)), kind);
+          }};
+}
+
+}  // namespace
+
+ValueKind extra() { return section(Section::Kind::extra); }
+
+ValueKind group() { return section(Section::Kind::group); }
 
 ValueKind file() { return {"FILE", "files"}; }
 

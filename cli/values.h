@@ -15,6 +15,9 @@ ValueKind framework();
 ValueKind target();
 /// Of the project's lock, or one of `others`.
 ValueKind package(const Option::Values& others = {});
+/// Of the project's workspace.
+ValueKind extra();
+ValueKind group();
 ValueKind one_of(std::string name, const Option::Values& words);
 
 }  // namespace gpustack::takes

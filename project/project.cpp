@@ -31,16 +31,6 @@ MajorMinor oldest_python_to_allow(const Manifest& manifest, const fs::path& root
   }
 }
 
-void refuse_workspace_member(const fs::path& root) {
-  const auto above = find_enclosing_workspace(root);
-  if (!above) return;
-  throw Error(
-      fmt::format(
-          "{} is in a member of the uv workspace at {}, and uv takes a workspace's pins from its root alone",
-          manifest_file_name, above->string()),
-      {fmt::format("move {} to {}", manifest_file_name, above->string())});
-}
-
 void add_version_rules(const Manifest& manifest, const UvSettings& settings, Request& request) {
   request.allow_cpu = manifest.allow_cpu;
   request.assume_fit = manifest.assume_fit;
@@ -91,6 +81,16 @@ Manifest manifest_with_bases(const fs::path& root, std::string_view text) {
 }
 
 }  // namespace
+
+void refuse_workspace_member(const fs::path& root) {
+  const auto above = find_enclosing_workspace(root);
+  if (!above) return;
+  throw Error(
+      fmt::format(
+          "{} is in a member of the uv workspace at {}, and uv takes a workspace's pins from its root alone",
+          manifest_file_name, above->string()),
+      {fmt::format("move {} to {}", manifest_file_name, above->string())});
+}
 
 std::string minimal_pyproject(const Manifest& manifest, const fs::path& root) {
   // The folder may well be named after a package that it needs, and a project cannot depend on its own name.

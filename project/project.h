@@ -102,4 +102,7 @@ struct IndexAccess {
 };
 IndexAccess load_index_access(const fs::path& start, NetworkFlags flags);
 
+/// A manifest counts only at the root of a workspace.
+void refuse_workspace_member(const fs::path& root);
+
 }  // namespace gpustack

@@ -15,9 +15,11 @@ struct Lead {
     // These have `overrides`.
     /// The pinned release, without a label such as +cu130.
     same_release,
-    /// The nearest newer series that has a wheel.
+    /// The nearest newer series that has a wheel, which is its `number`.
     next_release,
     newer_release,
+    /// The one that `newer_release` led to, where that is refused for its age unless it is pinned.
+    pinned_release,
     /// The highest of several bounds that exclude each other.
     one_bound,
     older_release,

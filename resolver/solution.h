@@ -86,6 +86,8 @@ struct Note {
   std::vector<std::string> hints;
   /// The package that it says will miss the GPU, or empty.
   std::string misses_gpu;
+  /// It says that a compiler of the stack is too old for the GPU.
+  bool has_old_compiler = false;
 
   void tell(Reporter& reporter) const;
 };

@@ -153,7 +153,15 @@ class HandOver {
       std::vector<std::string> flags = uv_.flags_against_builds(before_.lock());
       // The seed has the upgrades already.
       if (project_.settings.upgrades_any()) flags.emplace_back("--no-upgrade");
-      if (auto complaint = uv_.run(flags)) return complaint;
+      std::optional<std::string> complaint = uv_.run(flags);
+      // For each of `environments`, uv wants wheels in the forks that it starts from, and not in those that
+      // it comes to. So it gets fewer to start from.
+      for (const auto& forked : {unsettled, {}}) {
+        if (!complaint || model->environments().empty()) break;
+        rollback_.write(path, seed_for_uv(UvLock(settings), before_.releases(), forked));
+        if (!uv_.run(flags)) complaint.reset();
+      }
+      if (complaint) return complaint;
       after_ = read_uv_lock(project_.root);
       if (!add_unsettled(after_, unsettled) && after_.settings() == settings) break;
     }

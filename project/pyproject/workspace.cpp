@@ -195,4 +195,14 @@ std::optional<fs::path> find_enclosing_workspace(const fs::path& folder) {
   return std::nullopt;
 }
 
+std::vector<std::string> section_names(const Workspace& workspace, Section::Kind kind) {
+  std::vector<std::string> names;
+  for (const LocalProject& member : workspace.members) {
+    for (const Section& section : member.sections) {
+      if (section.kind == kind) names.push_back(section.name);
+    }
+  }
+  return names;
+}
+
 }  // namespace gpustack

@@ -49,6 +49,9 @@ constexpr std::string_view pyproject_file_name = "pyproject.toml";
 /// `text` is the root's pyproject.toml. The members' are read from disk. gpustack's own entries are left out.
 Workspace load_workspace(const fs::path& root, std::string text);
 
+/// The extras, or the groups, of all its members.
+std::vector<std::string> section_names(const Workspace& workspace, Section::Kind kind);
+
 /// The project that a `workspace` source of `owner` stands for, read from disk.
 LocalProject member_named_by(const PackageSource& source, const LocalProject& owner);
 

@@ -38,6 +38,14 @@ Need need_of_torch(std::optional<MajorMinor> series, BuildFilter filter = {}) {
           std::move(filter)};
 }
 
+/// One with a library for each CUDA loads that of its torch, so torch must not be for a later major.
+std::vector<Need> ties_by_alternatives(const Build& build, const Target& target) {
+  if (!build.facts || build.facts->alternatives.empty() || !requires_torch(*build.metadata)) return {};
+  const int newest = build.facts->alternatives.back().cuda.value_or(target.cuda).major;
+  if (newest >= target.cuda.major) return {};
+  return {need_of_torch(std::nullopt, {.cuda_major = newest})};
+}
+
 }  // namespace
 
 bool is_torch_left_out(const Request& request, const Target& target) {
@@ -63,9 +71,10 @@ bool is_torch_extension(const Candidate& candidate, const Build& build) {
 
 std::vector<Need> torch_ties(const Request& request, const Target& target, const Package& package,
                              const Candidate& candidate, const Build& build) {
-  if (package.name == torch_name() || !is_torch_extension(candidate, build) ||
-      is_torch_left_out(request, target))
-    return {};
+  if (package.name == torch_name() || is_torch_left_out(request, target)) return {};
+  if (!is_torch_extension(candidate, build))
+    return request.assume_fit.covers(package.name) ? std::vector<Need>()
+                                                   : ties_by_alternatives(build, target);
   std::vector<Need> ties;
   const BuildLabel label = parse_build_label(candidate.version.local());
   if (const auto cuda =

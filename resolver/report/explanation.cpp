@@ -11,6 +11,13 @@ namespace {
 constexpr std::size_t most_reasons_a_package = 4;
 constexpr std::size_t most_steps = 12;
 
+bool is_by_override(const Need& need, const Request& request) {
+  const std::string& name = need.requirement.name;
+  return need.source != Need::Source::added &&
+         (!request.direct.contains(name) || request.kept_as(name) != nullptr) &&
+         find_by(request.overrides, &Requirement::name, name) != nullptr;
+}
+
 std::string describe_need(const Need& need, const Request& request) {
   std::string text = need.requirement.to_string();
   if (need.filter.symbols != nullptr) return text + " with the symbols that it imports";
@@ -18,13 +25,10 @@ std::string describe_need(const Need& need, const Request& request) {
     text += fmt::format(" built for CUDA {}", *need.filter.cuda_major);
     if (need.filter.cuda_minor) text += fmt::format(".{}", *need.filter.cuda_minor);
   }
-  const std::string& name = need.requirement.name;
-  if (need.source == Need::Source::added ||
-      (request.direct.contains(name) && request.kept_as(name) == nullptr) ||
-      find_by(request.overrides, &Requirement::name, name) == nullptr)
-    return text;
-  return text + (request.manifest_overrides.contains(name) ? " (by `overrides` in gpu-stack.toml)"
-                                                           : " (by `override-dependencies`)");
+  if (!is_by_override(need, request)) return text;
+  return text + (request.manifest_overrides.contains(need.requirement.name)
+                     ? " (by `overrides` in gpu-stack.toml)"
+                     : " (by `override-dependencies`)");
 }
 
 /// The candidates in a conflict whose trouble is with the target, and which plain uv might well have taken.
@@ -300,7 +304,7 @@ Explanation explain(const Conflict& conflict, const Universe& universe) {
 std::string describe_own_needs(const std::vector<Need>& needs, const Request& request) {
   std::vector<std::pair<std::string, std::vector<std::string>>> by_place;
   for (const Need& need : needs) {
-    const std::string place = request.place_of(need.requirement).words;
+    const std::string place = is_by_override(need, request) ? "" : request.place_of(need.requirement).words;
     auto same = std::ranges::find_if(by_place, [&](const auto& known) { return known.first == place; });
     if (same == by_place.end()) same = by_place.insert(same, {place, {}});
     same->second.push_back(describe_need(need, request));

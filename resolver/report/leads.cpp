@@ -90,6 +90,15 @@ bool has_cpu_form(const Explanation::Stop& stop, const Request& request) {
   });
 }
 
+/// Those that the bounds leave out, and that an override could not take either.
+std::vector<std::size_t> newer_rejected(const Explanation::Stop& stop) {
+  std::vector<std::size_t> newer;
+  for (std::size_t index = 0; !stop.rejected.empty() && index < std::ranges::min(stop.rejected); ++index) {
+    if (stop.package->candidates[index].is_rejected()) newer.push_back(index);
+  }
+  return newer;
+}
+
 std::vector<Lead> leads_at(const Explanation::Stop& stop, Universe& universe) {
   const Package& package = *stop.package;
   std::vector<Lead> leads = find_machine_leads(package, stop.rejected, universe);
@@ -101,6 +110,8 @@ std::vector<Lead> leads_at(const Explanation::Stop& stop, Universe& universe) {
   } else {
     append(leads, find_release_leads(stop, universe));
   }
+  if (stop.is_dead_end && find_by(leads, &Lead::kind, Lead::Kind::newer_release) == nullptr)
+    add_pythons(package, newer_rejected(stop), universe.target(), leads);
   if (has_cpu_form(stop, universe.request())) leads.push_back({Lead::Kind::allow_cpu, package.name});
   const auto wants_code = [](const auto& edge) { return edge.dependency.need.filter.has_code; };
   if (stop.is_dead_end && std::ranges::any_of(stop.edges, wants_code))
@@ -179,6 +190,8 @@ Impasse find_leads(const Explanation& explanation, Universe& universe) {
       impasse.leads.push_back(cuda_lead(*gpu_package->package,
                                         usual_cuda(universe.target().cuda.major + step), /*is_guess=*/true));
   }
+  // The same obstacle is half removed once a newer release can get past it.
+  if (find_by(impasse.leads, &Lead::kind, Lead::Kind::newer_release) != nullptr) impasse.signature += " +";
   return impasse;
 }
 

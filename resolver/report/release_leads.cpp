@@ -103,8 +103,8 @@ class ReleaseLeads {
           candidate.form != Candidate::Form::published || !candidate.build->file.is_wheel())
         continue;
       const MajorMinor series = series_of(candidate.version);
-      add(Lead::Kind::next_release,
-          fmt::format(">={},<{}.{}", release_text(candidate), series.major, series.minor + 1));
+      if (add(Lead::Kind::next_release, up_to_end_of_series(release_text(candidate), series).to_string()))
+        leads_.back().number = series;
       break;
     }
     add(Lead::Kind::newer_release, ">" + release_text(newest));
@@ -171,6 +171,10 @@ bool is_binding(const Conflict::Edge& edge) {
 
 std::vector<Lead> find_release_leads(const Explanation::Stop& stop, Universe& universe) {
   return ReleaseLeads(stop, universe).find();
+}
+
+Specifiers up_to_end_of_series(const std::string& first, MajorMinor series) {
+  return Specifiers::parse(fmt::format(">={},<{}.{}", first, series.major, series.minor + 1));
 }
 
 Lead lead_to_old_release(const Choice& choice) {

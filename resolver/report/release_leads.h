@@ -14,4 +14,7 @@ Lead lead_to_old_release(const Choice& choice);
 /// It states what a binary needs, which no override changes.
 bool is_binding(const Conflict::Edge& edge);
 
+/// ">=2.11.1,<2.12".
+Specifiers up_to_end_of_series(const std::string& first, MajorMinor series);
+
 }  // namespace gpustack

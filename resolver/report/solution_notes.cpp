@@ -350,6 +350,7 @@ class NoteWriter {
              {fmt::format("take a newer release, or point {} at the ptxas of CUDA {} or later, as `gpustack "
                           "run` does when it finds one",
                           declared.compiler_variable, needed.to_string())}});
+        notes_.back().has_old_compiler = true;
       }
     }
     // Some builds of torch carry NVRTC inside.
@@ -365,6 +366,7 @@ class NoteWriter {
          {target.cuda < cure
               ? fmt::format("set cuda = \"{}\"", cure.to_string())
               : fmt::format("allow a release that is built for CUDA {} or later", needed.to_string())}});
+    notes_.back().has_old_compiler = true;
   }
 
   const std::vector<Pick>& picks_;

@@ -97,3 +97,11 @@ def test_the_scripts_are_the_files_that_are_installed(project):
 @pytest.mark.parametrize("words", [[], ["tcsh"]])
 def test_the_shells_are_named(project, words):
     assert "the shells are bash, zsh and fish" in project.run("completions", *words, status=2).stderr
+
+
+def test_the_projects_extras_and_groups_are_offered(project):
+    project.manifest()
+    project.pyproject(more="optional-dependencies.train = []\n[dependency-groups]\ndocs = []\n")
+    for command in ("lock", "sync", "export"):
+        assert offered(project, command, "--extra", "") == {"train"}
+        assert offered(project, command, "--group", "") == {"docs"}

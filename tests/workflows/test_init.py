@@ -199,3 +199,19 @@ def test_a_bad_edit_changes_nothing(project, flags, message):
     before = project.snapshot()
     assert message in project.run("init", *flags.split(), status=2).stderr
     assert project.snapshot() == before
+
+
+def test_poetrys_dependencies_are_not_passed_over_in_silence(project):
+    project.write("pyproject.toml", '[tool.poetry]\nname = "old"\n[tool.poetry.dependencies]\ntorch = "*"\n')
+    warning = "uv does not read [tool.poetry.dependencies]"
+    assert warning in project.run("init", "--hardware", "gb10").stderr
+    assert warning in project.run("lock", "--dry-run").stderr
+
+
+def test_a_member_of_a_workspace_gets_no_manifest(project):
+    project.pyproject(more='[tool.uv.workspace]\nmembers = ["part"]\n')
+    project.write("part/pyproject.toml", '[project]\nname = "part"\nversion = "1"\n')
+    before = project.snapshot()
+    result = project.run("init", "--hardware", "gb10", cwd=project.path / "part", status=2)
+    assert "a member of the uv workspace" in result.stderr
+    assert project.snapshot() == before

@@ -11,6 +11,7 @@
 #include "workflows/init/bring_requirements.h"
 #include "workflows/init/manifest_edits.h"
 #include "workflows/init/telling_apart.h"
+#include "workflows/lock/vet_settings.h"
 
 namespace gpustack {
 namespace {
@@ -81,6 +82,7 @@ std::variant<Initialized, Refusal> init_project(const fs::path& folder, const In
   const InitMode mode = choose_init_mode(folder, options);
   Initialized result{.root = mode == InitMode::add_target ? require_project_root(folder) : folder};
   const fs::path root = path_from(fs::current_path(), result.root);
+  refuse_workspace_member(root);
   const std::string before = mode == InitMode::create ? "" : read_file(root / manifest_file_name);
   std::vector<NewTarget> targets;
   if (mode != InitMode::amend) {
@@ -106,8 +108,11 @@ std::variant<Initialized, Refusal> init_project(const fs::path& folder, const In
     if (inventory) manifest.targets.back().target.platform.python = inventory->python;
     result.pyproject = bring_requirements(root, manifest, options.requirements, network, reporter);
   }
-  if (mode != InitMode::amend || result.pyproject)
-    result.gpu_packages = find_gpu_packages(workspace_with(root, result.pyproject));
+  if (mode != InitMode::amend || result.pyproject) {
+    const Workspace workspace = workspace_with(root, result.pyproject);
+    warn_of_unread_dependencies(workspace, reporter);
+    result.gpu_packages = find_gpu_packages(workspace);
+  }
   result.manifest = draft(frameworks_to_list(options, inventory, result.gpu_packages));
 
   std::optional<RecordedBase> recorded;

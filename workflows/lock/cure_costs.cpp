@@ -1,6 +1,7 @@
 #include "workflows/lock/cure_costs.h"
 
 #include "base/text.h"
+#include "workflows/lock/vet_settings.h"
 
 namespace gpustack {
 namespace {
@@ -51,6 +52,7 @@ class CostWriter {
     if (old.platform.python_version() != now.platform.python_version()) {
       say(fmt::format("{} gets Python {}, not {}", now.name, now.platform.python_version().to_string(),
                       old.platform.python_version().to_string()));
+      if (const auto stale = find_stale_python_pin(after_)) say(*stale);
     }
     if (old.nightly != now.nightly) say(fmt::format("{} gets releases, not nightlies", now.name));
   }
@@ -119,13 +121,10 @@ class CostWriter {
     }
     if (!built.empty())
       say(fmt::format("{} {} built from source", list_in_words(built), built.size() == 1 ? "is" : "are"));
-    for (const Note& note : solution.notes) {
-      if (note.level != Note::Level::warning) continue;
-      const std::vector<std::string_view> lines = split(note.text, '\n');
-      const std::string_view first = lines.front();
-      say(first.ends_with(':')
-              ? fmt::format("{} {}", first, trim(lines.at(1)))
-              : std::string(first.substr(0, std::min(first.find(": "), first.find(", as ")))));
+    for (const std::vector<Note>* notes : {&solution.notes, &solution.findings.notes}) {
+      for (const Note& note : *notes) {
+        if (note.level == Note::Level::warning) say(in_one_line(note.text));
+      }
     }
   }
 
@@ -136,6 +135,12 @@ class CostWriter {
 };
 
 }  // namespace
+
+std::string in_one_line(std::string_view message) {
+  const std::vector<std::string_view> lines = split(message, '\n');
+  return lines.size() > 1 && lines[0].ends_with(':') ? fmt::format("{} {}", lines[0], trim(lines[1]))
+                                                     : std::string(lines[0]);
+}
 
 std::vector<std::string> describe_costs(const std::vector<Change>& changes, const Project& before,
                                         const Project& after, const Stacks& stacks) {

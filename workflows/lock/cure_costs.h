@@ -9,4 +9,7 @@ namespace gpustack {
 std::vector<std::string> describe_costs(const std::vector<Change>& changes, const Project& before,
                                         const Project& after, const Stacks& stacks);
 
+/// Its first line, and what that introduces.
+std::string in_one_line(std::string_view message);
+
 }  // namespace gpustack

@@ -69,6 +69,17 @@ std::string marker_cure(const CureSearch& search) {
          how_to_tell_apart(search.fit_alone);
 }
 
+std::vector<std::string> untried_hints(const Project& project, const CureSearch& search) {
+  std::vector<std::string> hints;
+  for (const auto& [changes, reason] : search.untried) {
+    if (hints.size() == most_untried_named) break;
+    hints.push_back(fmt::format("not tried: {}, as {}",
+                                settings_in_words(edit_manifest(project.manifest_text, changes).settings),
+                                reason));
+  }
+  return hints;
+}
+
 std::string plain_cure_hint(const Project& project, const TriedCure& cure, bool is_first) {
   const bool is_uvs = std::ranges::any_of(cure.changes, is_for_all_machines);
   return fmt::format("{}this in {} locks{}:{}", is_uvs && is_first ? "plain uv has this conflict too; " : "",
@@ -85,13 +96,7 @@ std::string describe_cure(const Project& project, const TriedCure& cure) {
 
 std::vector<std::string> cure_hints(const Project& project, const Impasse& impasse, const CureSearch& search,
                                     const std::string& fix_command) {
-  std::vector<std::string> others;
-  for (const auto& [changes, reason] : search.untried) {
-    if (others.size() == most_untried_named) break;
-    others.push_back(fmt::format("not tried: {}, as {}",
-                                 settings_in_words(edit_manifest(project.manifest_text, changes).settings),
-                                 reason));
-  }
+  std::vector<std::string> others = untried_hints(project, search);
   const bool is_full = search.has_full_cure();
   for (const std::string& hint : is_full ? impasse.hints : search.later_hints) {
     if (!contains(others, hint)) others.push_back(hint);
@@ -130,6 +135,7 @@ std::vector<std::string> better_cure_hints(const Project& project, const CureSea
   for (const TriedCure* cure = search.cures.data(); cure != search.fix(); ++cure)
     hints.push_back(
         fmt::format("in its place, this in {} locks too:{}", files_of(*cure), describe_cure(project, *cure)));
+  append(hints, untried_hints(project, search));
   return hints;
 }
 

@@ -11,7 +11,7 @@ std::string describe_cure(const Project& project, const TriedCure& cure);
 std::vector<std::string> cure_hints(const Project& project, const Impasse& impasse, const CureSearch& search,
                                     const std::string& fix_command);
 
-/// The cures that rank above the one that `lock --fix` writes.
+/// The cures that rank above the one that `lock --fix` writes, or might have.
 std::vector<std::string> better_cure_hints(const Project& project, const CureSearch& search);
 
 }  // namespace gpustack

@@ -17,6 +17,8 @@
 #include <chrono>
 
 #include "base/text.h"
+#include "project/torch_sources.h"
+#include "resolver/report/release_leads.h"
 #include "system/files.h"
 #include "workflows/lock/cure_costs.h"
 
@@ -27,6 +29,7 @@ using Clock = std::chrono::steady_clock;
 
 constexpr std::size_t most_cures = 3;
 constexpr std::size_t most_trials = 300;
+constexpr int most_series_skipped = 5;
 constexpr int most_visits_of_an_obstacle = 3;
 /// A dearer lead is never free, even where there is no other.
 constexpr int dearest_free_lead = 7;
@@ -63,6 +66,12 @@ bool are_choices(const std::vector<Change>& changes) {
 bool leaves_out(const std::vector<Change>& changes) {
   return std::ranges::any_of(changes,
                              [](const Change& change) { return change.lead.kind == Lead::Kind::leave_out; });
+}
+
+bool moves_up(const std::vector<Change>& changes, const std::string& package) {
+  return std::ranges::any_of(changes, [&](const Change& change) {
+    return change.lead.kind == Lead::Kind::newer_release && change.lead.package == package;
+  });
 }
 
 std::size_t count_overrides(const std::vector<Change>& changes) {
@@ -103,6 +112,27 @@ bool loses_gpu(const std::vector<Change>& changes, const Stacks& stacks) {
     }
   }
   return false;
+}
+
+std::size_t count_old_compilers(const Stacks& stacks) {
+  std::size_t count = 0;
+  for (const Solution& solution : stacks.solutions)
+    count += std::ranges::count_if(solution.notes, &Note::has_old_compiler);
+  return count;
+}
+
+/// Moves the overrides of torch's family, which is released in step, one series on. False if there are none.
+bool advance_torch(std::vector<Change>& changes) {
+  bool has_moved = false;
+  for (Change& change : changes) {
+    Lead& lead = change.lead;
+    if (lead.kind != Lead::Kind::next_release || !is_of_torch_family(lead.package)) continue;
+    ++lead.number.minor;
+    for (Requirement& wish : lead.overrides)
+      wish.specifiers = up_to_end_of_series(lead.number.to_string(), lead.number);
+    has_moved = true;
+  }
+  return has_moved;
 }
 
 /// An open range says less than the release that it led to.
@@ -197,8 +227,7 @@ class CureFinder {
     } catch (const Error& fault) {
       if (wanted_ == CuresWanted::to_apply && is_valid && !fault.is_a_backends && are_choices(changes))
         throw Error(fmt::format("{} could not be tried: {}", words, fault.what()), fault.hints());
-      if (!changes.back().lead.is_guess)
-        found_.untried.emplace_back(changes, split(fault.what(), '\n').front());
+      if (!changes.back().lead.is_guess) found_.untried.emplace_back(changes, in_one_line(fault.what()));
       return nullptr;
     }
   }
@@ -250,12 +279,22 @@ class CureFinder {
     if (loses_gpu(trial.changes, *solved->stacks())) return;
 
     std::vector<Change> changes = trial.changes;
-    const auto adopt_if_it_solves = [&](const std::vector<Change>& others) {
+    const auto adopt_if_it_solves = [&](const std::vector<Change>& others,
+                                        std::size_t most_old_compilers = SIZE_MAX) {
       std::unique_ptr<Solved> again = solve_with(others);
-      if (again == nullptr || again->stacks() == nullptr || loses_gpu(others, *again->stacks())) return;
+      if (again == nullptr || again->stacks() == nullptr || loses_gpu(others, *again->stacks()) ||
+          count_old_compilers(*again->stacks()) > most_old_compilers)
+        return;
       changes = others;
       solved = std::move(again);
     };
+    // The nearest torch with code for a new GPU often cannot compile for it.
+    std::vector<Change> later = changes;
+    for (int step = 0; step < most_series_skipped; ++step) {
+      const std::size_t count = count_old_compilers(*solved->stacks());
+      if (count == 0 || !advance_torch(later)) break;
+      adopt_if_it_solves(later, count - 1);
+    }
     // A later change may have made an earlier one needless. Without the last, it is known to fail.
     for (std::size_t at = changes.size() - 1; at-- > 0;) {
       std::vector<Change> fewer = changes;
@@ -287,7 +326,11 @@ class CureFinder {
     for (Lead lead : refused.impasse.leads) {
       // The refusal itself has said it.
       if (trial.changes.empty()) lead.cause.clear();
+      // However old, it is newer than the release that the trial set out from.
+      if (lead.kind == Lead::Kind::old_release && moves_up(trial.changes, lead.package))
+        lead.kind = Lead::Kind::pinned_release;
       if (lead.is_guess && lead.kind == Lead::Kind::cuda && !trial.changes.empty()) continue;
+      if (lead.kind == Lead::Kind::leave_out && options_.upgrades.names(lead.package)) continue;
       if (auto change = weigh_lead(std::move(lead), refused.targets, project_))
         offered.push_back(std::move(*change));
     }
@@ -300,11 +343,12 @@ class CureFinder {
       std::vector<Change> changes = trial.changes;
       // The nearest release was only the first to be tried.
       std::erase_if(changes, [&](const Change& old) {
-        return old.subject() == change.subject() && old.lead.kind == Lead::Kind::next_release &&
-               !change.gives_something_up();
+        return old.subject() == change.subject() && !change.gives_something_up() &&
+               (old.lead.kind == Lead::Kind::next_release || change.lead.kind == Lead::Kind::pinned_release);
       });
       if (contains(transformed(changes, &Change::subject), change.subject())) continue;
-      const bool takes_a_place = changes.size() < trial.changes.size();
+      const bool takes_a_place =
+          changes.size() < trial.changes.size() && change.lead.kind != Lead::Kind::pinned_release;
       changes.push_back(change);
       if (!seen_.insert(edit_manifest(project_.manifest_text, changes).text).second) continue;
       if (!cheapest) cheapest = std::min(change.cost, dearest_free_lead);

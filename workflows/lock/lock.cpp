@@ -93,14 +93,13 @@ Selection insisted_sections(const Workspace& workspace, const LockOptions& optio
   for (const auto& [kind, names] :
        {std::pair(Section::Kind::extra, options.extras), {Section::Kind::group, options.groups}}) {
     for (const std::string& name : names) {
-      std::vector<std::string> known;
       for (const LocalProject& member : workspace.members) {
         for (const Section& section : member.sections) {
-          if (section.kind != kind) continue;
-          known.push_back(section.name);
-          if (section.name == normalize_name(name)) insisted.insert({member.name, kind, section.name});
+          if (section.kind == kind && section.name == normalize_name(name))
+            insisted.insert({member.name, kind, section.name});
         }
       }
+      const std::vector<std::string> known = section_names(workspace, kind);
       if (contains(known, normalize_name(name))) continue;
       throw Error(
           fmt::format("the project has no {}", describe(workspace, {workspace.root().name, kind, name})),

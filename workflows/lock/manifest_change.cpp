@@ -39,6 +39,7 @@ KindRule rule_of(LeadKind kind) {
     case LeadKind::base_replace:
       return {"base-replace", 4};
     case LeadKind::next_release:
+    case LeadKind::pinned_release:
       return {"overrides", 4, true};
     case LeadKind::newer_release:
     case LeadKind::one_bound:
@@ -75,7 +76,7 @@ std::string widened_requires_python(const Project& project, MajorMinor python) {
   if (allowed.empty() || contains(allowed, python) || !fs::exists(project.root / pyproject_file_name) ||
       project.workspace.root().requires_python.empty())
     return {};
-  const std::string lower = ">=" + std::min(python, allowed.front()).to_string();
+  std::string lower = ">=" + std::min(python, allowed.front()).to_string();
   if (project.workspace.requires_python().contains(*Version::parse("3.99"))) return lower;
   return fmt::format("{},<3.{}", lower, std::max(python, allowed.back()).minor + 1);
 }

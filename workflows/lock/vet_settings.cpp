@@ -61,12 +61,16 @@ void warn_of_unseen_default_index(const Project& project, Reporter& reporter) {
       {fmt::format("name {} as the default index in that file too", url)});
 }
 
-void warn_of_other_python(const Manifest& manifest, Reporter& reporter) {
+bool has_python(const Manifest& manifest, const Version& python) {
+  return std::ranges::any_of(manifest.targets, [&](const ManifestTarget& entry) {
+    return entry.target.platform.python_version() == series_of(python);
+  });
+}
+
+void warn_of_other_python(const Project& project, Reporter& reporter) {
+  if (const auto stale = find_stale_python_pin(project)) reporter.warning(*stale, {});
   const std::optional<Version> asked = parse_python(environment_variable("UV_PYTHON").value_or(""));
-  const auto has_it = [&](const ManifestTarget& entry) {
-    return entry.target.platform.python_version() == Platform{.python = *asked}.python_version();
-  };
-  if (!asked || std::ranges::any_of(manifest.targets, has_it)) return;
+  if (!asked || has_python(project.manifest, *asked)) return;
   reporter.warning(fmt::format("UV_PYTHON asks for Python {}, which no target has", asked->to_string()),
                    {fmt::format("to lock for it, set `python` in {}", manifest_file_name)});
 }
@@ -148,6 +152,28 @@ void refuse_secrets_in_manifest(const Manifest& manifest) {
 
 }  // namespace
 
+std::optional<std::string> find_stale_python_pin(const Project& project) {
+  const std::optional<Version> pin = pinned_python(project.root);
+  const Target& first = project.manifest.targets.front().target;
+  if (!pin || first.base || has_python(project.manifest, *pin)) return std::nullopt;
+  return fmt::format(
+      ".python-version asks for {}, which no target has, so plain uv misses the GPU builds until you run `uv "
+      "python pin {}`",
+      pin->to_string(), first.platform.python_version().to_string());
+}
+
+void warn_of_unread_dependencies(const Workspace& workspace, Reporter& reporter) {
+  for (const LocalProject& member : workspace.members) {
+    const TomlValue* project = member.document.find("project");
+    if (member.document.find_path({"tool", "poetry", "dependencies"}) == nullptr ||
+        (project != nullptr && (project->find("dependencies") != nullptr ||
+                                contains(project->strings_at("dynamic"), "dependencies"))))
+      continue;
+    reporter.warning("uv does not read [tool.poetry.dependencies], so none of those are locked",
+                     {"move them to `dependencies` under [project], as `uvx migrate-to-uv` does"});
+  }
+}
+
 void warn_of_pin_against_base(const Project& project, const Target& target, Reporter& reporter) {
   const std::optional<Version> pin = target.base ? pinned_python(project.root) : std::nullopt;
   if (!pin || (pin->release().size() > 2 ? *pin == target.base->python
@@ -169,10 +195,11 @@ void vet_settings(const Project& project, Reporter& reporter) {
   vet_file_above(project, reporter);
   refuse_bad_values(project);
   warn_of_unseen_default_index(project, reporter);
-  warn_of_other_python(project.manifest, reporter);
+  warn_of_other_python(project, reporter);
   for (const ManifestTarget& entry : project.manifest.targets)
     warn_of_pin_against_base(project, entry.target, reporter);
   warn_of_isolated_builds(project, reporter);
+  warn_of_unread_dependencies(project.workspace, reporter);
   warn_of_ignored_requirements(project, reporter);
   refuse_secrets_in_manifest(project.manifest);
 }

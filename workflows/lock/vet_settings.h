@@ -19,4 +19,9 @@ void refuse_ignored_sources(const Project& project, const Lock& lock);
 /// An Error if a build is to match a package that uv has from a generated tree, which `uv sync` would refuse.
 void refuse_unmatchable_builds(const Project& project, const Lock& lock);
 
+/// In words, where .python-version names a Python that no target has.
+std::optional<std::string> find_stale_python_pin(const Project& project);
+
+void warn_of_unread_dependencies(const Workspace& workspace, Reporter& reporter);
+
 }  // namespace gpustack
