@@ -156,9 +156,8 @@ class HandOver {
       std::optional<std::string> complaint = uv_.run(flags);
       // For each of `environments`, uv wants wheels in the forks that it starts from, and not in those that
       // it comes to. So it gets fewer to start from.
-      for (const auto& forked : {unsettled, {}}) {
-        if (!complaint || model->environments().empty()) break;
-        rollback_.write(path, seed_for_uv(UvLock(settings), before_.releases(), forked));
+      if (complaint && !model->environments().empty() && !model->forks().empty()) {
+        rollback_.write(path, seed_for_uv(UvLock(settings), before_.releases(), unsettled));
         if (!uv_.run(flags)) complaint.reset();
       }
       if (complaint) return complaint;
