@@ -11,6 +11,9 @@ from measuring import Command
 
 OUR_FILES = ("gpu-stack.lock", "uv.lock", ".gpu-stack")
 
+# No set has it.
+ADDED_PACKAGE = "humanfriendly"
+
 THREE_TARGETS = """
 [targets.spark]
 hardware = "gb10"
@@ -98,6 +101,25 @@ def whole(bench: Bench) -> list[Command]:
     return [ours, peer]
 
 
+def whole_unshipped(bench: Bench) -> list[Command]:
+    ours, peer = whole(bench)
+    ours.environment["GPU_STACK_SHIPPED_FACTS"] = "off"
+    return [ours, peer]
+
+
+def relock(bench: Bench) -> list[Command]:
+    """After `uv add`, whose own time is the peer's. Each cache has all but the new package."""
+    locked = bench.first_lock("locked", "")
+    locked.run()
+    caches = bench.root / "locked-caches"
+    peer = bench.command("peer", bench.uv, f"add --no-sync {ADDED_PACKAGE}")
+    peer.copied = {peer.folder: locked.folder, bench.root / "peer-caches": caches}
+    ours = bench.command("ours", bench.gpustack, "lock")
+    ours.before = bench.command("ours", bench.uv, f"add --no-sync {ADDED_PACKAGE}")
+    ours.before.copied = {ours.folder: locked.folder, bench.root / "ours-caches": caches}
+    return [ours, peer]
+
+
 def sync(bench: Bench) -> list[Command]:
     """It installs for real, so the target has this machine's CPU."""
     hardware = "gb10" if os.uname().machine == "aarch64" else "h100"
@@ -134,7 +156,9 @@ CASES = {
     "warm": Case(warm, 0.33, True),
     "cold": Case(cold, 0.7, False),
     "check": Case(check, 0.5, True),
-    "whole": Case(whole, 1.5, False),
+    "whole": Case(whole, 1.2, False),
+    "unshipped": Case(whole_unshipped, 2, False),
+    "relock": Case(relock, 1.5, False),
     "sync": Case(sync, 1.5, True),
     "three": Case(three_targets, 1.5, False),
     "three-warm": Case(three_targets_warm, 1.5, True),

@@ -3,6 +3,7 @@
 import ctypes
 import json
 import os
+import resource
 import shutil
 import statistics
 import subprocess
@@ -18,27 +19,40 @@ class CommandFailed(Exception):
     pass
 
 
+def childrens_cpu_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 @dataclass
 class Command:
     arguments: list[str]
     folder: Path
     environment: dict[str, str]
-    # Before each run, these files and folders are removed and these files are written.
+    # Before each run, these files and folders are removed, these files are written, these folders are copied
+    # from others, and this command runs.
     removed: list[Path] = field(default_factory=list)
     restored: dict[Path, str] = field(default_factory=dict)
+    copied: dict[Path, Path] = field(default_factory=dict)
+    before: "Command | None" = None
 
     def reset(self) -> None:
-        for path in self.removed:
+        for path in [*self.removed, *self.copied]:
             if path.is_dir():
                 shutil.rmtree(path)
             path.unlink(missing_ok=True)
         for path, text in self.restored.items():
             path.write_text(text)
+        for path, original in self.copied.items():
+            shutil.copytree(original, path, symlinks=True)
+        if self.before:
+            self.before.run()
 
-    def run(self) -> float:
-        """Returns the seconds it took."""
+    def run(self, replay: str | None = None) -> dict[str, float]:
+        """Its seconds on the clock and on the CPU, and what the replay counted."""
         self.reset()
-        start = time.perf_counter()
+        take_counts(replay)
+        start, cpu_start = time.perf_counter(), childrens_cpu_seconds()
         result = subprocess.run(
             self.arguments, cwd=self.folder, env=self.environment, capture_output=True, text=True
         )
@@ -47,7 +61,7 @@ class Command:
             raise CommandFailed(
                 f"{' '.join(self.arguments)} gave {result.returncode}:\n{result.stderr[-1500:]}"
             )
-        return seconds
+        return {"seconds": seconds, "cpu": childrens_cpu_seconds() - cpu_start, **take_counts(replay)}
 
     def peak_memory(self) -> int:
         """Of its largest process, in bytes. A child inherits its parent's peak, so a shell starts it."""
@@ -62,10 +76,11 @@ class Command:
 @dataclass
 class Figures:
     seconds: float
+    cpu_seconds: float
     peak_memory: int
     # None without a replay.
-    requests: int | None
-    bytes: int | None
+    requests: float | None
+    bytes: float | None
 
 
 def take_counts(replay: str | None) -> dict[str, int]:
@@ -77,14 +92,17 @@ def take_counts(replay: str | None) -> dict[str, int]:
         return dict(json.load(response))
 
 
-def timed_run(command: Command, replay: str | None) -> tuple[float, dict[str, int]]:
+def timed_run(command: Command, replay: str | None) -> dict[str, float]:
     """A run for which the replay had to fetch or prepare something is repeated."""
     for _ in range(5):
-        take_counts(replay)
-        seconds, counts = command.run(), take_counts(replay)
-        if not counts.get("unprepared"):
+        sample = command.run(replay)
+        if not sample.get("unprepared"):
             break
-    return seconds, counts
+    return sample
+
+
+def median_of(samples: tuple[dict[str, float], ...], key: str) -> float:
+    return statistics.median(sample[key] for sample in samples)
 
 
 def compare(commands: list[Command], runs: int, replay: str | None) -> list[Figures]:
@@ -92,15 +110,13 @@ def compare(commands: list[Command], runs: int, replay: str | None) -> list[Figu
     for command in commands:
         command.run()
     rounds = [[timed_run(command, replay) for command in commands] for _ in range(runs)]
-    figures = []
-    for command, samples in zip(commands, zip(*rounds, strict=True), strict=True):
-        requests, sent = (
-            statistics.median_low(counts[key] for _, counts in samples) if replay else None
-            for key in ("requests", "bytes")
+    return [
+        Figures(
+            median_of(samples, "seconds"),
+            median_of(samples, "cpu"),
+            command.peak_memory(),
+            median_of(samples, "requests") if replay else None,
+            median_of(samples, "bytes") if replay else None,
         )
-        figures.append(
-            Figures(
-                statistics.median(seconds for seconds, _ in samples), command.peak_memory(), requests, sent
-            )
-        )
-    return figures
+        for command, samples in zip(commands, zip(*rounds, strict=True), strict=True)
+    ]

@@ -1,5 +1,6 @@
 """What PyPI has been asked for, on disk. Each page and each piece of a file is fetched once, on first use."""
 
+import functools
 import hashlib
 import io
 import json
@@ -54,9 +55,19 @@ class Recording:
     def read(self, path: str, start: int, end: int) -> bytes:
         if path in self._generated:
             return self._generated[path][start:end]
-        first = start // BLOCK_SIZE
-        blocks = b"".join(self._block(path, number) for number in range(first, -(-end // BLOCK_SIZE)))
-        return blocks[start - first * BLOCK_SIZE : end - first * BLOCK_SIZE]
+        numbers = range(start // BLOCK_SIZE, -(-end // BLOCK_SIZE))
+        names = [f"blocks/{Path(path).name}.{number}" for number in numbers]
+
+        @functools.cache
+        def span() -> bytes:
+            last = min(numbers.stop * BLOCK_SIZE, self.sizes[path]) - 1
+            return download(self._addresses[path], {"Range": f"bytes={numbers.start * BLOCK_SIZE}-{last}"})
+
+        def block(place: int) -> bytes:
+            return self._kept(names[place], lambda: span()[place * BLOCK_SIZE : (place + 1) * BLOCK_SIZE])
+
+        skipped = numbers.start * BLOCK_SIZE
+        return b"".join(map(block, range(len(names))))[start - skipped : end - skipped]
 
     def metadata(self, path: str) -> bytes:
         def extract() -> bytes:
@@ -77,13 +88,6 @@ class Recording:
             partial.write_bytes(make())
             partial.rename(path)
         return path.read_bytes()
-
-    def _block(self, path: str, number: int) -> bytes:
-        last = min((number + 1) * BLOCK_SIZE, self.sizes[path]) - 1
-        wanted = {"Range": f"bytes={number * BLOCK_SIZE}-{last}"}
-        return self._kept(
-            f"blocks/{Path(path).name}.{number}", lambda: download(self._addresses[path], wanted)
-        )
 
     @staticmethod
     def _download_page(address: str) -> bytes:

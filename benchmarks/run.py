@@ -19,10 +19,14 @@ SETS = {
     "torch": ["torch", "torchvision"],
     "vllm": ["vllm"],
     "nemo": ["nemo_toolkit[asr]"],
+    "docling": ["docling"],
+    "cuml": ["cuml-cu13"],
+    "flashinfer": ["flashinfer-python"],
+    "sglang": ["sglang"],
     "scale-200": ["scale-200-0"],
     "scale-2000": ["scale-2000-0"],
 }
-DEFAULT_SETS = ["torch", "vllm", "nemo", "jupyter", "boto3", "airflow", "scale-200", "scale-2000"]
+DEFAULT_SETS = [*SETS, "jupyter", "boto3", "airflow"]
 # The others take gigabytes to install, so they are synced only when they are named.
 SYNCED_SETS = ["jupyter", "boto3"]
 
@@ -113,6 +117,7 @@ def cells_of(ours: Figures, peer: Figures, goal: float) -> list[str]:
     return [
         both(ours.seconds, peer.seconds, 1e-3, 1 if peer.seconds < 0.2 else 0),
         f"{ratio:.2f}" + ("" if ratio <= goal else f" (goal {goal})"),
+        both(ours.cpu_seconds, peer.cpu_seconds, 1e-3, 0),
         both(ours.requests, peer.requests, 1, 0),
         both(ours.bytes, peer.bytes, 1e6, 1),
         both(ours.peak_memory, peer.peak_memory, 1e6, 0),
@@ -155,8 +160,8 @@ def main() -> int:
     results: dict[tuple[str, str, str], list[Figures]] = {}
     failures = 0
     print("Each pair is gpustack / its peer. For three targets the peer is gpustack with one.\n")
-    print_row("Set", "Index", "Case", "Time (ms)", "Ratio", "Requests", "Sent (MB)", "Peak memory (MB)")
-    print_row(*["---"] * 8)
+    print_row("Set", "Index", "Case", "Time (ms)", "Ratio", "CPU (ms)", "Requests", "Sent (MB)", "Peak (MB)")
+    print_row(*["---"] * 9)
     with running_replay(options, upstream) as replay:
         for name, requirements, index, case in plan(options):
             environment = environment_for(
