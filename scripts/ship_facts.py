@@ -72,7 +72,9 @@ def read_in_full(gpustack: Path, quick: dict[str, Any]) -> Entry:
         full.get("ptx", "").split(),
         full.get("cuda", "").partition(".")[0],
     )
-    if seen != truth:
+    # A quick read may meet no machine code, which rules nothing out. It also takes the major from the name.
+    code = truth[1:3] if any(seen[1:3]) else seen[1:3]
+    if seen != (truth[0], *code, truth[3] or seen[3]):
         sys.exit(f"error: in {quick['wheel']} a quick read finds {seen}, and a full one {truth}")
     return Entry([quick["sha256"]], record)
 
