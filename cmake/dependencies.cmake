@@ -10,6 +10,8 @@ find_path(CRYPTO_INCLUDE openssl/sha.h)
 # Likewise: the shared libarchive brings libxml2 and ICU, which add 2 ms.
 find_library(ARCHIVE_LIBRARY NAMES libarchive.a archive)
 find_path(ARCHIVE_INCLUDE archive.h)
+find_library(ISAL_LIBRARY isal)
+find_path(ISAL_INCLUDE isa-l/igzip_lib.h)
 find_library(SOLV_LIBRARY solv)
 find_path(SOLV_INCLUDE solv/solver.h)
 find_path(JSON_INCLUDE nlohmann/json.hpp)
@@ -29,6 +31,7 @@ macro(require library package)
 endmacro()
 require(CLI11 libcli11-dev CLI11_INCLUDE)
 require(fmt libfmt-dev fmt_FOUND)
+require(ISA-L libisal-dev ISAL_LIBRARY AND ISAL_INCLUDE)
 require(libarchive libarchive-dev ARCHIVE_LIBRARY AND ARCHIVE_INCLUDE)
 # A static library does not record what it needs in turn.
 set(GPU_STACK_ARCHIVE_NEEDS "acl=libacl1-dev;bz2=libbz2-dev;lzma=liblzma-dev;nettle=nettle-dev;zstd=libzstd-dev"
@@ -65,6 +68,10 @@ add_library(solv INTERFACE)
 target_include_directories(solv SYSTEM INTERFACE ${SOLV_INCLUDE})
 target_link_libraries(solv INTERFACE ${SOLV_LIBRARY})
 
+add_library(inflate INTERFACE)
+target_include_directories(inflate SYSTEM INTERFACE ${ISAL_INCLUDE})
+target_link_libraries(inflate INTERFACE ${ISAL_LIBRARY} ZLIB::ZLIB)
+
 # system/http/curl.cpp says why an ordinary build does not.
 option(GPU_STACK_LINK_CURL "Link libcurl, as a static release build does, instead of loading it" OFF)
 add_library(network INTERFACE)
@@ -81,7 +88,7 @@ target_compile_definitions(network INTERFACE GPU_STACK_USER_AGENT="gpustack/${PR
 set(system_LIBRARIES network ${ARCHIVE_LIBRARY} ${archive_needs} ZLIB::ZLIB ${CRYPTO_LIBRARY}
                      Threads::Threads ${CMAKE_DL_LIBS})
 set(resolver_LIBRARIES solv)
-set(wheels_LIBRARIES ZLIB::ZLIB)
+set(wheels_LIBRARIES inflate)
 set(indexes_LIBRARIES simdjson::simdjson)
 set(runtime_LIBRARIES simdjson::simdjson ${CMAKE_DL_LIBS})
 set(cli_LIBRARIES Threads::Threads)

@@ -81,6 +81,7 @@ struct IndexCatalog::Stores {
   HttpClient& http;
   Reporter& reporter;
   SourceReader sources;
+  WheelStore wheels{http, reporter};
   Cache page_cache{"pages-2"};
   Cache metadata_cache{"metadata-2"};
   Cache digest_cache{"digests-1"};
@@ -126,7 +127,7 @@ struct IndexCatalog::Stores {
   }
 
   WheelAddress address_of(const PublishedFile& file) const {
-    return {file.url, file.name, file.sha256, may_recall(file) ? identity_of(file) : ""};
+    return {file.url, file.name, file.sha256, may_recall(file) ? identity_of(file) : "", file.size};
   }
 
   std::optional<std::string> recall(const Cache& cache, const PublishedFile& file,
@@ -187,6 +188,8 @@ Answer<Metadata> IndexCatalog::metadata(const PublishedFile& file) {
 
 void IndexCatalog::wait() {
   const Progress& progress = *stores_->progress;
+  if (progress.answered == progress.asked && progress.answered == stores_->noticed)
+    return stores_->wheels.await_any();
   const Activity reading(stores_->reporter,
                          fmt::format("Reading indexes, {} of {} files", progress.answered, progress.asked));
   while (progress.answered == stores_->noticed && stores_->http.wait()) continue;
@@ -224,15 +227,22 @@ const WheelFacts* IndexCatalog::shipped_facts(const PublishedFile& wheel) {
   return entry->second ? &*entry->second : nullptr;
 }
 
+void IndexCatalog::start_reading(const WheelRead& read) {
+  stores_->wheels.start(stores_->address_of(read.wheel), read.question);
+}
+
+bool IndexCatalog::is_reading(const WheelRead& read) {
+  return stores_->wheels.is_reading(stores_->address_of(read.wheel), read.question);
+}
+
 const WheelFacts& IndexCatalog::read_facts(const PublishedFile& wheel, ReadDepth depth) {
   const std::pair key(wheel.url, depth);
   if (const auto known = stores_->facts.find(key); known != stores_->facts.end()) return known->second;
-  return stores_->facts[key] =
-             fetch_wheel_facts(stores_->http, stores_->address_of(wheel), depth, stores_->reporter);
+  return stores_->facts[key] = stores_->wheels.facts(stores_->address_of(wheel), depth);
 }
 
 FileSurvey IndexCatalog::survey(const PublishedFile& wheel) {
-  return fetch_survey(stores_->http, stores_->address_of(wheel), stores_->reporter);
+  return stores_->wheels.survey(stores_->address_of(wheel));
 }
 
 SourceSurvey IndexCatalog::survey_source(const PublishedFile& sdist) {
@@ -268,8 +278,7 @@ const TorchExports* IndexCatalog::shipped_exports(MajorMinor series) {
 const TorchExports& IndexCatalog::read_exports(const PublishedFile& torch) {
   if (const auto known = stores_->exports.find(torch.url); known != stores_->exports.end())
     return known->second;
-  return stores_->exports[torch.url] =
-             fetch_torch_exports(stores_->http, stores_->address_of(torch), stores_->reporter);
+  return stores_->exports[torch.url] = stores_->wheels.exports(stores_->address_of(torch));
 }
 
 std::string IndexCatalog::sha256_of(const PublishedFile& file) {

@@ -17,6 +17,8 @@ class IndexCatalog final : public Catalog {
   Answer<ProjectPage> page(const Index& index, const std::string& project) override;
   Answer<Metadata> metadata(const PublishedFile& file) override;
   void start_preparing(const PublishedFile& sdist, const Version& python) override;
+  void start_reading(const WheelRead& read) override;
+  bool is_reading(const WheelRead& read) override;
   void wait() override;
   const Metadata& prepared_metadata(const PublishedFile& sdist, const Version& python) override;
   const WheelFacts* shipped_facts(const PublishedFile& wheel) override;

@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "platforms/source_survey.h"
 #include "platforms/torch_symbols.h"
-#include "platforms/wheel_facts.h"
+#include "platforms/wheel_question.h"
 #include "resolver/project_page.h"
 #include "specs/metadata.h"
 
@@ -54,6 +54,13 @@ struct Index {
   bool is_built_in = false;
 };
 
+struct WheelRead {
+  PublishedFile wheel;
+  WheelQuestion question;
+
+  bool is_large() const { return question.is_large(wheel.size); }
+};
+
 /// The resolver's only view of the world. A question that has no answer yet starts the work and returns at
 /// once, so that one pass of the resolver sets many downloads going. Asking again is cheap.
 class Catalog {
@@ -65,7 +72,10 @@ class Catalog {
   virtual Answer<Metadata> metadata(const PublishedFile& file) = 0;
   /// Says that prepared_metadata() is about to be asked, so that several build backends can run at once.
   virtual void start_preparing(const PublishedFile& /*sdist*/, const Version& /*python*/) {}
-  /// Blocks until some answer has arrived.
+  /// Likewise for read_facts(), survey() and read_exports().
+  virtual void start_reading(const WheelRead& /*read*/) {}
+  virtual bool is_reading(const WheelRead& /*read*/) { return false; }
+  /// Blocks until some answer has arrived, or some read has ended.
   virtual void wait() = 0;
 
   // These block, and throw their failures.

@@ -39,7 +39,7 @@ install_prerequisites() {
   # libcurl's flavours exclude each other, and any of them will do.
   ! command -v curl-config >/dev/null || curl=
   install_packages ca-certificates cmake g++ ninja-build python3 python3-venv libcli11-dev $curl libfmt-dev \
-    libgtest-dev libsimdjson-dev libsolv-dev libssl-dev libtomlplusplus-dev libxxhash-dev \
+    libgtest-dev libisal-dev libsimdjson-dev libsolv-dev libssl-dev libtomlplusplus-dev libxxhash-dev \
     nlohmann-json3-dev zlib1g-dev libarchive-dev libacl1-dev libbz2-dev liblzma-dev libzstd-dev nettle-dev "$@"
   install_tools 'uv>=0.13.15'
 }

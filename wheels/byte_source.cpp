@@ -12,17 +12,27 @@
 
 namespace gpustack {
 
+namespace {
+
+void require_within(std::uint64_t offset, std::uint64_t count, std::uint64_t size) {
+  if (!lies_within(offset, count, size)) throw Error("it is cut short: a record lies past its end");
+}
+
+}  // namespace
+
 std::string ByteSource::read(std::uint64_t offset, std::uint64_t count) {
-  if (!lies_within(offset, count, size())) throw Error("it is cut short: a record lies past its end");
+  require_within(offset, count, size());
   std::string bytes;
   bytes.reserve(count);
-  while (bytes.size() < count) {
-    const std::uint64_t missing = count - bytes.size();
-    const std::string_view piece = piece_at(offset + bytes.size(), missing).substr(0, missing);
-    bytes += piece;
-    if (activity_ != nullptr) activity_->done += piece.size();
-  }
+  while (bytes.size() < count) bytes += view(offset + bytes.size(), count - bytes.size());
   return bytes;
+}
+
+std::string_view ByteSource::view(std::uint64_t offset, std::uint64_t count) {
+  require_within(offset, count, size());
+  const std::string_view piece = piece_at(offset, count).substr(0, count);
+  if (activity_ != nullptr) activity_->done += piece.size();
+  return piece;
 }
 
 std::string ByteSource::read_up_to(std::uint64_t offset, std::uint64_t count) {

@@ -10,6 +10,17 @@ namespace gpustack {
 
 class Activity;
 
+struct ByteRange {
+  std::uint64_t offset = 0;
+  std::uint64_t size = 0;
+
+  std::uint64_t end() const { return offset + size; }
+  bool holds(std::uint64_t at) const { return at - offset < size; }
+};
+
+/// What is not expected is fetched from a server in pieces of at least this.
+constexpr std::uint64_t smallest_fetch = 512U << 10U;
+
 /// A file that may be too large to hold, or far away.
 class ByteSource {
  public:
@@ -25,6 +36,12 @@ class ByteSource {
   std::string read(std::uint64_t offset, std::uint64_t count);
   /// Fewer where the file ends first.
   std::string read_up_to(std::uint64_t offset, std::uint64_t count);
+  /// At least one of these bytes, with no copy. They are valid until the next call.
+  std::string_view view(std::uint64_t offset, std::uint64_t count);
+  /// These bytes will be read in order, after any that are expected already.
+  virtual void expect(ByteRange /*range*/) {}
+  /// Whether bytes near the end of a zip member may be had without all before them, and so without its CRC.
+  virtual void allow_leaps(bool /*is_allowed*/) {}
   /// From now on, what is read counts as progress of `activity`, which must outlive the reading.
   void count_for(Activity& activity);
 

@@ -141,6 +141,37 @@ std::vector<std::string> search_folders(std::string_view path) {
   return folders;
 }
 
+/// Empty for a file that is not ELF.
+struct SectionTable {
+  std::size_t count = 0;
+  std::size_t names_index = 0;
+  std::uint64_t file_size = 0;
+  std::string entries;
+
+  explicit SectionTable(ByteSource& bytes) : file_size(bytes.size()) {
+    const auto header = read_file_header(bytes);
+    if (!header) return;
+    count = u16_at(*header, offsetof(Elf64_Ehdr, e_shnum));
+    names_index = u16_at(*header, offsetof(Elf64_Ehdr, e_shstrndx));
+    if (names_index >= count) count = 0;
+    if (count > 0)
+      entries = bytes.read(u64_at(*header, offsetof(Elf64_Ehdr, e_shoff)), count * sizeof(Elf64_Shdr));
+  }
+
+  std::uint32_t word(std::size_t index, std::size_t field) const {
+    return u32_at(entries, index * sizeof(Elf64_Shdr) + field);
+  }
+
+  ByteRange range(std::size_t index) const {
+    if (index >= count) throw damaged_elf("section table");
+    const std::size_t at = index * sizeof(Elf64_Shdr);
+    const ByteRange range{u64_at(entries, at + offsetof(Elf64_Shdr, sh_offset)),
+                          u64_at(entries, at + offsetof(Elf64_Shdr, sh_size))};
+    if (!lies_within(range.offset, range.size, file_size)) throw damaged_elf("section table");
+    return range;
+  }
+};
+
 }  // namespace
 
 std::optional<ElfHeader> read_elf_header(ByteSource& bytes) {
@@ -197,14 +228,18 @@ std::optional<ElfFile> read_elf(const fs::path& path) {
 }
 
 ElfSymbols read_elf_symbols(ByteSource& bytes, bool (*is_wanted)(std::string_view)) {
-  const auto table_range = find_elf_section(bytes, ".dynsym");
-  const auto names_range = find_elf_section(bytes, ".dynstr");
-  if (!table_range || !names_range) return {};
-  if (table_range->size + names_range->size > symbol_tables_limit)
+  // By type, since the sections' names lie before the table, where a leap to the end may not reach.
+  const SectionTable sections(bytes);
+  std::size_t index = 0;
+  while (index < sections.count && sections.word(index, offsetof(Elf64_Shdr, sh_type)) != SHT_DYNSYM) ++index;
+  if (index == sections.count) return {};
+  const ByteRange table_range = sections.range(index);
+  const ByteRange names_range = sections.range(sections.word(index, offsetof(Elf64_Shdr, sh_link)));
+  if (table_range.size + names_range.size > symbol_tables_limit)
     throw Error(
         fmt::format("its symbols take more than {}, which is the limit", size_in_words(symbol_tables_limit)));
-  const std::string table = bytes.read(table_range->offset, table_range->size);
-  const std::string names = bytes.read(names_range->offset, names_range->size);
+  const std::string table = bytes.read(table_range.offset, table_range.size);
+  const std::string names = bytes.read(names_range.offset, names_range.size);
   ElfSymbols symbols;
   std::uint64_t kept = 0;
   for (std::size_t at = 0; at + sizeof(Elf64_Sym) <= table.size(); at += sizeof(Elf64_Sym)) {
@@ -226,30 +261,16 @@ ElfSymbols read_elf_symbols(ByteSource& bytes, bool (*is_wanted)(std::string_vie
 }
 
 std::optional<ByteRange> find_elf_section(ByteSource& bytes, std::string_view name) {
-  const auto header = read_file_header(bytes);
-  if (!header) return std::nullopt;
-  const std::size_t count = u16_at(*header, offsetof(Elf64_Ehdr, e_shnum));
-  const std::size_t names_index = u16_at(*header, offsetof(Elf64_Ehdr, e_shstrndx));
-  if (names_index >= count) return std::nullopt;
-  const std::string table =
-      bytes.read(u64_at(*header, offsetof(Elf64_Ehdr, e_shoff)), count * sizeof(Elf64_Shdr));
-  const auto range_of = [&](std::size_t index) {
-    const std::size_t at = index * sizeof(Elf64_Shdr);
-    const ByteRange range{u64_at(table, at + offsetof(Elf64_Shdr, sh_offset)),
-                          u64_at(table, at + offsetof(Elf64_Shdr, sh_size))};
-    if (!lies_within(range.offset, range.size, bytes.size())) throw damaged_elf("section table");
-    return range;
-  };
-  const ByteRange names_range = range_of(names_index);
+  const SectionTable sections(bytes);
+  if (sections.count == 0) return std::nullopt;
+  const ByteRange names_range = sections.range(sections.names_index);
   const std::string names = bytes.read(names_range.offset, std::min(names_range.size, section_names_limit));
   const std::string wanted = std::string(name) + '\0';
-  for (std::size_t index = 0; index < count; ++index) {
-    const std::size_t at = index * sizeof(Elf64_Shdr);
-    const bool is_in_file = u32_at(table, at + offsetof(Elf64_Shdr, sh_type)) != SHT_NOBITS;
-    const std::size_t start = u32_at(table, at);
-    if (is_in_file && start < names.size() && names.compare(start, wanted.size(), wanted) == 0) {
-      return range_of(index);
-    }
+  for (std::size_t index = 0; index < sections.count; ++index) {
+    const bool is_in_file = sections.word(index, offsetof(Elf64_Shdr, sh_type)) != SHT_NOBITS;
+    const std::size_t start = sections.word(index, offsetof(Elf64_Shdr, sh_name));
+    if (is_in_file && start < names.size() && names.compare(start, wanted.size(), wanted) == 0)
+      return sections.range(index);
   }
   return std::nullopt;
 }

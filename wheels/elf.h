@@ -40,7 +40,7 @@ struct ElfSymbols {
   std::vector<std::string> imported;
   std::vector<std::string> exported;
 };
-/// It goes by the section table, so it reads a deflate stream to its end.
+/// It goes by the section table, which lies at the end.
 ElfSymbols read_elf_symbols(ByteSource& bytes, bool (*is_wanted)(std::string_view));
 /// Nothing when there is no such section, too.
 std::optional<ByteRange> find_elf_section(ByteSource& bytes, std::string_view name);

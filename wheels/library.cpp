@@ -1,6 +1,8 @@
 #include "wheels/library.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cctype>
 #include <cstring>
 #include <set>
@@ -32,17 +34,37 @@ constexpr std::size_t architecture_limit = 1'000'000;
 constexpr std::size_t false_start_limit = 16;
 constexpr std::size_t mention_limit = 100'000;
 
-/// Much faster than string_view::find on bytes where the needle's first one is common.
+/// It looks for the needle's two ends at 32 places at once. With memmem, the search took half as long as
+/// inflating.
 std::size_t find_bytes(std::string_view bytes, std::string_view needle, std::size_t from = 0) {
-  const void* found = ::memmem(bytes.data() + from, bytes.size() - from, needle.data(), needle.size());
-  return found == nullptr ? std::string_view::npos : static_cast<const char*>(found) - bytes.data();
+  using Lanes = char __attribute__((vector_size(16)));
+  constexpr std::size_t stride = 2 * sizeof(Lanes);
+  const auto matches = [&](std::size_t at) {
+    Lanes firsts;
+    Lanes lasts;
+    std::memcpy(&firsts, &bytes[at], sizeof(Lanes));
+    std::memcpy(&lasts, &bytes[at + needle.size() - 1], sizeof(Lanes));
+    return (firsts == needle.front()) & (lasts == needle.back());
+  };
+  for (; from + stride + needle.size() <= bytes.size(); from += stride) {
+    const auto halves =
+        std::bit_cast<std::array<std::uint64_t, 2>>(matches(from) | matches(from + sizeof(Lanes)));
+    if ((halves[0] | halves[1]) == 0) continue;
+    const std::size_t found = bytes.substr(from, stride + needle.size() - 1).find(needle);
+    if (found != std::string_view::npos) return from + found;
+  }
+  return bytes.find(needle, from);
 }
 
 Error damaged_gpu_code() {
   return Error("its GPU code is damaged, or in a format that gpustack does not know");
 }
 
-struct Scan {
+}  // namespace
+
+struct LibraryScan {
+  /// Where it goes on.
+  std::uint64_t offset = 0;
   std::vector<FatBinary> containers;
   /// Stretches of containers that follow each other. The largest is likely the section.
   std::vector<ByteRange> runs;
@@ -66,6 +88,10 @@ struct Scan {
     containers.push_back(std::move(container));
   }
 };
+
+namespace {
+
+using Scan = LibraryScan;
 
 /// The name around the ".so" at `dot`, if it ends a C string.
 std::string_view library_name_at(std::string_view bytes, std::size_t dot) {
@@ -101,9 +127,8 @@ bool has_sampled_enough(const Scan& scan) {
 }
 
 /// The section table comes last, and a deflate stream has to be read from its start: so search.
-Scan scan_library(ByteSource& bytes, std::uint64_t end, bool stops_early) {
-  Scan scan;
-  std::uint64_t offset = 0;
+void scan_library(ByteSource& bytes, std::uint64_t end, bool stops_early, Scan& scan) {
+  std::uint64_t& offset = scan.offset;
   while (offset < end && !(stops_early && has_sampled_enough(scan))) {
     const std::uint64_t step =
         scan.containers.empty() || offset != scan.containers.back().range.end() ? scan_step : 64;
@@ -121,7 +146,6 @@ Scan scan_library(ByteSource& bytes, std::uint64_t end, bool stops_early) {
       offset += start + 1;
     }
   }
-  return scan;
 }
 
 /// Relocatable code, and containers kept as data, do not count beside a section of linked code.
@@ -184,8 +208,17 @@ void describe_scan(const Scan& scan, Library& library) {
 
 }  // namespace
 
-std::optional<Library> read_library(ByteSource& bytes, LibraryRead how) {
+LibraryReader::LibraryReader(std::unique_ptr<ByteSource> bytes)
+    : bytes_(std::move(bytes)), scan_(std::make_unique<Scan>()) {}
+
+LibraryReader::~LibraryReader() = default;
+
+std::optional<Library> LibraryReader::read(LibraryRead how) {
+  ByteSource& bytes = *bytes_;
+  // patchelf may have moved the program headers to the end.
+  bytes.allow_leaps(true);
   const auto header = read_elf_header(bytes);
+  bytes.allow_leaps(false);
   if (!header) return std::nullopt;
   Library library{.size = bytes.size(), .elf = {.cpu = header->cpu}};
   if (how == LibraryRead::banner) {
@@ -193,9 +226,9 @@ std::optional<Library> read_library(ByteSource& bytes, LibraryRead how) {
     return library;
   }
 
-  Scan scan;
   if (how != LibraryRead::by_seeking)
-    scan = scan_library(bytes, header->loaded_end, how == LibraryRead::first_code);
+    scan_library(bytes, header->loaded_end, how == LibraryRead::first_code, *scan_);
+  Scan scan = *scan_;
   // Reaching the end checks a zip member's CRC.
   if (how == LibraryRead::whole) bytes.read(bytes.size() - 1, 1);
   const auto section =
@@ -217,6 +250,7 @@ std::optional<Library> read_library(ByteSource& bytes, LibraryRead how) {
   if (how == LibraryRead::first_code && library.has_gpu_code) {
     library.elf.needed = library.named;
   } else {
+    bytes.allow_leaps(how == LibraryRead::first_code);
     library.elf = read_elf(bytes).value_or(library.elf);
   }
   if (how != LibraryRead::first_code && std::ranges::any_of(library.elf.needed, is_torch_library))

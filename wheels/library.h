@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -44,7 +45,20 @@ enum class LibraryRead {
   banner,
 };
 
-/// Nothing for a file that is not ELF. The caller fills in the path.
-std::optional<Library> read_library(ByteSource& bytes, LibraryRead how);
+struct LibraryScan;
+
+/// A read goes on from where the one before it stopped.
+class LibraryReader {
+ public:
+  explicit LibraryReader(std::unique_ptr<ByteSource> bytes);
+  ~LibraryReader();
+
+  /// Nothing for a file that is not ELF. The caller fills in the path.
+  std::optional<Library> read(LibraryRead how);
+
+ private:
+  std::unique_ptr<ByteSource> bytes_;
+  std::unique_ptr<LibraryScan> scan_;
+};
 
 }  // namespace gpustack

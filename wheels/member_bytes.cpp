@@ -1,21 +1,23 @@
 #include "wheels/member_bytes.h"
 
-#define ZLIB_CONST
-#include <zlib.h>
+#include <isa-l/crc.h>
+#include <isa-l/igzip_lib.h>
 
 #include <algorithm>
-#include <new>
 
 #include "base/error.h"
+#include "wheels/deflate_tail.h"
 
 namespace gpustack {
 namespace {
 
 constexpr std::uint64_t inflated_block_size = 256U << 10U;
-constexpr std::uint64_t deflated_block_size = 32U << 10U;
 constexpr std::size_t recent_block_count = 8;
-/// Each takes about 70 kB.
+/// Each takes about 90 kB.
 constexpr std::uint64_t checkpoint_limit = 128;
+/// Inflating less than this takes no longer than finding a way into the stream.
+constexpr std::uint64_t shortest_leap = 8U << 20U;
+constexpr std::uint64_t shortest_tail = 1U << 20U;
 constexpr std::uint16_t stored_method = 0;
 constexpr std::uint16_t deflate_method = 8;
 
@@ -26,53 +28,46 @@ Error damaged_member(std::string_view cause) { return Error(fmt::format("its dat
 /// All that is needed to go on from one place in the member.
 class MemberBytes::Position {
  public:
-  Position() {
-    if (inflateInit2(&stream_, -MAX_WBITS) != Z_OK) throw std::bad_alloc();
-  }
-  Position(const Position& other) : produced_(other.produced_), crc_(other.crc_) {
-    consumed_ = other.consumed_ - other.stream_.avail_in;
-    // zlib does not change the source, whatever its signature says.
-    if (inflateCopy(&stream_, const_cast<z_stream*>(&other.stream_)) != Z_OK) throw std::bad_alloc();
-    stream_.avail_in = 0;
-  }
-  Position& operator=(const Position&) = delete;
-  ~Position() { inflateEnd(&stream_); }
+  Position() { isal_inflate_init(&state_); }
 
   std::uint64_t produced() const { return produced_; }
-  uLong crc() const { return crc_; }
+  std::uint32_t crc() const { return crc_; }
 
-  std::string next(ByteSource& archive, ByteRange data, std::uint16_t method, std::uint64_t count) {
-    std::string bytes = method == stored_method ? archive.read(data.offset + produced_, count)
-                                                : inflate_next(archive, data, count);
-    produced_ += count;
-    crc_ = crc32_z(crc_, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
-    return bytes;
+  /// Fills `bytes`.
+  void read(ByteSource& archive, ByteRange data, std::uint16_t method, std::string& bytes) {
+    if (method == stored_method) {
+      bytes = archive.read(data.offset + produced_, bytes.size());
+    } else {
+      inflate(archive, data, bytes);
+    }
+    produced_ += bytes.size();
+    crc_ = crc32_gzip_refl(crc_, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
   }
 
  private:
-  std::string inflate_next(ByteSource& archive, ByteRange data, std::uint64_t count) {
-    std::string bytes(count, '\0');
-    stream_.next_out = reinterpret_cast<Bytef*>(bytes.data());
-    stream_.avail_out = static_cast<uInt>(count);
-    while (stream_.avail_out > 0) {
-      if (stream_.avail_in == 0) {
-        input_ = archive.read(data.offset + consumed_, std::min(deflated_block_size, data.size - consumed_));
-        consumed_ += input_.size();
-        stream_.next_in = reinterpret_cast<const Bytef*>(input_.data());
-        stream_.avail_in = static_cast<uInt>(input_.size());
-      }
-      const int status = inflate(&stream_, Z_NO_FLUSH);
-      if (status == Z_OK || (status == Z_STREAM_END && stream_.avail_out == 0)) continue;
-      throw damaged_member(stream_.msg != nullptr ? stream_.msg : "it ends early");
+  /// ISA-L takes about a third of zlib's time.
+  void inflate(ByteSource& archive, ByteRange data, std::string& bytes) {
+    state_.next_out = reinterpret_cast<std::uint8_t*>(bytes.data());
+    state_.avail_out = static_cast<std::uint32_t>(bytes.size());
+    while (state_.avail_out > 0) {
+      const std::uint64_t left = data.size - consumed_;
+      const std::string_view input =
+          left == 0 ? std::string_view("")
+                    : archive.view(data.offset + consumed_, std::min(left, inflated_block_size));
+      // It does not change the input, whatever its signature says.
+      state_.next_in = reinterpret_cast<std::uint8_t*>(const_cast<char*>(input.data()));
+      state_.avail_in = static_cast<std::uint32_t>(input.size());
+      const std::uint32_t room = state_.avail_out;
+      if (isal_inflate(&state_) != ISAL_DECOMP_OK) throw damaged_member("it is no deflate stream");
+      consumed_ += input.size() - state_.avail_in;
+      if (state_.avail_out == room && state_.avail_in == input.size()) throw damaged_member("it ends early");
     }
-    return bytes;
   }
 
-  z_stream stream_{};
-  std::string input_;
+  inflate_state state_{};
   std::uint64_t consumed_ = 0;
   std::uint64_t produced_ = 0;
-  uLong crc_ = 0;
+  std::uint32_t crc_ = 0;
 };
 
 MemberBytes::MemberBytes(ByteSource& archive, ZipMember member)
@@ -100,9 +95,28 @@ std::string_view MemberBytes::piece_at(std::uint64_t offset, std::uint64_t /*cou
   for (const Block& block : recent_) {
     if (block.offset == offset - within) return std::string_view(block.bytes).substr(within);
   }
+  if (leaps_to(offset)) return std::string_view(tail_).substr(tail_.size() - (member_.size - offset));
   move_near(offset);
   while (position_->produced() <= offset) read_block();
   return std::string_view(recent_.back().bytes).substr(within);
+}
+
+bool MemberBytes::leaps_to(std::uint64_t offset) {
+  const std::uint64_t wanted = member_.size - offset;
+  if (!may_leap_ || member_.method != deflate_method) return false;
+  if (wanted <= tail_.size()) return true;
+  if (offset < position_->produced() + shortest_leap) return false;
+  // What has not come out right by a quarter of the stream is not worth more tries.
+  while (wanted > tail_.size()) {
+    const std::uint64_t count = std::max({shortest_tail, wanted / 4, 2 * tail_input_size_});
+    if (wanted > deflate_tail_limit / 2 || count > std::min(data_.size, deflate_tail_limit) / 4) return false;
+    tail_input_size_ = count;
+    const ByteRange input{data_.end() - count, count};
+    archive_.expect(input);
+    tail_ = inflate_tail(archive_.read(input.offset, input.size));
+  }
+  if (tail_.size() > member_.size) throw damaged_member("it is longer than its size");
+  return true;
 }
 
 void MemberBytes::move_near(std::uint64_t offset) {
@@ -116,15 +130,20 @@ void MemberBytes::move_near(std::uint64_t offset) {
 
 void MemberBytes::read_block() {
   const std::uint64_t offset = position_->produced();
-  if (offset == checkpoints_.size() * checkpoint_spacing_) {
+  // Most members are small, and stay whole among the recent blocks.
+  if (offset == checkpoints_.size() * checkpoint_spacing_ &&
+      member_.size > recent_block_count * inflated_block_size)
     checkpoints_.push_back(std::make_unique<Position>(*position_));
+  std::string bytes;
+  if (recent_.size() == recent_block_count) {
+    bytes = std::move(recent_.front().bytes);
+    recent_.pop_front();
   }
-  const std::uint64_t count = std::min(inflated_block_size, member_.size - offset);
-  std::string bytes = position_->next(archive_, data_, member_.method, count);
+  bytes.resize(std::min(inflated_block_size, member_.size - offset));
+  position_->read(archive_, data_, member_.method, bytes);
   if (position_->produced() == member_.size && position_->crc() != member_.crc) {
     throw damaged_member("the CRC is wrong");
   }
-  if (recent_.size() == recent_block_count) recent_.pop_front();
   recent_.push_back({offset, std::move(bytes)});
 }
 

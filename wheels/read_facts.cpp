@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <memory>
+#include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -36,6 +37,11 @@ struct PackageFile {
   /// The bytes that must be fetched to read all of it.
   std::uint64_t cost = 0;
   std::function<std::unique_ptr<ByteSource>()> open;
+  /// Says that all of it will be read.
+  std::function<void()> expect = [] {};
+  /// What an earlier read has left: one that stopped early, or the outcome of one that did not.
+  std::shared_ptr<LibraryReader> unfinished;
+  std::optional<Library> finished;
 };
 
 struct PackageFiles {
@@ -79,10 +85,9 @@ DeclaredBuild read_declared_build(const PackageFiles& files, const PackageRules&
 }
 
 /// Those that a rule names come first, since finding one lets a quick read pass over others.
-std::vector<const PackageFile*> reading_order(const PackageFiles& files, const PackageRules& rules,
-                                              ReadDepth depth) {
-  std::vector<std::pair<std::size_t, const PackageFile*>> ranked;
-  for (const PackageFile& file : files.readable) {
+std::vector<PackageFile*> reading_order(PackageFiles& files, const PackageRules& rules, ReadDepth depth) {
+  std::vector<std::pair<std::size_t, PackageFile*>> ranked;
+  for (PackageFile& file : files.readable) {
     const bool is_too_small = file.cost < smallest_program_size && file.path.find(".so") == std::string::npos;
     if (file.path == rules.version_file || (is_too_small && !rules.assemblers.matches(file.path))) continue;
     ranked.emplace_back(rules.main_rank(file.path).value_or(SIZE_MAX), &file);
@@ -103,21 +108,40 @@ std::vector<const PackageFile*> reading_order(const PackageFiles& files, const P
   return transformed(ranked, [](const auto& entry) { return entry.second; });
 }
 
-void read_libraries(const PackageFiles& files, const PackageRules& rules, ReadDepth depth, LibraryRead how,
+std::optional<Library> read_file_as(PackageFile& file, LibraryRead how) {
+  if (file.finished) return file.finished;
+  std::shared_ptr<LibraryReader> reader = std::exchange(file.unfinished, nullptr);
+  if (!reader) reader = std::make_shared<LibraryReader>(file.open());
+  std::optional<Library> library = reader->read(how);
+  if (library) library->path = file.path;
+  if (how == LibraryRead::first_code) {
+    file.unfinished = std::move(reader);
+  } else {
+    file.finished = library;
+  }
+  return library;
+}
+
+void read_libraries(PackageFiles& files, const PackageRules& rules, ReadDepth depth, LibraryRead how,
                     PackageContents& contents) {
   const bool is_quick = depth != ReadDepth::full;
   bool knows_main = false;
   bool is_settled = contents.declared.is_cpu_build;
-  for (const PackageFile* file : reading_order(files, rules, depth)) {
+  const std::vector<PackageFile*> order = reading_order(files, rules, depth);
+  for (const PackageFile* file : order) {
+    // Another file may be no program, which its first bytes show.
+    if (!is_quick && !file->finished && !file->unfinished && is_shared_library(file->path)) file->expect();
+  }
+  for (PackageFile* file : order) {
     const bool is_assembler = rules.assemblers.matches(file->path);
     const bool is_minor = file->cost > side_library_size || !is_shared_library(file->path);
     const bool can_wait = is_settled || (knows_main && is_minor && !rules.main_rank(file->path));
     if (is_quick && can_wait && !(is_assembler && rules.main.matches(file->path))) continue;
     LibraryRead this_read = is_quick && file->cost <= small_library_size ? LibraryRead::whole : how;
     if (is_assembler) this_read = LibraryRead::banner;
-    auto library = naming_faults(file->path, [&] { return read_library(*file->open(), this_read); });
+    if (is_quick && this_read == LibraryRead::whole && file->cost > smallest_fetch) file->expect();
+    auto library = naming_faults(file->path, [&] { return read_file_as(*file, this_read); });
     if (!library) continue;
-    library->path = file->path;
     if (library->has_gpu_code || is_assembler) {
       knows_main = knows_main || rules.main_rank(file->path);
       is_settled = is_settled || depth == ReadDepth::glance || rules.main.matches(file->path);
@@ -126,10 +150,10 @@ void read_libraries(const PackageFiles& files, const PackageRules& rules, ReadDe
   }
 }
 
-WheelFacts read_package(PackageFiles files, const PackageRules& rules, ReadDepth depth, LibraryRead how) {
+WheelFacts read_package(PackageFiles& files, const PackageRules& rules, ReadDepth depth, LibraryRead how) {
   PackageContents contents{.declared = read_declared_build(files, rules)};
   read_libraries(files, rules, depth, how, contents);
-  contents.paths = std::move(files.paths);
+  contents.paths = files.paths;
   if (depth != ReadDepth::full) contents.named_cuda_major = cuda_major_in_name(files.name);
   if (files.version) contents.labelled_cuda = cuda_of_version_label(files.version->local());
   return facts_of_contents(contents, rules, depth == ReadDepth::full ? depth : ReadDepth::quick);
@@ -162,25 +186,6 @@ std::string installed_path(const std::string& member) {
   return member;
 }
 
-WheelFacts read_wheel(ByteSource& wheel, std::string_view file_name, ReadDepth depth) {
-  const std::vector<ZipMember> members = read_wheel_members(wheel);
-  const auto name = WheelName::parse(file_name);
-  PackageFiles files{.version = name ? std::optional(name->version) : std::nullopt,
-                     .name = name ? name->name : ""};
-  const PackageRules rules = package_rules(files.name, files.version);
-  if (find_dist_info_member(members, "", "METADATA") == nullptr) {
-    throw Error("it has no .dist-info/METADATA, so it is not a wheel");
-  }
-  for (const ZipMember& member : members) {
-    files.paths.push_back(installed_path(member.name));
-    if (!may_be_read(files.paths.back(), rules)) continue;
-    files.readable.push_back({files.paths.back(), member.compressed_size,
-                              [&wheel, &member] { return std::make_unique<MemberBytes>(wheel, member); }});
-  }
-  return read_package(std::move(files), rules, depth,
-                      depth == ReadDepth::full ? LibraryRead::whole : LibraryRead::first_code);
-}
-
 std::vector<std::uint32_t> torch_exports_of(ByteSource& library) {
   return transformed(read_elf_symbols(library, is_torch_symbol).exported, TorchExports::digest_of);
 }
@@ -197,9 +202,38 @@ std::optional<Version> installed_version(const std::vector<std::string>& files) 
 
 }  // namespace
 
-WheelFacts read_wheel_facts(ByteSource& wheel, std::string_view file_name, ReadDepth depth) {
-  return naming_faults(fmt::format("cannot read {}", file_name),
-                       [&] { return read_wheel(wheel, file_name, depth); });
+struct WheelReader::Files {
+  PackageFiles files;
+  PackageRules rules;
+};
+
+WheelReader::WheelReader(ByteSource& wheel, std::string file_name) : file_name_(std::move(file_name)) {
+  const auto name = WheelName::parse(file_name_);
+  PackageFiles files{.version = name ? std::optional(name->version) : std::nullopt,
+                     .name = name ? name->name : ""};
+  PackageRules rules = package_rules(files.name, files.version);
+  naming_faults("cannot read " + file_name_, [&] {
+    const std::vector<ZipMember> members = read_wheel_members(wheel);
+    if (find_dist_info_member(members, "", "METADATA") == nullptr)
+      throw Error("it has no .dist-info/METADATA, so it is not a wheel");
+    for (const ZipMember& member : members) {
+      files.paths.push_back(installed_path(member.name));
+      if (!may_be_read(files.paths.back(), rules)) continue;
+      files.readable.push_back({files.paths.back(), member.compressed_size,
+                                [&wheel, member] { return std::make_unique<MemberBytes>(wheel, member); },
+                                [&wheel, record = member.record] { wheel.expect(record); }});
+    }
+  });
+  files_ = std::make_unique<Files>(Files{std::move(files), std::move(rules)});
+}
+
+WheelReader::~WheelReader() = default;
+
+WheelFacts WheelReader::read(ReadDepth depth) {
+  return naming_faults("cannot read " + file_name_, [&] {
+    return read_package(files_->files, files_->rules, depth,
+                        depth == ReadDepth::full ? LibraryRead::whole : LibraryRead::first_code);
+  });
 }
 
 std::vector<std::uint32_t> read_torch_exports(ByteSource& wheel, std::string_view file_name) {
@@ -208,6 +242,7 @@ std::vector<std::uint32_t> read_torch_exports(ByteSource& wheel, std::string_vie
     for (const ZipMember& member : read_wheel_members(wheel)) {
       if (!is_torch_library(member.name.substr(member.name.rfind('/') + 1))) continue;
       MemberBytes library(wheel, member);
+      library.allow_leaps(true);
       append(digests, torch_exports_of(library));
     }
     sort_unique(digests);
@@ -241,7 +276,7 @@ std::vector<std::string> read_inner_platform_tags(ByteSource& wheel, std::string
 
 WheelFacts read_wheel_facts(const fs::path& wheel, ReadDepth depth) {
   FileBytes bytes(wheel);
-  return read_wheel_facts(bytes, wheel.filename().string(), depth);
+  return WheelReader(bytes, wheel.filename()).read(depth);
 }
 
 WheelFacts read_installed_facts(std::string_view package, const fs::path& site_packages,
@@ -256,7 +291,7 @@ WheelFacts read_installed_facts(std::string_view package, const fs::path& site_p
     if (!missing)
       installed.readable.push_back({file, size, [path] { return std::make_unique<FileBytes>(path); }});
   }
-  return read_package(std::move(installed), rules, ReadDepth::full, how);
+  return read_package(installed, rules, ReadDepth::full, how);
 }
 
 std::vector<std::uint32_t> read_torch_exports(const std::vector<fs::path>& files) {

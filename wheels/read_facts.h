@@ -11,11 +11,23 @@
 namespace gpustack {
 
 /// Reads a wheel. Its file name says which package it is. A damaged wheel is an Error that names it.
-WheelFacts read_wheel_facts(ByteSource& wheel, std::string_view file_name, ReadDepth depth);
+class WheelReader {
+ public:
+  WheelReader(ByteSource& wheel, std::string file_name);
+  ~WheelReader();
+
+  /// A deeper read goes on from where the one before it stopped.
+  WheelFacts read(ReadDepth depth);
+
+ private:
+  struct Files;
+  std::string file_name_;
+  std::unique_ptr<Files> files_;
+};
+
 WheelFacts read_wheel_facts(const fs::path& wheel, ReadDepth depth);
 
-/// The sorted digests of what a wheel of torch exports. The tools that pack it move each library's symbols to
-/// its end, so this reads most of it.
+/// The sorted digests of what a wheel of torch exports. It reads the two ends of each library.
 std::vector<std::uint32_t> read_torch_exports(ByteSource& wheel, std::string_view file_name);
 
 /// It reads only the zip directory.

@@ -13,13 +13,6 @@
 
 namespace gpustack {
 
-struct ByteRange {
-  std::uint64_t offset = 0;
-  std::uint64_t size = 0;
-
-  std::uint64_t end() const { return offset + size; }
-};
-
 struct ZipMember {
   /// As the archive has it: never use it as a path unchecked.
   std::string name;

@@ -35,7 +35,7 @@ class WheelInspection {
 
   std::variant<AcceptedWheel, Refusal> verdict() {
     if (auto fault = label_fault()) return *fault;
-    WheelFacts facts = read_wheel_facts(bytes_, file_name_, ReadDepth::full);
+    WheelFacts facts = WheelReader(bytes_, file_name_).read(ReadDepth::full);
     const std::string remark = has_gpu_code(facts) ? "" : reason_for_no_code(facts);
     if (auto fault = code_fault(facts, /*needs_code=*/remark.empty())) return *fault;
     if (auto fault = library_fault(facts)) return *fault;

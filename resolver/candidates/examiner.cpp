@@ -139,6 +139,12 @@ void Examiner::start_inspecting(const Build& build) const {
   if (build.sibling_wheel && build.file.size <= small_sdist_size) catalog_.metadata(build.file);
 }
 
+std::vector<WheelRead> Examiner::first_reads(const Package& package, const Candidate& candidate,
+                                             const Build& build, bool is_beside_gpu) const {
+  if (build.is_inspected || build.is_unprepared || build.rejection) return {};
+  return judge_.first_reads(package, candidate, build, is_beside_gpu);
+}
+
 bool Examiner::must_inspect(const Package& package, const Candidate& candidate, const Build& build,
                             bool is_beside_gpu) const {
   return !build.is_inspected &&

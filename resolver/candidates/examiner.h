@@ -37,6 +37,9 @@ class Examiner {
 
   /// Starts an sdist's backend, so that several can run at once.
   void start_inspecting(const Build& build) const;
+  /// The reads of wheels that inspect() will begin with.
+  std::vector<WheelRead> first_reads(const Package& package, const Candidate& candidate, const Build& build,
+                                     bool is_beside_gpu) const;
   /// Whether inspect() has anything to do, by what is known now.
   bool must_inspect(const Package& package, const Candidate& candidate, const Build& build,
                     bool is_beside_gpu) const;

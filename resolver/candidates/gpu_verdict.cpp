@@ -55,6 +55,11 @@ void adopt_recipe(std::shared_ptr<const RecipeOffer> recipe, Build& build) {
   build.recipe = std::move(recipe);
 }
 
+/// torch is by far the largest, and pins every library that it loads.
+bool is_told_by_a_quick_read(const Package& package, const Build& build) {
+  return package.name == torch_name() && names_cuda_library(*build.metadata);
+}
+
 bool has_nightlies(const Package& package) {
   return std::ranges::any_of(package.listings, [](const Listing& listing) {
     return listing.is_nightly && listing.page->versions().front().is_development();
@@ -179,6 +184,23 @@ bool GpuJudge::owes_symbols(const Package& package, const Candidate& candidate, 
          request_.kept_as(torch_name()) != nullptr && is_torch_extension(candidate, build);
 }
 
+std::vector<WheelRead> GpuJudge::first_reads(const Package& package, const Candidate& candidate,
+                                             const Build& build, bool is_beside_gpu) const {
+  Reads reads = reads_of(package, candidate, build, is_beside_gpu);
+  std::vector<WheelRead> first;
+  if (reads.binaries) {
+    WheelQuestion question{.depth = first_read_depth(package.name, build.file.size)};
+    if (question.depth != ReadDepth::full && !is_told_by_a_quick_read(package, build))
+      question.goes_on_for = request_.targets;
+    first.push_back({build.file, std::move(question)});
+  }
+  if ((reads.kernels || reads.emptiness) && build.file.is_wheel() && !build.facts)
+    first.push_back({build.file, {WheelQuestion::Kind::members}});
+  if (reads.x86_wheel && !reads.binaries && !package.allows_cpu)
+    first.push_back({std::move(*reads.x86_wheel), {.depth = ReadDepth::glance}});
+  return first;
+}
+
 void GpuJudge::read_and_judge(const Package& package, const Candidate& candidate, Build& build,
                               bool is_beside_gpu) const {
   const Reads reads = reads_of(package, candidate, build, is_beside_gpu);
@@ -219,9 +241,7 @@ void GpuJudge::read_binaries(const Package& package, const Candidate& candidate,
     facts = facts_from_metadata(candidate, *build.metadata, target_).value_or(facts);
   if (known && !facts.needed_libraries) facts.needed_libraries = known->needed_libraries;
   judge_facts(package, build);
-  // torch is by far the largest, and pins every library that it loads.
-  const bool tells_all = package.name == torch_name() && names_cuda_library(*build.metadata);
-  if (build.rejection || tells_all || !wants_full_read(facts)) return;
+  if (build.rejection || is_told_by_a_quick_read(package, build) || !wants_full_read(facts)) return;
   facts = catalog_.read_facts(build.file, ReadDepth::full);
   judge_facts(package, build);
 }

@@ -21,6 +21,9 @@ class GpuJudge {
   /// Whether a build that has its metadata may hold something that nothing at hand describes.
   bool must_read(const Package& package, const Candidate& candidate, const Build& build,
                  bool is_beside_gpu) const;
+  /// What read_and_judge() will begin with.
+  std::vector<WheelRead> first_reads(const Package& package, const Candidate& candidate, const Build& build,
+                                     bool is_beside_gpu) const;
   void read_and_judge(const Package& package, const Candidate& candidate, Build& build,
                       bool is_beside_gpu) const;
 

@@ -130,6 +130,12 @@ struct Dependency {
   const Condition* condition = nullptr;
 };
 
+/// The largest wheels of a release for two other machines.
+struct Siblings {
+  std::optional<PublishedFile> x86;
+  std::uint64_t mac_size = 0;
+};
+
 /// What has been learnt of a candidate: its file, then its metadata, then what the wheel holds.
 struct Build {
   PublishedFile file;
@@ -137,6 +143,8 @@ struct Build {
   std::optional<PublishedFile> sibling_wheel;
   /// That wheel is for this platform, but for another torch.
   bool has_unfit_sibling = false;
+  /// Found at first need, as every walk asks again.
+  mutable std::optional<Siblings> siblings;
   std::optional<Rejection> rejection;
   /// For an sdist, why a wheel for this very CPU was not taken.
   std::optional<Rejection> near_miss;

@@ -16,12 +16,6 @@ bool dwarfs(std::uint64_t large, std::uint64_t small, bool is_beside_gpu) {
                        : large > 3 * small && large > small + 40'000'000;
 }
 
-/// The largest wheels of a release for two other machines.
-struct Siblings {
-  std::optional<PublishedFile> x86;
-  std::uint64_t mac_size = 0;
-};
-
 Siblings find_siblings(const Candidate& candidate) {
   Siblings siblings;
   if (candidate.listing == nullptr) return siblings;
@@ -65,7 +59,8 @@ Reads worth_reading(const Request& request, const Package& package, const Candid
                           request.suspects.contains(package.name) ||
                           !advice_on(package.name).gpu_form.empty() ||
                           (is_beside_gpu && package.name.find(torch_name()) != std::string::npos);
-  Siblings siblings = find_siblings(candidate);
+  if (!build.siblings) build.siblings = find_siblings(candidate);
+  const Siblings& siblings = *build.siblings;
   const bool has_x86_wheel = siblings.x86 && request.targets.front().platform.cpu != "x86_64";
   const bool is_larger_on_x86 = has_x86_wheel && dwarfs(siblings.x86->size, file.size, is_beside_gpu);
 
@@ -73,7 +68,7 @@ Reads worth_reading(const Request& request, const Package& package, const Candid
   // Kernels add a fifth at the least, so a wheel of about the same size has none either.
   const bool may_differ =
       has_x86_wheel && (!file.is_platform_wheel() || siblings.x86->size >= file.size + file.size / 5);
-  if (is_larger_on_x86 || (is_suspect && may_differ)) reads.x86_wheel = std::move(siblings.x86);
+  if (is_larger_on_x86 || (is_suspect && may_differ)) reads.x86_wheel = siblings.x86;
   reads.binaries = file.is_platform_wheel() &&
                    (is_suspect || is_larger_on_x86 || dwarfs(file.size, siblings.mac_size, false));
   if (!file.is_wheel()) {

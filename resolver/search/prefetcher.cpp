@@ -1,13 +1,17 @@
 #include "resolver/search/prefetcher.h"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 namespace gpustack {
 namespace {
 
-/// For each package. Guessing further would download releases that the solver may never propose.
-constexpr std::size_t most_guesses = 2;
+/// For each package. Past the first few, only wheels are guessed at, as an sdist's metadata costs its
+/// download.
+constexpr std::size_t most_guesses = 16;
+constexpr std::size_t most_guesses_at_sdists = 2;
+constexpr std::size_t most_runners_up = 3;
 
 }  // namespace
 
@@ -19,6 +23,20 @@ void Prefetcher::advance() {
     }
   }
   wishes_ = std::move(waiting);
+}
+
+void Prefetcher::expect_runners_up(Package& package) {
+  std::deque<Guess>& runners_up = trails_[&package].runners_up;
+  std::size_t count = 0;
+  for (const std::size_t index : package.ranking) {
+    const Candidate& candidate = package.candidates[index];
+    if (candidate.is_rejected() || (candidate.build && candidate.build->is_inspected)) continue;
+    if (count++ == most_runners_up) return;
+    if (std::ranges::find(runners_up, index, &Guess::index) != runners_up.end()) continue;
+    auto build = examiner_.choose_file(package, candidate);
+    if (!build->rejection)
+      wishes_.push_back({&package, {}, &runners_up.emplace_back(Guess{index, std::move(build), {}, true})});
+  }
 }
 
 bool Prefetcher::follow(Wish& wish) {
@@ -34,6 +52,12 @@ bool Prefetcher::follow(Wish& wish) {
     const Answer<Metadata> answer = examiner_.ask_metadata(package, candidate, build);
     if (answer.value == nullptr) return answer.failure != nullptr;
     examiner_.adopt_metadata(package, candidate, *answer.value, build);
+    if (wish.guess->is_worth_a_read) {
+      for (const WheelRead& read :
+           examiner_.first_reads(package, candidate, build, /*is_beside_gpu=*/false)) {
+        if (!read.is_large()) examiner_.catalog().start_reading(read);
+      }
+    }
   }
   wish.need.requirement.extras.emplace_back();
   for (const std::string& extra : wish.need.requirement.extras) {
@@ -56,15 +80,22 @@ Prefetcher::Guess* Prefetcher::guess_for(const Package& package, const Need& nee
   for (Guess& guess : trail.guesses) {
     if (suits(guess.index)) return &guess;
   }
-  if (trail.guesses.size() == most_guesses) return nullptr;
-  for (const std::size_t index : package.ranking) {
-    const Candidate& candidate = package.candidates[index];
-    const auto admits = [&](const Specifiers& specifiers) { return specifiers.contains(candidate.version); };
-    if (!suits(index) || !std::ranges::all_of(trail.seen, admits)) continue;
-    auto build = examiner_.choose_file(package, candidate);
-    if (build->rejection) continue;
-    trail.guesses.push_back({index, std::move(build)});
-    return &trail.guesses.back();
+  // Bounds that exclude each other come from different attempts, and then the last is the one that counts.
+  for (const std::size_t count : {trail.seen.size(), std::size_t{1}}) {
+    for (const std::size_t index : package.ranking) {
+      if (trail.guesses.size() == most_guesses) return nullptr;
+      const Candidate& candidate = package.candidates[index];
+      const auto admits = [&](const Specifiers& specifiers) {
+        return specifiers.contains(candidate.version);
+      };
+      if (!suits(index) || !std::ranges::all_of(std::span(trail.seen).last(count), admits)) continue;
+      auto build = examiner_.choose_file(package, candidate);
+      if (build->rejection) continue;
+      if (trail.guesses.size() >= most_guesses_at_sdists && !build->file.is_wheel()) return nullptr;
+      // A later guess is too often wrong to be worth reading its wheel, unless a pin left nothing to guess.
+      const bool is_worth_a_read = trail.guesses.empty() || need.requirement.specifiers.pinned();
+      return &trail.guesses.emplace_back(Guess{index, std::move(build), {}, is_worth_a_read});
+    }
   }
   return nullptr;
 }

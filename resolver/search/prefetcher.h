@@ -21,6 +21,8 @@ class Prefetcher {
 
   /// Costs nothing until advance(), which a solve from a warm cache never calls.
   void expect(Package& package, const Need& need) { wishes_.push_back({&package, need}); }
+  /// A wheel of it has lost its place by what a read showed, and the next ones may too.
+  void expect_runners_up(Package& package);
   /// Follows every wish as far as the answers so far allow.
   void advance();
 
@@ -29,6 +31,7 @@ class Prefetcher {
     std::size_t index = 0;
     std::unique_ptr<Build> build;
     std::set<std::string> followed_extras;
+    bool is_worth_a_read = false;
   };
   struct Wish {
     Package* package = nullptr;
@@ -38,6 +41,8 @@ class Prefetcher {
   struct Trail {
     std::vector<Specifiers> seen;
     std::deque<Guess> guesses;
+    /// Their requirements are followed as well.
+    std::deque<Guess> runners_up;
   };
 
   /// False while it waits for an answer.

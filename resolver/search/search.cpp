@@ -11,6 +11,8 @@
 // follows the proposal to a 1, b 1 and c 1, and libsolv confirms it. A walk that follows the proposal
 // throughout and learns nothing new is the solution.
 //
+// Large wheels are read last, once all else agrees, since most proposals fall for a cheaper reason.
+//
 // The search ends because each round does one of three things, and none can go on for ever:
 // - It learns something: a page, a file, metadata or a wheel's facts. These are finite, and none is
 //   forgotten.
@@ -23,6 +25,7 @@
 
 #include <deque>
 #include <unordered_map>
+#include <utility>
 
 #include "base/text.h"
 #include "platforms/cuda_libraries.h"
@@ -59,8 +62,9 @@ std::optional<int> likely_cuda_major(const Candidate& candidate) {
 /// best one that does. It loads the metadata of each.
 class Walk {
  public:
-  Walk(Universe& universe, const Proposal& proposal, Precedence& precedence)
-      : universe_(universe), proposal_(proposal), precedence_(precedence) {
+  /// Only a thorough one reads large wheels, and only for as long as it agrees with the proposal.
+  Walk(Universe& universe, const Proposal& proposal, Precedence& precedence, bool is_thorough)
+      : universe_(universe), proposal_(proposal), precedence_(precedence), is_thorough_(is_thorough) {
     for (const Dependency& root : universe.roots()) follow(nullptr, root);
     while (!wants_new_order_ && !queue_.empty()) decide(*next_package());
   }
@@ -70,6 +74,9 @@ class Walk {
   bool is_as_proposed() const { return is_as_proposed_; }
   /// Whether it found that some package should be decided later, which makes its own order obsolete.
   bool wants_new_order() const { return wants_new_order_; }
+
+  /// The picks whose wheels it has put off.
+  const std::vector<Choice>& unread() const { return unread_; }
 
   std::vector<Pick> take_picks() {
     std::vector<Pick> picks;
@@ -156,14 +163,20 @@ class Walk {
     return !choice.candidate().is_rejected();
   }
 
+  bool inspect(const Choice& choice) {
+    if ((is_thorough_ && is_as_proposed_) || !universe_.is_costly_to_inspect(choice))
+      return universe_.inspect(choice);
+    unread_.push_back(choice);
+    return true;
+  }
+
   std::optional<std::size_t> choose(Package& package, const Visit& visit,
                                     std::optional<std::size_t> proposed) {
     // Only what the solver proposes is worth inspecting: a greedy guess may be an sdist that is never
     // needed.
     if (proposed) {
       const Choice choice{&package, *proposed};
-      if (is_open_to(visit, package, choice.index) && examine(choice) && universe_.inspect(choice))
-        return choice.index;
+      if (is_open_to(visit, package, choice.index) && examine(choice) && inspect(choice)) return choice.index;
     }
     is_as_proposed_ = false;
     for (std::size_t place = 0; place < package.ranking.size();) {
@@ -230,6 +243,8 @@ class Walk {
   Universe& universe_;
   const Proposal& proposal_;
   Precedence& precedence_;
+  bool is_thorough_;
+  std::vector<Choice> unread_;
   std::unordered_map<const Package*, Visit> visits_;
   std::deque<Package*> queue_;
   std::vector<Package*> order_;
@@ -272,7 +287,8 @@ void load_metadata_together(Universe& universe, const std::vector<Choice>& choic
 
 /// Kernels for other GPUs do no harm below a package that has its own for this one. This rules them out for
 /// what the user reaches by no such package, and is true if the picks had any there.
-bool rule_out_other_gpus(const std::vector<Pick>& picks, Universe& universe) {
+bool rule_out_other_gpus(const std::vector<Pick>& picks, const std::vector<Choice>& unread,
+                         Universe& universe) {
   const auto lacks_code = [](const Pick& pick) { return pick.choice.build().lacks_code.has_value(); };
   if (std::ranges::none_of(picks, lacks_code)) return false;
   const auto has_kernels = [](const Pick& pick) {
@@ -293,7 +309,8 @@ bool rule_out_other_gpus(const std::vector<Pick>& picks, Universe& universe) {
         universe.insist_on_code(from->choice, *pick.choice.package);
         return true;
       }
-      if (!has_kernels(pick) && !contains(exposed, &pick)) exposed.push_back(&pick);
+      if (!has_kernels(pick) && !contains(unread, pick.choice) && !contains(exposed, &pick))
+        exposed.push_back(&pick);
     }
   }
   return false;
@@ -307,9 +324,10 @@ std::variant<std::vector<Pick>, Conflict> search(Universe& universe) {
   std::unordered_map<const Package*, std::size_t> batch_sizes;
   std::vector<Package*> solved_order;
   std::size_t solved_knowledge = 0;
+  bool is_settled = false;
   while (true) {
     universe.request().checkpoint();
-    Walk walk(universe, proposal, precedence);
+    Walk walk(universe, proposal, precedence, /*is_thorough=*/std::exchange(is_settled, false));
     if (has_met_new_placeholder(universe)) return Conflict();
     if (walk.wants_new_order()) {
       proposal.clear();
@@ -317,8 +335,11 @@ std::variant<std::vector<Pick>, Conflict> search(Universe& universe) {
     }
     if (walk.is_as_proposed() && walk.order() == solved_order && universe.knowledge() == solved_knowledge) {
       std::vector<Pick> picks = walk.take_picks();
-      if (rule_out_other_gpus(picks, universe)) continue;
-      return picks;
+      if (rule_out_other_gpus(picks, walk.unread(), universe)) continue;
+      if (walk.unread().empty()) return picks;
+      for (const Choice& choice : walk.unread()) universe.start_reading(choice, /*large_too=*/true);
+      is_settled = true;
+      continue;
     }
     solved_order = walk.order();
     solved_knowledge = universe.knowledge();
@@ -326,22 +347,22 @@ std::variant<std::vector<Pick>, Conflict> search(Universe& universe) {
     if (auto* conflict = std::get_if<Conflict>(&outcome)) return std::move(*conflict);
 
     proposal.clear();
+    std::vector<Choice> proposed;
     std::vector<Choice> to_load;
     for (std::size_t place = 0; place < solved_order.size(); ++place) {
       const std::optional<std::size_t> index = std::get<0>(outcome)[place];
       if (!index) continue;
       const Choice choice{solved_order[place], *index};
       proposal[choice.package] = choice.index;
+      proposed.push_back(choice);
       if (choice.candidate().has_metadata()) continue;
       std::size_t& size = batch_sizes[choice.package];
       size = std::clamp(size * batch_growth, std::size_t{1}, largest_batch);
       append(to_load, next_batch(universe, choice, size));
     }
     load_metadata_together(universe, to_load);
-    // The next walk would run these build backends one after another.
-    for (Package* package : solved_order) {
-      if (proposal.contains(package)) universe.start_inspecting({package, proposal.at(package)});
-    }
+    // The next walk would run these backends and reads one after another.
+    for (const Choice& choice : proposed) universe.start_inspecting(choice);
   }
 }
 

@@ -4,13 +4,14 @@
 
 #include <utility>
 
+#include "base/lists.h"
 #include "resolver/candidates/ranking.h"
 #include "resolver/candidates/torch_ties.h"
 
 namespace gpustack {
 namespace {
 
-/// Each costs hundreds of megabytes, and an extension that none of these suits is unlikely to suit any.
+/// An extension that none of these suits is unlikely to suit any.
 constexpr std::size_t most_export_reads = 4;
 
 /// Only a published release is like the others of its series.
@@ -99,7 +100,9 @@ Dependency Universe::depend(Need need) {
 
 void Universe::expect(const Dependency& dependency) {
   Package& required = *dependency.condition->package;
-  if (!required.is_in_play) prefetcher_.expect(required, dependency.need);
+  // After a step back, a known package may be wanted at another version.
+  if (!required.is_in_play || (has_waited_ && expected_.insert(dependency.condition).second))
+    prefetcher_.expect(required, dependency.need);
 }
 
 void Universe::bring_into_play(Package& package) {
@@ -145,9 +148,28 @@ void Universe::load_metadata(const Choice& choice, bool may_fail) {
 }
 
 void Universe::start_inspecting(const Choice& choice) const {
-  if (!choice.candidate().has_metadata() || choice.candidate().is_rejected() || choice.build().is_inspected)
-    return;
-  if (!is_behind_placeholder(choice)) examiner_.start_inspecting(choice.build());
+  if (!choice.candidate().has_metadata() || choice.candidate().is_rejected()) return;
+  if (lacks_exports(choice) && export_reads_ < most_export_reads)
+    catalog().start_reading({choice.build().file, {WheelQuestion::Kind::exports}});
+  if (choice.build().is_inspected || is_behind_placeholder(choice)) return;
+  examiner_.start_inspecting(choice.build());
+  start_reading(choice);
+}
+
+void Universe::start_reading(const Choice& choice, bool large_too) const {
+  if (!choice.candidate().has_metadata()) return;
+  for (const WheelRead& read :
+       examiner_.first_reads(*choice.package, choice.candidate(), choice.build(), has_gpu_package_)) {
+    if (large_too || !read.is_large()) catalog().start_reading(read);
+  }
+}
+
+bool Universe::is_costly_to_inspect(const Choice& choice) const {
+  const Build& build = choice.build();
+  return WheelQuestion().is_large(build.file.size) &&
+         std::ranges::any_of(
+             examiner_.first_reads(*choice.package, choice.candidate(), build, has_gpu_package_),
+             &WheelRead::is_large);
 }
 
 bool Universe::is_behind_placeholder(const Choice& choice) const {
@@ -164,17 +186,31 @@ bool Universe::inspect(const Choice& choice) {
   }
   if (examiner_.must_inspect(*choice.package, choice.candidate(), choice.build(), has_gpu_package_)) {
     request().checkpoint();
+    await_reads(choice);
     examiner_.inspect(*choice.package, choice.candidate(), choice.build(), has_gpu_package_);
     // The file may now be another.
     load_metadata(choice);
     choice.build().dependencies.clear();
     ++knowledge_;
-    if (!take_in_facts(choice)) return false;
+    if (!take_in_facts(choice)) {
+      if (has_waited_) prefetcher_.expect_runners_up(*choice.package);
+      return false;
+    }
   }
   return read_exports(choice);
 }
 
+/// Meanwhile, the prefetcher and the other downloads go on.
+void Universe::await_reads(const Choice& choice) {
+  for (const WheelRead& read :
+       examiner_.first_reads(*choice.package, choice.candidate(), choice.build(), has_gpu_package_)) {
+    catalog().start_reading(read);
+    while (catalog().is_reading(read)) wait();
+  }
+}
+
 void Universe::insist_on_code(const Choice& requirer, const Package& required) {
+  if (has_waited_) prefetcher_.expect_runners_up(*requirer.package);
   requirer.build().needs_code_of.insert(&required);
   requirer.build().dependencies.clear();
   ++knowledge_;
@@ -187,11 +223,15 @@ void Universe::attach_shipped_exports(Package& torch) const {
   }
 }
 
+bool Universe::lacks_exports(const Choice& torch) const {
+  return torch.package->wants_exports && torch.candidate().exports == nullptr &&
+         torch.build().file.is_platform_wheel();
+}
+
 bool Universe::read_exports(const Choice& torch) {
   static const TorchExports unread;
   Candidate& chosen = torch.candidate();
-  if (!torch.package->wants_exports || chosen.exports != nullptr || !torch.build().file.is_platform_wheel())
-    return true;
+  if (!lacks_exports(torch)) return true;
   const TorchExports& exports =
       ++export_reads_ > most_export_reads ? unread : catalog().read_exports(torch.build().file);
   // Libraries without a section table tell nothing.
@@ -224,6 +264,7 @@ const std::vector<Dependency>& Universe::dependencies(const Choice& choice, cons
 }
 
 void Universe::wait() {
+  has_waited_ = true;
   request().checkpoint();
   prefetcher_.advance();
   while (scouts_.size() < upcoming_.size()) {

@@ -3,6 +3,7 @@
 #include <span>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "resolver/search/prefetcher.h"
@@ -40,7 +41,11 @@ class Universe {
   /// Starts the download that load_metadata() waits for. The file must have been chosen.
   void request_metadata(const Choice& choice) const;
   void load_metadata(const Choice& choice, bool may_fail = false);
+  /// Sets its backend or its small reads going.
   void start_inspecting(const Choice& choice) const;
+  void start_reading(const Choice& choice, bool large_too = false) const;
+  /// Whether inspect() would read all of a large wheel. It goes by the wheel's size, and not by the cache.
+  bool is_costly_to_inspect(const Choice& choice) const;
   /// Reads the wheel, or runs the sdist's backend, if that is needed. The result is as for choose_file().
   bool inspect(const Choice& choice);
   /// From now on, this build takes no candidate of that package whose kernels are all for other GPUs.
@@ -50,11 +55,13 @@ class Universe {
 
  private:
   void wait();
+  void await_reads(const Choice& choice);
   /// Whether it is an sdist that would have to be run, of a package such as tensorrt, whose part
   /// tensorrt-cu13-libs has proved a placeholder. Older releases do that part's downloading themselves.
   bool is_behind_placeholder(const Choice& choice) const;
   bool take_in_facts(const Choice& choice);
   void attach_shipped_exports(Package& torch) const;
+  bool lacks_exports(const Choice& torch) const;
   /// False when there was something to read.
   bool read_exports(const Choice& torch);
 
@@ -69,6 +76,9 @@ class Universe {
   std::size_t knowledge_ = 0;
   /// Some package in play is a GPU package.
   bool has_gpu_package_ = false;
+  /// Until then, the cache has had all, and guessing would only cost time.
+  bool has_waited_ = false;
+  std::unordered_set<const Condition*> expected_;
   std::size_t export_reads_ = 0;
   PageFailure page_failure_;
 };

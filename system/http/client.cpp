@@ -30,7 +30,7 @@ struct HttpClient::Transfers {
 
   HttpSettings settings;
   Reporter& reporter;
-  std::optional<Network> network;
+  std::shared_ptr<Network> network;
   CURLM* multi = nullptr;
   std::uint64_t jobs_started = 0;
   std::deque<Job> queued;
@@ -76,8 +76,13 @@ struct HttpClient::Transfers {
     return std::nullopt;
   }
 
+  const std::shared_ptr<Network>& need_network() {
+    if (!network) network = std::make_shared<Network>(settings);
+    return network;
+  }
+
   void open_network() {
-    network.emplace(settings);
+    need_network();
     multi = libcurl().multi_init();
     if (multi == nullptr) throw std::bad_alloc();
     // By default the pool shrinks with the number of transfers, and the next burst would have to reconnect.
@@ -164,23 +169,45 @@ HttpClient::HttpClient(HttpSettings settings, Reporter& reporter)
 
 HttpClient::~HttpClient() = default;
 
+bool HttpClient::may_have_company() {
+  constexpr std::size_t uvs_default = 50;
+  return transfers_->need_network()->concurrency() >= uvs_default;
+}
+
+std::unique_ptr<HttpClient> HttpClient::sibling() {
+  auto other = std::make_unique<HttpClient>(transfers_->settings, transfers_->reporter);
+  other->transfers_->network = transfers_->need_network();
+  return other;
+}
+
 const HttpSettings& HttpClient::settings() const { return transfers_->settings; }
 
 void HttpClient::remember_login(std::string_view link) {
-  if (!transfers_->network) transfers_->open_network();
-  transfers_->network.value().credentials().add_link(link);
+  transfers_->need_network()->credentials().add_link(link);
 }
 
 void HttpClient::set_checkpoint(std::function<void()> checkpoint) {
   transfers_->checkpoint = std::move(checkpoint);
 }
 
+void HttpClient::pass_checkpoint() const { transfers_->checkpoint(); }
+
 bool HttpClient::is_unreachable(std::string_view url) const {
   return transfers_->unreachable.contains(url_origin(url));
 }
 
 void HttpClient::start(HttpRequest request, std::function<void(HttpResult)> done) {
-  transfers_->queued.push_back({++transfers_->jobs_started, std::move(request), std::move(done)});
+  std::deque<Transfers::Job>& queued = transfers_->queued;
+  const auto place =
+      request.goes_first
+          ? std::ranges::find_if(queued, [](const Transfers::Job& job) { return !job.request.goes_first; })
+          : queued.end();
+  queued.insert(place, {++transfers_->jobs_started, std::move(request), std::move(done)});
+}
+
+void HttpClient::advance() {
+  transfers_->checkpoint();
+  transfers_->advance();
 }
 
 bool HttpClient::wait() {
@@ -204,10 +231,9 @@ bool HttpClient::wait() {
 
 HttpResponse HttpClient::fetch(HttpRequest request) {
   const auto result = std::make_shared<std::optional<HttpResult>>();
-  const std::uint64_t number = ++transfers_->jobs_started;
-  // Somebody is waiting for this one, so it goes first.
-  transfers_->queued.push_front(
-      {number, std::move(request), [result](HttpResult answer) { *result = std::move(answer); }});
+  request.goes_first = true;
+  start(std::move(request), [result](HttpResult answer) { *result = std::move(answer); });
+  const std::uint64_t number = transfers_->jobs_started;
   try {
     while (!*result) wait();
   } catch (...) {

@@ -48,6 +48,8 @@ struct HttpRequest {
   std::vector<int> final_statuses;
   /// The host may well be out of reach: connecting gets one short try.
   bool gives_up_quickly = false;
+  /// Somebody is waiting for it, so it goes before those that are queued.
+  bool goes_first = false;
 };
 
 struct HttpResponse {
@@ -84,6 +86,11 @@ class HttpClient {
   HttpClient(HttpSettings settings, Reporter& reporter);
   ~HttpClient();
 
+  /// False where the user has limited the downloads at a time. Then this client must make them all.
+  bool may_have_company();
+  /// A client for another thread. It shares the logins, and must not outlive this one.
+  std::unique_ptr<HttpClient> sibling();
+
   const HttpSettings& settings() const;
 
   /// From now on, a request for this link without its secrets gets them.
@@ -91,10 +98,13 @@ class HttpClient {
 
   /// `done` is called from inside a later wait(), fetch() or download(), and may start more.
   void start(HttpRequest request, std::function<void(HttpResult)> done);
+  /// Does all that can be done without waiting, but calls nobody.
+  void advance();
   /// Runs until at least one transfer has finished. False when there was none to wait for.
   bool wait();
   /// It is called while waiting, and may end the wait with an exception.
   void set_checkpoint(std::function<void()> checkpoint);
+  void pass_checkpoint() const;
   /// Whether a request that `gives_up_quickly` has failed to connect to this URL's host.
   bool is_unreachable(std::string_view url) const;
 

@@ -27,10 +27,14 @@ Credentials::Credentials(LoginSettings settings) : settings_(std::move(settings)
   for (const std::string& link : settings_.links) add_link(link);
 }
 
-void Credentials::add_link(std::string_view url) { links_[without_secrets(url)] = url; }
+void Credentials::add_link(std::string_view url) {
+  const std::lock_guard lock(mutex_);
+  links_[without_secrets(url)] = url;
+}
 
 std::optional<Login> Credentials::login_for(const std::string& url, const std::string& first_url,
                                             Asked asked) {
+  const std::lock_guard lock(mutex_);
   std::optional<Login> given = login_in(url);
   if (!given && url_origin(url) == url_origin(first_url)) given = login_in(first_url);
   if (!given && url_origin(url) == url_origin(first_url)) given = login_in(link_to(first_url));
@@ -56,9 +60,13 @@ std::optional<Login> Credentials::login_for(const std::string& url, const std::s
               {std::string(login_hint)});
 }
 
-void Credentials::confirm(const std::string& url, const Login& login) { confirmed_[scope_of(url)] = login; }
+void Credentials::confirm(const std::string& url, const Login& login) {
+  const std::lock_guard lock(mutex_);
+  confirmed_[scope_of(url)] = login;
+}
 
 std::string Credentials::address_of(const std::string& url) const {
+  const std::lock_guard lock(mutex_);
   const std::string link = link_to(url);
   return link.empty() ? settings_.with_given_parameters(url)
                       : with_parameters(url, url_secret_parameters(link));

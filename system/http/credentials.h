@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,7 +12,7 @@ namespace gpustack {
 
 /// Decides which login a request gets. A login goes only to the origin, or for netrc the host, that it was
 /// given for. As with uv, one that is not in an address or an index's variables is sent only once the server
-/// has asked for it.
+/// has asked for it. Threads may share it.
 class Credentials {
  public:
   /// Whether the server has answered this request with 401 or 403, or with a 404 that may stand for them.
@@ -37,6 +38,7 @@ class Credentials {
   std::string link_to(std::string_view url) const;
   std::optional<Login> look_up(const std::string& url, const std::string& first_url, const std::string& user);
 
+  mutable std::mutex mutex_;
   LoginSettings settings_;
   std::string netrc_;
   /// By their form without secrets.

@@ -151,6 +151,7 @@ class RunningChild {
   }
 
   ProcessResult finish() {
+    const std::stop_callback on_stop(process_.stop, [this] { ::shutdown(lifeline_.number(), SHUT_WR); });
     if (!collect_output(process_.time_limit)) {
       result_.timed_out = true;
       ::shutdown(lifeline_.number(), SHUT_WR);

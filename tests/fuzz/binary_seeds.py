@@ -4,6 +4,7 @@ import struct
 import subprocess
 import sys
 import zipfile
+import zlib
 from pathlib import Path
 
 
@@ -33,7 +34,15 @@ def write_fatbin(path: Path) -> None:
     path.write_bytes(struct.pack("<Q", len(entries)) + entries)
 
 
-for name, write in [("zip", write_zip), ("elf", write_elf), ("fatbin", write_fatbin)]:
+def write_deflate_tail(path: Path) -> None:
+    """Two blocks with codes of their own."""
+    packer = zlib.compressobj(wbits=-15)
+    text = " ".join(str(number**3) for number in range(200)).encode()
+    path.write_bytes(packer.compress(text) + packer.flush(zlib.Z_BLOCK) + packer.compress(text[::-1]) + packer.flush())
+
+
+WRITERS = {"zip": write_zip, "elf": write_elf, "fatbin": write_fatbin, "deflate_tail": write_deflate_tail}
+for name, write in WRITERS.items():
     folder = Path(sys.argv[1], name)
     folder.mkdir(parents=True, exist_ok=True)
     write(folder / "seed")

@@ -37,6 +37,7 @@
 #include "uv/lock_file.h"
 #include "uv/seed.h"
 #include "wheels/contents.h"
+#include "wheels/deflate_tail.h"
 #include "wheels/elf.h"
 #include "wheels/fatbin.h"
 
@@ -130,6 +131,8 @@ void fuzz_zip(std::string_view input) {
     promise(extract_zip_member(member, bytes_at(member.record), 1 << 20).size() == member.size);
   }
 }
+
+void fuzz_deflate_tail(std::string_view input) { promise(inflate_tail(input).size() <= deflate_tail_limit); }
 
 void fuzz_elf(std::string_view input) {
   MemoryBytes bytes(input);
@@ -291,6 +294,7 @@ FuzzTarget chosen_target() {
       {"metadata", fuzz_metadata},
       {"page", fuzz_page},
       {"zip", fuzz_zip},
+      {"deflate_tail", fuzz_deflate_tail},
       {"elf", fuzz_elf},
       {"fatbin", fuzz_fatbin},
       {"toml_editor", fuzz_toml_editor},

@@ -121,6 +121,7 @@ TEST(GpuRules, AStaleBoundGetsItsOverrideAndTheTwinGivesWay) {
             "no stack fits gb10 (CUDA 13.0, Python 3.12)\n"
             "  you require app\n"
             "  app 1 requires onnxruntime<1.22\n"
+            "  for the GPU, onnxruntime-gpu takes the place of onnxruntime\n"
             "  onnxruntime-gpu 1.21.0 has no code for gb10 (sm_121), only sm_90a\n");
   EXPECT_EQ(leads_of(refused, Lead::Kind::next_release), Texts{"onnxruntime>=1.29.0,<1.30"});
   EXPECT_EQ(leads_of(refused, Lead::Kind::allow_cpu), Texts{"onnxruntime-gpu"});

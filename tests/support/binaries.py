@@ -65,5 +65,6 @@ def library(
     header = b"\x7fELF\2\1\1" + struct.pack("<9xHHI8xQQ4x6H", *fields)
     for kind, offset, size in [(1, 0, end), (2, dynamic_at, len(dynamic))]:
         header += struct.pack("<II6Q", kind, 4, offset, offset, offset, size, size, 8)
-    table = b"".join(struct.pack("<II16xQQ24x", *section) for section in sections)
+    # Only the symbols' link is read, and it leads to the last section.
+    table = b"".join(struct.pack("<II16xQQI20x", *section, len(sections) - 1) for section in sections)
     return header + names + versions + constants + code + dynamic + section_names + table

@@ -24,11 +24,13 @@ TEST(Elf, GivesWhatTheLoaderSees) {
 
 TEST(Library, EveryWayOfReadingFindsTheSameCode) {
   for (const char* name : {"plain.so", "specific.so", "family.so", "ptx.so", "relocatable.so"}) {
-    FileBytes bytes(gpu_code_folder / name);
-    const GpuCode code = read_library(bytes, LibraryRead::whole).value().code;
+    const auto open = [&] { return LibraryReader(std::make_unique<FileBytes>(gpu_code_folder / name)); };
+    const GpuCode code = open().read(LibraryRead::whole).value().code;
     EXPECT_NE(code, GpuCode{}) << name;
-    EXPECT_EQ(read_library(bytes, LibraryRead::first_code).value().code, code) << name;
-    EXPECT_EQ(read_library(bytes, LibraryRead::by_seeking).value().code, code) << name;
+    EXPECT_EQ(open().read(LibraryRead::by_seeking).value().code, code) << name;
+    LibraryReader reader = open();
+    EXPECT_EQ(reader.read(LibraryRead::first_code).value().code, code) << name;
+    EXPECT_EQ(reader.read(LibraryRead::whole).value().code, code) << name;
   }
 }
 
@@ -38,9 +40,9 @@ TEST(Library, DamageIsAnErrorAndNeverACrash) {
   for (std::size_t at = 0; at < sound.size(); at += 7) {
     std::string damaged = sound;
     damaged[at] = '\xFF';
-    MemoryBytes bytes(damaged);
     try {
-      read_library(bytes, at % 2 == 0 ? LibraryRead::whole : LibraryRead::by_seeking);
+      LibraryReader(std::make_unique<MemoryBytes>(damaged))
+          .read(at % 2 == 0 ? LibraryRead::whole : LibraryRead::by_seeking);
     } catch (const Error&) {
       ++errors;
     }

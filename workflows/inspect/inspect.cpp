@@ -131,8 +131,8 @@ void read_wheel_bytes(ByteSource& bytes, bool is_local, Inspection& inspection, 
   bytes.count_for(reading);
   if (is_local && bytes.size() <= small_wheel_size) inspection.depth = ReadDepth::full;
   note_inner_tag(bytes, inspection);
-  read_for_inspection(inspection, bytes.size(),
-                      [&](ReadDepth depth) { return read_wheel_facts(bytes, inspection.file_name, depth); });
+  WheelReader reader(bytes, inspection.file_name);
+  read_for_inspection(inspection, bytes.size(), [&](ReadDepth depth) { return reader.read(depth); });
   if (inspection.torch_exports) inspection.torch_exports = read_torch_exports(bytes, inspection.file_name);
   inspection.bytes_fetched = bytes.bytes_fetched();
 }
@@ -159,7 +159,7 @@ void read_from_index_or_url(const InspectOptions& options, const std::vector<Pla
       find_shipped_facts(WheelName::parse(wheel.file_name).value_or(WheelName()).name, wheel.sha256);
   if (shipped) inspection.depth = ReadDepth::full;
   read_for_inspection(inspection, wheel.size, [&](ReadDepth depth) {
-    return shipped ? *shipped : fetch_wheel_facts(http, wheel, depth, reporter);
+    return shipped ? *shipped : WheelStore(http, reporter).facts(wheel, depth);
   });
 }
 

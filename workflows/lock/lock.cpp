@@ -11,6 +11,7 @@
 #include "system/sha256.h"
 #include "uv/files.h"
 #include "uv/verify_lock.h"
+#include "uv/warm_up.h"
 #include "workflows/build_scope.h"
 #include "workflows/build_settings.h"
 #include "workflows/lock/cure_hints.h"
@@ -121,8 +122,8 @@ std::string fix_command(const LockOptions& options) {
 }
 
 std::variant<Locked, Refusal> write_lock(const Project& project, Stacks& solved, const Upgrades& upgrades,
-                                         const LockOptions& options, IndexCatalog& catalog,
-                                         Reporter& reporter) {
+                                         const LockOptions& options, std::optional<UvWarmUp>& warm_up,
+                                         IndexCatalog& catalog, Reporter& reporter) {
   auto& [requests, solutions, sections] = solved;
   for (std::size_t group = 0; group < requests.size(); ++group) {
     fill_in_hashes(project, catalog, solutions[group]);
@@ -153,8 +154,9 @@ std::variant<Locked, Refusal> write_lock(const Project& project, Stacks& solved,
   report_new_bases(project, lock, reporter);
 
   const std::vector<UvStack> stacks = uv_stacks(project, lock, requests, solutions);
-  if (auto refusal = hand_over(lock, stacks, survey_indexes(stacks, catalog), handing, reporter))
-    return *refusal;
+  IndexSurvey survey = survey_indexes(stacks, catalog);
+  if (warm_up) warm_up->finish(reporter);
+  if (auto refusal = hand_over(lock, stacks, std::move(survey), handing, reporter)) return *refusal;
   return result;
 }
 
@@ -181,10 +183,13 @@ std::variant<Locked, Refusal> lock_project(const Project& project, const LockOpt
   const SolveOptions solving{upgrades_of(options, project.settings), options.inspect,
                              insisted_sections(project.workspace, options)};
   HttpClient http(project.http, reporter);
+  std::optional<UvWarmUp> warm_up;
+  if (options.hand_over.runs_uv && !options.hand_over.dry_run)
+    warm_up.emplace(project, options.hand_over.python, http);
   IndexCatalog catalog(http, reporter, build_scope_of(project));
   auto solved = solve_stacks(project, solving, catalog, reporter);
   if (Stacks* stacks = std::get_if<Stacks>(&solved))
-    return write_lock(project, *stacks, solving.upgrades, options, catalog, reporter);
+    return write_lock(project, *stacks, solving.upgrades, options, warm_up, catalog, reporter);
 
   const NoStack& refused = std::get<NoStack>(solved);
   const CureSearch search =
@@ -203,7 +208,8 @@ std::variant<Locked, Refusal> lock_project(const Project& project, const LockOpt
   const Project fixed = project_with(project, search.fix()->changes);
   solved = solve_stacks(fixed, solving, catalog, reporter);
   if (const NoStack* again = std::get_if<NoStack>(&solved)) return again->impasse;
-  auto outcome = write_lock(fixed, std::get<Stacks>(solved), solving.upgrades, options, catalog, reporter);
+  auto outcome =
+      write_lock(fixed, std::get<Stacks>(solved), solving.upgrades, options, warm_up, catalog, reporter);
   if (Refusal* refusal = std::get_if<Refusal>(&outcome)) {
     refusal->message = fmt::format("with {}, {}", settings_in_words(edited.settings), refusal->message);
     return outcome;
