@@ -12,10 +12,18 @@ struct Digested {
   bool needs_secret = false;
 };
 
-/// As the members of Index that have these names.
+/// Of the answers that came from a server.
+struct Lifetimes {
+  bool any_came = false;
+  bool any_stays_fresh = false;
+};
+
 struct CacheRules {
+  /// As the members of Index that have these names.
   std::string cache_control;
   bool ignores_no_store = false;
+  /// Is kept up to date, unless it is null.
+  std::shared_ptr<Lifetimes> lifetimes;
 };
 
 /// Turns a response, of any status, into the bytes to keep, or throws.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "indexes/outcome.h"
+#include "indexes/http_cache.h"
 #include "resolver/catalog.h"
 #include "system/cache.h"
 #include "system/http/client.h"
@@ -9,7 +9,7 @@ namespace gpustack {
 
 /// A project's page on an index that is not flat.
 void load_project_page(HttpClient& http, const Cache& cache, const Index& index, const std::string& project,
-                       Done<ProjectPage> done);
+                       Done<ProjectPage> done, std::shared_ptr<Lifetimes> lifetimes = nullptr);
 
 /// All the files of a flat index, which is a page or a local folder.
 void load_flat_index(HttpClient& http, const Cache& cache, const Index& index,

@@ -38,7 +38,9 @@ def write_deflate_tail(path: Path) -> None:
     """Two blocks with codes of their own."""
     packer = zlib.compressobj(wbits=-15)
     text = " ".join(str(number**3) for number in range(200)).encode()
-    path.write_bytes(packer.compress(text) + packer.flush(zlib.Z_BLOCK) + packer.compress(text[::-1]) + packer.flush())
+    path.write_bytes(
+        packer.compress(text) + packer.flush(zlib.Z_BLOCK) + packer.compress(text[::-1]) + packer.flush()
+    )
 
 
 WRITERS = {"zip": write_zip, "elf": write_elf, "fatbin": write_fatbin, "deflate_tail": write_deflate_tail}

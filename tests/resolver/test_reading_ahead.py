@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from support.paths import UV
 from support.releases import publish
 
 ONE_AT_A_TIME = {"UV_CONCURRENT_DOWNLOADS": "1"}
@@ -23,7 +24,11 @@ def backtracking(project, index):
     for number, code in ((3, "90a"), (2, "90a"), (1, "120")):
         releases[f"server {number}"] = [f"runtime=={number}", f"kernels=={number}"]
         releases[f"kernels {number}"] = {"gpu": code, "requires": ["torch"]}
-        releases[f"runtime {number}"] = {"gpu": "120", "requires": ["torch"], "files": LARGE if number > 2 else {}}
+        releases[f"runtime {number}"] = {
+            "gpu": "120",
+            "requires": ["torch"],
+            "files": LARGE if number > 2 else {},
+        }
     publish(index, releases)
     project.pyproject()
     project.manifest("server")
@@ -73,3 +78,12 @@ def test_uvs_early_run_starts_no_backend_and_writes_nothing(project, index, tmp_
 
     project.uv("lock", status=None)
     assert witness.exists()
+
+
+def test_uvs_early_run_is_not_awaited_where_pages_do_not_stay_fresh(project, index):
+    publish(index, {"lib 1": {}})
+    project.manifest("lib")
+    project.pyproject()
+    uv = project.write("uv", f'#!/bin/sh\ncase "$*" in *--dry-run*) sleep 900;; esac\nexec {UV} "$@"\n')
+    uv.chmod(0o755)
+    assert "uv.lock agrees" in project.run("lock", env={"GPU_STACK_UV": str(uv)}, timeout=100).stderr

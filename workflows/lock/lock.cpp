@@ -155,7 +155,9 @@ std::variant<Locked, Refusal> write_lock(const Project& project, Stacks& solved,
 
   const std::vector<UvStack> stacks = uv_stacks(project, lock, requests, solutions);
   IndexSurvey survey = survey_indexes(stacks, catalog);
-  if (warm_up) warm_up->finish(reporter);
+  // If uv must ask for every page again, waiting would only add a third run.
+  if (warm_up && catalog.pages_stay_fresh()) warm_up->finish(reporter);
+  warm_up.reset();
   if (auto refusal = hand_over(lock, stacks, std::move(survey), handing, reporter)) return *refusal;
   return result;
 }
