@@ -30,7 +30,7 @@ std::list<BackgroundReads::Read>::iterator BackgroundReads::find(const std::stri
 void BackgroundReads::start(const std::string& key, bool is_large, Work work) {
   const std::lock_guard lock(mutex_);
   if (find(key) != reads_.end()) return;
-  reads_.emplace_back(key, is_large, std::move(work));
+  reads_.push_back({key, is_large, std::move(work)});
   wake_a_worker();
 }
 
