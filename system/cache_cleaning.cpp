@@ -17,8 +17,9 @@ namespace gpustack {
 namespace {
 
 /// Without their format numbers, so that the folders of older and newer versions are ours too.
-constexpr std::array<std::string_view, 10> cache_buckets = {
-    "hooked", "built", "digests", "installed", "metadata", "pages", "prepared", "uv", "wheel-facts", "work"};
+constexpr std::array<std::string_view, 13> cache_buckets = {
+    "built",    "digests", "fresh",    "hooked", "installed",   "linker-names", "metadata",
+    "overlays", "pages",   "prepared", "uv",     "wheel-facts", "work"};
 
 std::string_view bucket_of(std::string_view folder) {
   const std::size_t dash = folder.rfind('-');
