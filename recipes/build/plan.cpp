@@ -9,18 +9,12 @@
 #include "recipes/build/tool_wheels.h"
 #include "recipes/format/architectures.h"
 #include "recipes/format/toolchain.h"
-#include "system/files.h"
 #include "system/http/file_url.h"
 #include "system/process/git.h"
 #include "system/process/uv.h"
 
 namespace gpustack {
 namespace {
-
-void prepend_search_path(VariableChanges& changes, const std::string& name, const fs::path& folder) {
-  const auto rest = changes.contains(name) ? changes[name] : environment_variable(name);
-  changes[name] = folder.string() + (rest ? ":" + *rest : "");
-}
 
 VariableChanges cleared_variables() {
   VariableChanges changes;

@@ -12,12 +12,6 @@
 namespace gpustack {
 namespace {
 
-void put_first(const std::string& variable, std::vector<std::string> folders, Process& process) {
-  if (folders.empty()) return;
-  if (const auto others = environment_variable(variable)) folders.push_back(*others);
-  process.variables[variable] = join(folders, ":");
-}
-
 /// Where two CUDA majors have a library of one name, the newer comes first.
 std::vector<std::string> library_folders(const PythonEnvironment& environment) {
   std::vector<WheelLibrary> libraries = wheel_libraries(environment);
@@ -116,19 +110,20 @@ void offer_compiler(const PythonEnvironment& environment, Process& process) {
     const std::string name = entry.path().filename();
     fs::create_symlink(entry.path(), links / (name.substr(0, name.find(".so.")) + ".so"), ignored);
   }
-  put_first("LIBRARY_PATH", {links}, process);
+  prepend_search_path(process.variables, "LIBRARY_PATH", links);
 }
 
 void activate(const PythonEnvironment& environment, Process& process) {
   const fs::path programs = environment.python.parent_path();
-  put_first("PATH", {programs}, process);
+  prepend_search_path(process.variables, "PATH", programs);
   if (fs::exists(programs.parent_path() / "pyvenv.cfg")) {
     process.variables["VIRTUAL_ENV"] = programs.parent_path();
   }
 }
 
 void add_stack_settings(const PythonEnvironment& environment, Process& process) {
-  put_first("LD_LIBRARY_PATH", library_folders(environment), process);
+  const std::vector<std::string> folders = library_folders(environment);
+  if (!folders.empty()) prepend_search_path(process.variables, "LD_LIBRARY_PATH", join(folders, ":"));
   replace_assembler(environment, process);
   offer_compiler(environment, process);
 }

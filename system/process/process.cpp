@@ -224,6 +224,11 @@ class RunningChild {
 
 }  // namespace
 
+void prepend_search_path(VariableChanges& changes, const std::string& name, const std::string& first) {
+  const auto rest = changes.contains(name) ? changes[name] : environment_variable(name);
+  changes[name] = first + (rest ? ":" + *rest : "");
+}
+
 std::string ProcessResult::complaint() const {
   if (signal == 0) return std::string(trim(errors));
   return std::string(trim(fmt::format("{}\nit was killed by signal {}{}", trim(errors), signal,

@@ -15,6 +15,9 @@ namespace gpustack {
 /// Changes to our own environment. No value removes the variable.
 using VariableChanges = std::map<std::string, std::optional<std::string>>;
 
+/// Puts `first` at the front of a search path such as PATH, after any earlier change to it.
+void prepend_search_path(VariableChanges& changes, const std::string& name, const std::string& first);
+
 /// A child to run. No shell is involved, and no child outlives gpustack, on Ctrl-C either.
 struct Process {
   std::vector<std::string> arguments;
