@@ -291,13 +291,12 @@ std::vector<BuildStep> git_steps(const BuildRequest& request, const fs::path& fo
       .repository = source.is_local() ? (request.project_root / source.location).string() : source.location,
       .revision = source.commit.empty() ? "refs/tags/" + source.tag : source.commit,
       .tag = source.tag,
+      .uses_lfs = source.uses_lfs,
       .offline = request.indexes.offline};
   std::vector<BuildStep> steps;
   for (Process& command : git.checkout_commands(
            folder, source.is_users ? GitSource::History::whole : GitSource::History::last_commit)) {
     command.variables.merge(cleared_variables());
-    if (source.is_users) command.variables["GIT_LFS_SKIP_SMUDGE"] = source.uses_lfs ? "0" : "1";
-
     steps.push_back({"fetch the source", std::move(command)});
   }
   steps.back().name = "fetch the submodules";

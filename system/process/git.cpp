@@ -90,16 +90,16 @@ std::vector<Process> GitSource::checkout_commands(const fs::path& folder, Histor
       git({"init", "--quiet", place}), git({"-C", place, "config", "remote.origin.url", repository}),
       git(fetch), git({"-C", place, "checkout", "--quiet", "--force", "--detach", wanted, "--"}),
       git(submodules)};
+  if (history == History::whole) {
+    for (Process& command : commands) command.variables["GIT_LFS_SKIP_SMUDGE"] = uses_lfs ? "0" : "1";
+  }
   if (offline) commands.back().variables["GIT_ALLOW_PROTOCOL"] = "file";
   return commands;
 }
 
 std::string GitSource::check_out(const fs::path& folder) const {
   require_reachable();
-  for (Process command : checkout_commands(folder, History::whole)) {
-    command.variables["GIT_LFS_SKIP_SMUDGE"] = uses_lfs ? "0" : "1";
-    git_output(*this, command);
-  }
+  for (const Process& command : checkout_commands(folder, History::whole)) git_output(*this, command);
   return std::string(trim(git_output(*this, git({"-C", folder.string(), "rev-parse", "HEAD"}))));
 }
 

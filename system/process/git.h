@@ -21,7 +21,7 @@ struct GitSource {
   std::string revision;
   /// With `last_commit`, a tag to fetch. The checkout then fails unless it still stands for `revision`.
   std::string tag;
-  /// With check_out(), also fetches the files that Git LFS holds.
+  /// With the `whole` history, also fetches the files that Git LFS holds.
   bool uses_lfs = false;
   /// Only repositories on this machine are read, for submodules too.
   bool offline = false;
