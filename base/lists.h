@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <type_traits>
 #include <vector>
 
 namespace gpustack {
@@ -22,6 +23,12 @@ const Item* find_by(const std::vector<Item>& items, Member Item::*member, const 
 template <class Item, class Range = std::initializer_list<Item>>
 void append(std::vector<Item>& items, const Range& more) {
   items.insert(items.end(), std::begin(more), std::end(more));
+}
+
+/// Appends the item unless it is there already.
+template <class Item>
+void append_once(std::vector<Item>& items, std::type_identity_t<Item> item) {
+  if (!contains(items, item)) items.push_back(std::move(item));
 }
 
 template <class Value>

@@ -9,14 +9,12 @@
 namespace gpustack {
 namespace {
 
-/// Adds torch where the recipe links to it and does not say so twice.
+/// Adds torch where the recipe links to it and does not list it.
 std::optional<std::vector<Requirement>> offered_requirements(const Recipe& recipe,
                                                              std::optional<std::vector<Requirement>> listed) {
   if (!listed || !recipe.links_torch) return listed;
-  const std::string& torch = torch_name();
-  const bool has_torch =
-      std::ranges::any_of(*listed, [&](const Requirement& requirement) { return requirement.name == torch; });
-  if (!has_torch) listed->push_back({.name = torch});
+  if (find_by(*listed, &Requirement::name, torch_name()) == nullptr)
+    listed->push_back({.name = torch_name()});
   return listed;
 }
 

@@ -71,7 +71,7 @@ void BuildLog::take_line(std::string_view raw) {
     reporter_.status(fmt::format("{} {}", status_, progress));
   }
   for (const KnownCure& cure : cures_) {
-    if (line.find(cure.sign) != line.npos && !contains(advice_, cure.advice)) advice_.push_back(cure.advice);
+    if (line.find(cure.sign) != line.npos) append_once(advice_, cure.advice);
   }
 
   ++line_count_;

@@ -44,7 +44,7 @@ std::vector<std::string> nvidia_requirements(const BuildRequest& request, bool w
   for (const std::string& name : request.libraries()) {
     const ToolchainLibrary& library = toolchain.libraries.at(name);
     if (!library.stands_alone()) {
-      if (!contains(extras, name)) extras.push_back(name);
+      append_once(extras, name);
       continue;
     }
     const Requirement wheel = Requirement::parse(fill_placeholders(library.wheel, request.placeholders()));

@@ -253,8 +253,7 @@ std::vector<std::string> prerequisite_cures(const BuildSetup& setup) {
                         : fmt::format("where it has {} instead, that is `{}`", manager, command));
   }
   for (const Prerequisite& need : setup.prerequisites) {
-    if (need.state != PrerequisiteState::present && !need.cure.empty() && !contains(cures, need.cure))
-      cures.push_back(need.cure);
+    if (need.state != PrerequisiteState::present && !need.cure.empty()) append_once(cures, need.cure);
   }
   return cures;
 }

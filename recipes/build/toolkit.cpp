@@ -38,7 +38,7 @@ std::vector<fs::path> system_compilers(MajorMinor cuda, const fs::path& base_pyt
     std::error_code absent;
     // nvcc finds its parts from its own real folder.
     const fs::path real = canonical(place, absent);
-    if (!absent && !contains(compilers, real) && find_program(real.string())) compilers.push_back(real);
+    if (!absent && find_program(real.string())) append_once(compilers, real);
   }
   return compilers;
 }

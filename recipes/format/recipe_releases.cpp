@@ -93,10 +93,8 @@ std::vector<RecipeRelease> parse_recipe_releases(const TomlValue& recipe) {
     row.allow_keys(keys);
     const auto version = Version::parse(row.at("version").as_string());
     if (!version) throw row.error(fmt::format("`{}` is not a version", row.at("version").text));
-    for (const RecipeRelease& earlier : releases) {
-      if (earlier.version == *version)
-        throw row.error("release " + version->to_string() + " is listed twice");
-    }
+    if (find_by(releases, &RecipeRelease::version, *version) != nullptr)
+      throw row.error("release " + version->to_string() + " is listed twice");
     releases.push_back({.version = *version,
                         .source = parse_release_source({row, shared, *version}),
                         .date = row.find("date") != nullptr ? parse_release_date(row.at("date")) : 0,

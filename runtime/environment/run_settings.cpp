@@ -19,10 +19,7 @@ std::vector<std::string> library_folders(const PythonEnvironment& environment) {
     return left.cuda_major > right.cuda_major;
   });
   std::vector<std::string> folders;
-  for (const WheelLibrary& library : libraries) {
-    const std::string folder = library.path.parent_path();
-    if (!contains(folders, folder)) folders.push_back(folder);
-  }
+  for (const WheelLibrary& library : libraries) append_once(folders, library.path.parent_path());
   return folders;
 }
 

@@ -94,16 +94,14 @@ Json usage_json(const GpuUsage& usage) {
 }
 
 void add_cures(const Refusal& fault, std::vector<std::string>& cures) {
-  for (const std::string& cure : fault.hints) {
-    if (!contains(cures, cure)) cures.push_back(cure);
-  }
+  for (const std::string& cure : fault.hints) append_once(cures, cure);
 }
 
 template <class Test>
 std::vector<std::string> names_where(const std::vector<CheckRow>& rows, const Test& test) {
   std::vector<std::string> names;
   for (const CheckRow& row : rows) {
-    if (test(row) && !contains(names, row.name)) names.push_back(row.name);
+    if (test(row)) append_once(names, row.name);
   }
   return names;
 }
