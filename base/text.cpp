@@ -92,6 +92,10 @@ std::vector<std::string> first_few(std::vector<std::string> items, std::size_t m
   return items;
 }
 
+std::string cut_short(std::string_view text, std::size_t longest) {
+  return std::string(text.substr(0, longest)) + (text.size() > longest ? "..." : "");
+}
+
 std::string count_of(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

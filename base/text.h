@@ -29,6 +29,8 @@ std::optional<std::uint64_t> parse_number(std::string_view text);
 std::string list_in_words(const std::vector<std::string>& items, std::string_view conjunction = "and");
 /// At most `most` items. Where there are more, the last says how many are left out: "3 more".
 std::vector<std::string> first_few(std::vector<std::string> items, std::size_t most);
+/// The first `longest` bytes, and "..." if there are more.
+std::string cut_short(std::string_view text, std::size_t longest);
 /// "1 package", "2 packages".
 std::string count_of(std::size_t count, std::string_view noun);
 /// "454 MB".

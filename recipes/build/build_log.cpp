@@ -76,7 +76,7 @@ void BuildLog::take_line(std::string_view raw) {
 
   ++line_count_;
   if (is_complaint(line)) last_complaint_ = line_count_;
-  if (line.size() > widest_shown_line) line = line.substr(0, widest_shown_line) + "...";
+  line = cut_short(line, widest_shown_line);
   const bool tells = last_complaint_ != 0 && line_count_ <= last_complaint_ + lines_after_complaint;
   if (tells && complaints_.size() < most_complaint_lines) complaints_[line_count_] = line;
   last_lines_.emplace_back(line_count_, line);

@@ -11,6 +11,8 @@
 namespace gpustack {
 namespace {
 
+constexpr std::size_t longest_shown_fault = 400;
+
 struct ProbeStep {
   std::string name;
   std::uint64_t launches = 0;
@@ -44,11 +46,6 @@ ProbeLog parse_probe_log(std::string_view text) {
   return log;
 }
 
-std::string shortened(std::string_view text) {
-  constexpr std::size_t longest = 400;
-  return text.size() > longest ? std::string(text.substr(0, longest)) + "..." : std::string(text);
-}
-
 /// The first symptom that shows in `text`, and the line that shows it.
 std::pair<const Symptom*, std::string_view> find_symptom(std::string_view text) {
   for (const Symptom& symptom : probe_table().symptoms) {
@@ -65,14 +62,15 @@ std::pair<const Symptom*, std::string_view> find_symptom(std::string_view text) 
 /// Adds the cause and the cure, unless the probe gave them.
 Refusal find_cause(const Refusal& fault, std::string_view output) {
   if (!fault.hints.empty()) return fault;
+  const std::string message = cut_short(fault.message, longest_shown_fault);
   if (const Symptom* symptom = find_symptom(fault.message).first) {
-    return {fmt::format("{} ({})", symptom->cause, shortened(fault.message)), {symptom->cure}};
+    return {fmt::format("{} ({})", symptom->cause, message), {symptom->cure}};
   }
   if (const auto [symptom, line] = find_symptom(output); symptom != nullptr) {
-    return {fmt::format("{} ({}): {}", symptom->cause, shortened(line), shortened(fault.message)),
+    return {fmt::format("{} ({}): {}", symptom->cause, cut_short(line, longest_shown_fault), message),
             {symptom->cure}};
   }
-  return {shortened(fault.message)};
+  return {message};
 }
 
 Refusal diagnose(const Refusal& fault, const InstalledPackage& package, const Cures& cures,

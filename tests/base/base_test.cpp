@@ -48,6 +48,7 @@ TEST(Text, PutsThingsInWords) {
   EXPECT_EQ(list_in_words({"a", "b", "c"}, "or"), "a, b or c");
   EXPECT_EQ(list_in_words(first_few({"a", "b", "c"}, 3)), "a, b and c");
   EXPECT_EQ(list_in_words(first_few({"a", "b", "c", "d"}, 3)), "a, b and 2 more");
+  EXPECT_EQ(cut_short("abc", 3) + " " + cut_short("abcd", 3), "abc abc...");
   EXPECT_EQ(count_of(1, "wheel") + ", " + count_of(0, "wheel"), "1 wheel, 0 wheels");
   EXPECT_EQ(size_in_words(454'000'000), "454 MB");
   EXPECT_EQ(aligned_table({{"a", "b"}, {"long", ""}}), "a     b\nlong\n");
