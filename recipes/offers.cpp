@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "platforms/frameworks.h"
 #include "recipes/format/architectures.h"
-#include "recipes/format/recipe_files.h"
 #include "recipes/format/toolchain.h"
 
 namespace gpustack {

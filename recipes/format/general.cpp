@@ -6,7 +6,6 @@
 #include "platforms/frameworks.h"
 #include "recipes/format/recipe_files.h"
 #include "recipes/format/toolchain.h"
-#include "recipes/offers.h"
 #include "system/sha256.h"
 
 namespace gpustack {

@@ -3,7 +3,6 @@
 #include "base/embedded.h"
 #include "base/text.h"
 #include "base/toml/editor.h"
-#include "recipes/offers.h"
 #include "system/files.h"
 #include "system/sha256.h"
 #include "system/source_folder.h"
