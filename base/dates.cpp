@@ -7,7 +7,7 @@
 #include <chrono>
 #include <ctime>
 
-#include "base/text.h"
+#include "base/lists.h"
 
 namespace gpustack {
 namespace {

@@ -1,6 +1,6 @@
 #include "recipes/offers.h"
 
-#include "base/text.h"
+#include "base/lists.h"
 #include "platforms/frameworks.h"
 #include "recipes/format/architectures.h"
 #include "recipes/format/toolchain.h"

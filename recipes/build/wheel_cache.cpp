@@ -10,6 +10,11 @@
 namespace gpustack {
 namespace {
 
+/// Where this build's wheel, record and log are kept. backend.py looks there too.
+fs::path built_folder(const BuildIdentity& identity) {
+  return cache_folder() / "built-1" / (identity.package + "-" + identity.key());
+}
+
 fs::path record_beside(const fs::path& wheel) { return wheel.string() + ".toml"; }
 
 std::string record_lines(const std::vector<std::pair<std::string, std::string>>& fields) {
@@ -65,10 +70,6 @@ std::optional<BuildRecord> read_build_record(const fs::path& wheel) {
   } catch (const Error&) {
     return std::nullopt;
   }
-}
-
-fs::path built_folder(const BuildIdentity& identity) {
-  return cache_folder() / "built-1" / (identity.package + "-" + identity.key());
 }
 
 fs::path work_folder(const BuildIdentity& identity) {

@@ -52,8 +52,7 @@ struct BuildRecord {
 /// The record beside a wheel, unless it is absent or damaged.
 std::optional<BuildRecord> read_build_record(const fs::path& wheel);
 
-/// Where this build's wheel, record and log are kept. backend.py looks there too.
-fs::path built_folder(const BuildIdentity& identity);
+/// Where this build runs. It stays until the wheel is cached, so that a build can resume.
 fs::path work_folder(const BuildIdentity& identity);
 
 /// With a `glibc`, a wheel that needs a newer one does not count: a shared home may hold another node's.

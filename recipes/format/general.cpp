@@ -1,8 +1,8 @@
 #include "recipes/format/general.h"
 
 #include "base/embedded.h"
+#include "base/lists.h"
 #include "base/quoting.h"
-#include "base/text.h"
 #include "platforms/frameworks.h"
 #include "recipes/format/recipe_files.h"
 #include "recipes/format/toolchain.h"

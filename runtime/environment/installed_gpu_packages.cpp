@@ -1,7 +1,7 @@
 #include "runtime/environment/installed_gpu_packages.h"
 
 #include "base/error.h"
-#include "base/text.h"
+#include "base/lists.h"
 #include "platforms/cuda_libraries.h"
 #include "platforms/frameworks.h"
 #include "platforms/gpu_signs.h"
@@ -41,12 +41,21 @@ bool is_placeholder(const InstalledPackage& package) {
          package.metadata.requirements.empty() && survey_of(package).is_empty;
 }
 
+const InstalledPackage* find_of_any_kind(const InstalledGpuPackages& all, std::string_view name) {
+  for (const auto* kind : {&all.packages, &all.library_packages, &all.others}) {
+    for (const InstalledPackage& package : *kind) {
+      if (package.distribution.name == name) return &package;
+    }
+  }
+  return nullptr;
+}
+
 /// As for `lock`, this is so only of a pure package: one with binaries has kernels of its own.
 std::optional<Distribution> find_placeholder(const InstalledPackage& package,
                                              const InstalledGpuPackages& gpu_packages) {
   if (!package.binaries.empty()) return std::nullopt;
   for (const Requirement& requirement : package.metadata.requirements) {
-    const InstalledPackage* found = gpu_packages.find_any(requirement.name);
+    const InstalledPackage* found = find_of_any_kind(gpu_packages, requirement.name);
     if (found != nullptr && requirement.marker.extras().empty() && is_placeholder(*found))
       return found->distribution;
   }
@@ -147,15 +156,6 @@ bool is_cpu_build(const InstalledPackage& package, const InstalledGpuPackages& g
 const InstalledPackage* InstalledGpuPackages::find(std::string_view name) const {
   for (const InstalledPackage& package : packages) {
     if (package.distribution.name == name) return &package;
-  }
-  return nullptr;
-}
-
-const InstalledPackage* InstalledGpuPackages::find_any(std::string_view name) const {
-  for (const auto* kind : {&packages, &library_packages, &others}) {
-    for (const InstalledPackage& package : *kind) {
-      if (package.distribution.name == name) return &package;
-    }
   }
   return nullptr;
 }

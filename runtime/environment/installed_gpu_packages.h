@@ -26,9 +26,8 @@ struct InstalledGpuPackages {
   std::vector<WheelLibrary> libraries;
   std::vector<Overlay> overlays;
 
+  /// Among `packages` alone.
   const InstalledPackage* find(std::string_view name) const;
-  /// Among all three kinds.
-  const InstalledPackage* find_any(std::string_view name) const;
   /// The package whose libraries are loaded before this one's, or null.
   const InstalledPackage* framework_beneath(const InstalledPackage& package) const;
 };

@@ -3,7 +3,7 @@
 #include <deque>
 #include <set>
 
-#include "base/text.h"
+#include "base/lists.h"
 #include "platforms/cuda_libraries.h"
 
 namespace gpustack {

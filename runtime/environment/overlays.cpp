@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "base/text.h"
+#include "base/lists.h"
 #include "system/sha256.h"
 
 namespace gpustack {

@@ -1,6 +1,6 @@
 #include "runtime/witness/attribution.h"
 
-#include "base/text.h"
+#include "base/lists.h"
 #include "platforms/cuda_libraries.h"
 #include "platforms/package_rules.h"
 #include "system/http/file_url.h"
