@@ -19,7 +19,7 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& pieces, std::string_view separator);
 std::string replace_all(std::string text, std::string_view from, std::string_view to);
 
-/// A checkout on Windows may have others.
+/// Turns CRLF, which a checkout on Windows may have, into LF.
 std::string with_unix_line_ends(std::string text);
 
 /// Decimal digits and nothing else.

@@ -33,7 +33,8 @@ std::string with_path_suffix(std::string_view url, std::string_view suffix);
 std::string url_prefix(std::string_view url);
 std::string_view without_fragment(std::string_view url);
 
-/// An Error, which does not show it, where a `/`, `?` or `#` in a password would make it a host and a path.
+/// An Error where a `/`, `?` or `#` in a password would make it read as a host and a path. The message
+/// leaves the password out.
 void require_escaped_login(std::string_view url);
 
 /// The decoded value of `key=` among the parts of the fragment, or empty.

@@ -74,7 +74,8 @@ class WheelInspection {
     return facts.general != GpuCode() || !facts.alternatives.empty();
   }
 
-  /// Empty where that is a failure, as it is for a recipe that was written to make some.
+  /// Why a wheel with no GPU code is fine. Empty where it is not, as with a recipe that was written to
+  /// make some.
   std::string reason_for_no_code(const WheelFacts& facts) {
     if (!request_.survey) return {};
     const SourceSurvey& source = *request_.survey;

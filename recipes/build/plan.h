@@ -35,7 +35,7 @@ struct WriteAction {
   std::string content;
 };
 
-/// Their placeholders are filled.
+/// The edits' placeholders are filled in already.
 struct EditAction {
   fs::path source;
   std::vector<SourceEdit> edits;

@@ -37,7 +37,7 @@ struct BuildSetup {
   std::vector<std::string> package_managers;
 };
 
-/// This machine's, if the wheel is for its CPU.
+/// This machine's glibc, if the wheel is for its CPU.
 std::optional<MajorMinor> glibc_that_must_run(const BuildIdentity& identity);
 
 /// Changes nothing. On a machine of another CPU than the target's, it checks nothing else either.

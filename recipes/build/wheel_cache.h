@@ -38,7 +38,7 @@ struct BuildIdentity {
 /// What is kept beside a built wheel.
 struct BuildRecord {
   std::string key;
-  /// BuildIdentity::text(), for people to read.
+  /// BuildIdentity::text(), which shows how two builds differ.
   std::string inputs;
   std::string sha256;
   /// What a git source's tag stood for.

@@ -33,6 +33,7 @@ struct Toolchain {
 
   /// The libraries that torch's headers include.
   std::vector<std::string> torch_libraries;
+  /// The libraries that torch does not bring.
   std::vector<std::string> not_in_torch;
   /// The GCC releases that can compile torch's headers, by torch's version. The last that applies counts.
   std::vector<std::pair<Specifiers, Specifiers>> gcc_by_torch;

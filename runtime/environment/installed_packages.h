@@ -44,7 +44,7 @@ bool is_binary(std::string_view path);
 
 /// Reads its RECORD and its METADATA.
 InstalledPackage read_installed_package(const Distribution& distribution);
-/// All that Python can reach, which a second copy in a later folder it cannot.
+/// Leaves out a second copy in a later folder, which Python cannot reach.
 std::vector<InstalledPackage> read_installed_packages(const PythonEnvironment& environment);
 
 /// The largest package or module that it installs, as `import` takes it. Empty when it has none.

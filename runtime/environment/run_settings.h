@@ -15,8 +15,8 @@ std::optional<fs::path> toolkit_in_wheels(const PythonEnvironment& environment);
 /// Makes that the toolkit of the process.
 void offer_compiler(const PythonEnvironment& environment, Process& process);
 
-/// Puts the wheels' CUDA libraries before all others, and names a newer assembler for a package whose own
-/// does not know this machine's GPU. A variable that the user has set for that stays.
+/// Puts the wheels' CUDA libraries before all others, and calls offer_compiler(). Where a package's own
+/// assembler does not know this machine's GPU, it names a newer one, unless the user has.
 void add_stack_settings(const PythonEnvironment& environment, Process& process);
 
 }  // namespace gpustack

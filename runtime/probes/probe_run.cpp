@@ -19,7 +19,7 @@ struct ProbeStep {
   std::optional<Refusal> fault;
 };
 
-/// What probes/harness.py recorded.
+/// What python/harness.py recorded.
 struct ProbeLog {
   std::vector<ProbeStep> steps;
   /// The step that has begun and not ended.

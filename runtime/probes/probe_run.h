@@ -24,8 +24,8 @@ struct ProbeBench {
   std::chrono::seconds time_limit;
 };
 
-/// Runs a package's probe in a process of its own, under the witness. `cupti` may be empty, and is done
-/// without when it will not count.
+/// Runs a package's probe in a process of its own, under the witness. Launches are counted at the
+/// driver's functions when `cupti` is empty, or when none of its libraries works.
 ProbeRows run_probe(const InstalledPackage& package, const std::vector<fs::path>& cupti,
                     const ProbeBench& bench);
 

@@ -9,7 +9,7 @@
 
 namespace gpustack {
 
-/// A tally, read. tally.h explains the parts. Paths have no dots in them.
+/// A tally, read. tally.h explains the parts. Paths have no `.` or `..` parts.
 struct Observation {
   struct Launches {
     std::string gpu;
@@ -24,7 +24,7 @@ struct Observation {
   };
 
   WitnessTotals totals{};
-  /// How often each file was.
+  /// How often each file was loaded.
   std::map<std::string, std::uint64_t> loaded;
   std::vector<Lookup> failed;
   std::vector<Lookup> sought;

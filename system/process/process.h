@@ -34,7 +34,7 @@ struct Process {
   bool passes_signals = false;
   /// Past this, the child and all that it started are killed.
   std::optional<std::chrono::milliseconds> time_limit;
-  /// So they are when another thread asks for a stop.
+  /// They are also killed when another thread asks for a stop.
   std::stop_token stop;
   /// Receives stdout and stderr as they come, which are then not captured.
   std::function<void(std::string_view)> on_output;

@@ -20,7 +20,7 @@ struct UvOption {
   bool is_variable() const { return name.front() >= 'A' && name.front() <= 'Z'; }
 };
 
-/// Without the flags.
+/// The settings and variables. The flags are left out.
 const std::vector<UvOption>& uv_options();
 /// Null for one that gpustack does not know.
 const UvOption* find_uv_option(std::string_view name);
