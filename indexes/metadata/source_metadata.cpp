@@ -7,6 +7,7 @@
 #include "specs/file_name.h"
 #include "specs/metadata.h"
 #include "specs/name.h"
+#include "specs/poetry.h"
 #include "system/sha256.h"
 
 namespace gpustack {
@@ -28,9 +29,7 @@ std::optional<std::string> metadata_in_pyproject(const std::string& text, std::s
   for (const char* field : {"dependencies", "optional-dependencies", "requires-python"}) {
     if (contains(dynamic, field)) return std::nullopt;
   }
-  // Poetry keeps dependencies in its own table without calling them dynamic.
-  if (project->find("dependencies") == nullptr && root.find_path({"tool", "poetry"}) != nullptr)
-    return std::nullopt;
+  if (poetrys_table_in_force(root) != nullptr) return std::nullopt;
 
   std::string lines = "Metadata-Version: 2.2\n";
   const auto add = [&](std::string_view field, const std::string& value) {

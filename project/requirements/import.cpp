@@ -7,6 +7,7 @@
 #include "platforms/cuda_libraries.h"
 #include "project/pyproject/tags.h"
 #include "project/requirements/pip_options.h"
+#include "specs/poetry.h"
 
 namespace gpustack {
 namespace {
@@ -15,14 +16,12 @@ constexpr const char* imported_group = "requirements";
 
 /// Where another tool's files say what the project requires, `[project] dependencies` would overrule them.
 bool can_take_dependencies(const LocalProject& root) {
-  const TomlValue* project = root.document.find("project");
-  const bool is_poetrys = root.document.find_path({"tool", "poetry", "dependencies"}) != nullptr;
-  if (project != nullptr) {
+  if (has_poetrys_dependencies(root.document)) return false;
+  if (const TomlValue* project = root.document.find("project"))
     return project->find("dependencies") != nullptr ||
-           (!is_poetrys && !contains(project->strings_at("dynamic"), "dependencies"));
-  }
-  return !is_poetrys && root.document.find("build-system") == nullptr &&
-         root.uv_setting("workspace") == nullptr && !fs::exists(root.folder / "setup.py");
+           !contains(project->strings_at("dynamic"), "dependencies");
+  return root.document.find("build-system") == nullptr && root.uv_setting("workspace") == nullptr &&
+         !fs::exists(root.folder / "setup.py");
 }
 
 void make_default_group(const LocalProject& root, TomlEditor& editor) {

@@ -9,6 +9,7 @@
 #include "project/toml_values.h"
 #include "resolver/report/base_report.h"
 #include "specs/name.h"
+#include "specs/poetry.h"
 #include "system/files.h"
 #include "system/process/uv.h"
 #include "system/process/uv_options.h"
@@ -165,9 +166,8 @@ std::optional<std::string> find_stale_python_pin(const Project& project) {
 void warn_of_unread_dependencies(const Workspace& workspace, Reporter& reporter) {
   for (const LocalProject& member : workspace.members) {
     const TomlValue* project = member.document.find("project");
-    if (member.document.find_path({"tool", "poetry", "dependencies"}) == nullptr ||
-        (project != nullptr && (project->find("dependencies") != nullptr ||
-                                contains(project->strings_at("dynamic"), "dependencies"))))
+    if (!has_poetrys_dependencies(member.document) ||
+        (project != nullptr && contains(project->strings_at("dynamic"), "dependencies")))
       continue;
     reporter.warning("uv does not read [tool.poetry.dependencies], so none of those are locked",
                      {"move them to `dependencies` under [project], as `uvx migrate-to-uv` does"});
