@@ -59,10 +59,6 @@ struct Trial {
   std::string obstacle;
 };
 
-bool are_choices(const std::vector<Change>& changes) {
-  return std::ranges::all_of(changes, &Change::is_choice);
-}
-
 bool leaves_out(const std::vector<Change>& changes) {
   return std::ranges::any_of(changes,
                              [](const Change& change) { return change.lead.kind == Lead::Kind::leave_out; });
@@ -72,24 +68,6 @@ bool moves_up(const std::vector<Change>& changes, const std::string& package) {
   return std::ranges::any_of(changes, [&](const Change& change) {
     return change.lead.kind == Lead::Kind::newer_release && change.lead.package == package;
   });
-}
-
-std::size_t count_overrides(const std::vector<Change>& changes) {
-  return std::ranges::count_if(changes, [](const Change& change) { return !change.lead.overrides.empty(); });
-}
-
-/// It takes no more than saying what is likely to be so.
-bool is_likely(const TriedCure& cure) {
-  return !cure.is_choice() && std::ranges::all_of(cure.changes, [](const Change& change) {
-    return change.is_choice || change.is_likely;
-  });
-}
-
-/// `lock --fix` overrides no requirement that a better cure would keep, if the user only said what is so.
-bool may_be_written(const std::vector<Change>& changes, std::span<const TriedCure> better) {
-  return are_choices(changes) && std::ranges::none_of(better, [&](const TriedCure& cure) {
-           return is_likely(cure) && count_overrides(cure.changes) < count_overrides(changes);
-         });
 }
 
 /// Whether it sets all that the cure does.
@@ -271,14 +249,8 @@ class CureFinder {
     return std::ranges::any_of(cures, [&](const TriedCure& cure) { return includes(changes, cure); });
   }
 
-  void attempt(const Trial& trial) {
-    if (is_needless(trial.changes)) return;
-    std::unique_ptr<Solved> solved = solve_with(trial.changes);
-    if (solved == nullptr) return;
-    if (const auto* refused = std::get_if<NoStack>(&solved->outcome)) return follow(trial, *refused);
-    if (loses_gpu(trial.changes, *solved->stacks())) return;
-
-    std::vector<Change> changes = trial.changes;
+  /// Improves changes that solve. `solved` stays what they give.
+  void refine(std::vector<Change>& changes, std::unique_ptr<Solved>& solved) {
     const auto adopt_if_it_solves = [&](const std::vector<Change>& others,
                                         std::size_t most_old_compilers = SIZE_MAX) {
       std::unique_ptr<Solved> again = solve_with(others);
@@ -305,13 +277,23 @@ class CureFinder {
     name_releases(named, *solved->stacks());
     if (edit_manifest(project_.manifest_text, named).text != solved->project.manifest_text)
       adopt_if_it_solves(named);
+  }
 
+  void attempt(const Trial& trial) {
+    if (is_needless(trial.changes)) return;
+    std::unique_ptr<Solved> solved = solve_with(trial.changes);
+    if (solved == nullptr) return;
+    if (const auto* refused = std::get_if<NoStack>(&solved->outcome)) return follow(trial, *refused);
+    if (loses_gpu(trial.changes, *solved->stacks())) return;
+
+    std::vector<Change> changes = trial.changes;
+    refine(changes, solved);
     if (is_needless(changes)) return;
     // It was found behind another change, whose refusal the user has not seen and need not.
     if (changes.size() == 1) changes.front().lead.cause.clear();
     if (found_.cures.size() == most_cures) found_.cures.pop_back();
     found_.cures.push_back({changes, describe_costs(changes, project_, solved->project, *solved->stacks())});
-    if (wanted_ == CuresWanted::to_show && (found_.fix() != nullptr || is_likely(found_.cures.back())))
+    if (wanted_ == CuresWanted::to_show && (found_.fix() != nullptr || found_.cures.back().is_likely()))
       deadline_ = std::min(deadline_, Clock::now() + time_for_others);
   }
 
@@ -371,23 +353,6 @@ class CureFinder {
 };
 
 }  // namespace
-
-bool TriedCure::is_choice() const { return are_choices(changes); }
-
-bool TriedCure::gives_something_up() const {
-  return std::ranges::any_of(changes, &Change::gives_something_up);
-}
-
-bool CureSearch::has_full_cure() const {
-  return is_cured_by_marker() || !std::ranges::all_of(cures, &TriedCure::gives_something_up);
-}
-
-const TriedCure* CureSearch::fix() const {
-  for (const TriedCure& cure : cures) {
-    if (may_be_written(cure.changes, {cures.data(), &cure})) return &cure;
-  }
-  return nullptr;
-}
 
 CureSearch search_cures(const Project& project, const NoStack& refused, SolveOptions options,
                         CuresWanted wanted, IndexCatalog& catalog, HttpClient& http, Reporter& reporter) {
