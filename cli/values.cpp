@@ -47,8 +47,7 @@ ValueKind framework() {
 
 ValueKind target() {
   return {.name = "NAME", .words = [](const fs::path& start) {
-            return transformed(read_manifest(require_project_root(start)).targets,
-                               [](const ManifestTarget& entry) { return entry.target.name; });
+            return read_manifest(require_project_root(start)).target_names();
           }};
 }
 

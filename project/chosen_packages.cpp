@@ -158,10 +158,8 @@ std::vector<const LockedPackage*> chosen_packages(const Project& project, const 
   for (const SectionName& name : chosen_sections(project.workspace, choice)) {
     if (!target.sections.cpu.contains(name) || is_optional(project.workspace, name)) chosen.add(name);
   }
-  for (const ManifestTarget& entry : project.manifest.targets) {
-    if (entry.target.name != target.target.name) continue;
-    for (const Requirement& framework : entry.frameworks) chosen.add(framework);
-  }
+  for (const Requirement& framework : project.manifest.frameworks_of(target.target.name))
+    chosen.add(framework);
   require_locked_selection(project.workspace, chosen, target);
 
   // What no section leads to is there for a reason that only the solve saw, such as dynamic dependencies.

@@ -157,6 +157,13 @@ ManifestTarget read_manifest_target(const TomlValue* hardware, const TargetKeys&
   return {std::move(target), std::move(frameworks), std::move(base_file)};
 }
 
+std::vector<std::string> manifest_keys() {
+  std::vector<std::string> keys = manifest_target_keys();
+  keys.insert(keys.end(), {"allow-cpu", "assume-fit", "overrides", "exclude-newer", "targets", "indexes",
+                           "base-keep", "base-replace", "base-as-release"});
+  return keys;
+}
+
 std::vector<ManifestTarget> read_short_form(const TomlValue& document, const InventoryReader& reader) {
   const TargetKeys keys{document, document, reader};
   const std::vector<const TomlValue*> names = items_of(document.find("hardware"));
@@ -232,11 +239,8 @@ std::vector<std::string> manifest_target_keys() {
           "compute-capability", "marker", "base"};
 }
 
-std::vector<std::string> manifest_keys() {
-  std::vector<std::string> keys = manifest_target_keys();
-  keys.insert(keys.end(), {"allow-cpu", "assume-fit", "overrides", "exclude-newer", "targets", "indexes",
-                           "base-keep", "base-replace", "base-as-release"});
-  return keys;
+TomlPath path_of_target_key(const TomlValue& document, const std::string& target, const std::string& key) {
+  return document.find("targets") != nullptr ? TomlPath{"targets", target, key} : TomlPath{key};
 }
 
 std::string Manifest::base_digest_of(std::string_view name) const {
@@ -248,6 +252,30 @@ const ManifestTarget* Manifest::find_target(std::string_view name) const {
   const auto found =
       std::ranges::find_if(targets, [&](const ManifestTarget& entry) { return entry.target.name == name; });
   return found != targets.end() ? &*found : nullptr;
+}
+
+const ManifestTarget& Manifest::require_target(std::string_view name) const {
+  if (const ManifestTarget* entry = find_target(name)) return *entry;
+  const std::vector<std::string> names = target_names();
+  throw Error(fmt::format("{} has no target `{}`", manifest_file_name, name),
+              {did_you_mean(name, names, "it has " + list_in_words(names))});
+}
+
+std::vector<std::string> Manifest::target_names() const {
+  return transformed(targets, [](const ManifestTarget& entry) { return entry.target.name; });
+}
+
+std::vector<Requirement> Manifest::frameworks_of(std::string_view name) const {
+  const ManifestTarget* entry = find_target(name);
+  return entry != nullptr ? entry->frameworks : std::vector<Requirement>();
+}
+
+std::set<std::string> Manifest::framework_names() const {
+  std::set<std::string> names;
+  for (const ManifestTarget& entry : targets) {
+    for (const Requirement& framework : entry.frameworks) names.insert(framework.name);
+  }
+  return names;
 }
 
 Manifest parse_manifest(std::string_view text, std::string_view file, const InventoryReader& reader) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/toml/editor.h"
 #include "platforms/frameworks.h"
 #include "platforms/target.h"
 #include "resolver/request.h"
@@ -42,15 +43,24 @@ struct Manifest {
   std::vector<VendorIndex> vendors;
 
   const ManifestTarget* find_target(std::string_view name) const;
+  /// The same, but an Error with the nearest spelling where there is none.
+  const ManifestTarget& require_target(std::string_view name) const;
+  std::vector<std::string> target_names() const;
+  /// None for a name that is no target's.
+  std::vector<Requirement> frameworks_of(std::string_view name) const;
+  /// The names of all targets' frameworks.
+  std::set<std::string> framework_names() const;
   /// Empty for a target with no base, and for a name that is no target's.
   std::string base_digest_of(std::string_view name) const;
 };
 
 constexpr std::string_view manifest_file_name = "gpu-stack.toml";
 
-/// The keys of a `[targets.NAME]` table, and those of the file itself.
+/// The keys of a `[targets.NAME]` table.
 std::vector<std::string> manifest_target_keys();
-std::vector<std::string> manifest_keys();
+
+/// Where a target's own key goes: in its table, or at the top of a manifest that has no `[targets]`.
+TomlPath path_of_target_key(const TomlValue& document, const std::string& target, const std::string& key);
 
 /// Gives the inventory that a `base` key names.
 using InventoryReader = std::function<Inventory(const std::string& file)>;

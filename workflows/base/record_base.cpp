@@ -14,26 +14,23 @@ namespace {
 
 const ManifestTarget& target_for_base(const Manifest& manifest, const Inventory& inventory, bool has_tables,
                                       const std::optional<std::string>& name) {
-  std::vector<std::string> names;
+  if (name) {
+    const ManifestTarget& entry = manifest.require_target(*name);
+    if (!has_tables && manifest.targets.size() > 1 && entry.base_file.empty())
+      throw Error("the machines in one `hardware` list share their `base`",
+                  {"give each a `[targets.NAME]` of its own"});
+    return entry;
+  }
   std::vector<const ManifestTarget*> likely;
   for (const ManifestTarget& entry : manifest.targets) {
-    names.push_back(entry.target.name);
-    if (name ? entry.target.name == *name : entry.target.platform.cpu == inventory.cpu)
-      likely.push_back(&entry);
+    if (entry.target.platform.cpu == inventory.cpu) likely.push_back(&entry);
   }
-  if (name && likely.empty()) {
-    throw Error(fmt::format("{} has no target `{}`", manifest_file_name, *name),
-                {did_you_mean(*name, names, "it has " + list_in_words(names))});
-  }
-  if (name && !has_tables && names.size() > 1 && likely.front()->base_file.empty())
-    throw Error("the machines in one `hardware` list share their `base`",
-                {"give each a `[targets.NAME]` of its own"});
   const auto has_another_file = [&](const ManifestTarget* entry) {
     return entry->base_file.empty() || entry->base_file != likely.front()->base_file;
   };
   if (has_tables && likely.size() > 1 && std::ranges::any_of(likely, has_another_file))
     throw Error("several targets could have this base",
-                {"choose one with --target: " + list_in_words(names, "or")});
+                {"choose one with --target: " + list_in_words(manifest.target_names(), "or")});
   // With none, reading the result says why.
   return likely.empty() ? manifest.targets.front() : *likely.front();
 }
@@ -74,7 +71,7 @@ RecordedBase give_base(const fs::path& root, const std::string& manifest, Invent
     file = inventory_file_name;
     if (find_by(before.targets, &ManifestTarget::base_file, file) != nullptr)
       file = fmt::format("gpu-stack.{}.base.toml", entry.target.name);
-    const TomlPath key = has_tables ? TomlPath{"targets", entry.target.name, "base"} : TomlPath{"base"};
+    const TomlPath key = path_of_target_key(editor.root(), entry.target.name, "base");
     if (const TomlValue* off = find_at(editor.root(), key))
       throw off->error("this turns the base off", {"delete the line, and record it again"});
     editor.add_value(key, double_quoted(file));

@@ -15,8 +15,8 @@ bool is_locked_version(const LockedPackage& package, const Version& installed) {
 
 /// The lock also has groups and extras that were not asked for, so only a framework has to be there.
 bool is_named_framework(const std::string& package, const LockedTarget& locked, const Manifest* manifest) {
-  const ManifestTarget* entry = manifest != nullptr ? manifest->find_target(locked.target.name) : nullptr;
-  return entry != nullptr && std::ranges::any_of(entry->frameworks, [&](const Requirement& framework) {
+  return manifest != nullptr &&
+         std::ranges::any_of(manifest->frameworks_of(locked.target.name), [&](const Requirement& framework) {
            return family_of(framework.name) == family_of(package);
          });
 }

@@ -77,7 +77,8 @@ std::set<std::string> side_packages(const InstalledGpuPackages& gpu_packages, co
       }
     }
   }
-  for (const std::string& listed : listed_frameworks(manifest)) names.erase(listed);
+  if (manifest == nullptr) return names;
+  for (const std::string& listed : manifest->framework_names()) names.erase(listed);
   return names;
 }
 

@@ -33,17 +33,9 @@ std::vector<Target> targets_to_judge(const PythonEnvironment& environment, const
 
 }  // namespace
 
-std::set<std::string> listed_frameworks(const Manifest* manifest) {
-  std::set<std::string> names;
-  if (manifest == nullptr) return names;
-  for (const ManifestTarget& target : manifest->targets) {
-    for (const Requirement& framework : target.frameworks) names.insert(framework.name);
-  }
-  return names;
-}
-
 std::set<std::string> suspects_of(const CheckOptions& options) {
-  std::set<std::string> names = listed_frameworks(options.manifest);
+  std::set<std::string> names;
+  if (options.manifest != nullptr) names = options.manifest->framework_names();
   names.insert(options.only.begin(), options.only.end());
   const auto add_locked = [&](const LockedTarget& locked) {
     for (const LockedPackage& package : locked.packages) {

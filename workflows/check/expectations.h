@@ -7,9 +7,6 @@
 
 namespace gpustack {
 
-/// Of any target. `manifest` may be null.
-std::set<std::string> listed_frameworks(const Manifest* manifest);
-
 /// The names that the user or the lock takes for GPU packages.
 std::set<std::string> suspects_of(const CheckOptions& options);
 

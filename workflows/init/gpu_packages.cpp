@@ -56,10 +56,7 @@ void tell_of_gpu_packages(const std::vector<FoundGpuPackage>& found, const Manif
   reporter.step("The project has these GPU packages, and `lock` takes them from pyproject.toml:\n  " +
                 std::string(trim(aligned_table(rows))));
   for (const FoundGpuPackage& package : found) {
-    const bool is_listed = std::ranges::any_of(manifest.targets, [&](const ManifestTarget& entry) {
-      return find_by(entry.frameworks, &Requirement::name, package.name) != nullptr;
-    });
-    if (!package.needs_listing || is_listed) continue;
+    if (!package.needs_listing || manifest.framework_names().contains(package.name)) continue;
     reporter.note(
         fmt::format("{} is also used without a GPU, so it is locked in its CPU form", package.name),
         {fmt::format("to have its GPU form built, list it under `frameworks` in {}", manifest_file_name)});

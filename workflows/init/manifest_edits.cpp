@@ -18,11 +18,6 @@ std::string setting_lines(const TargetSettings& settings) {
 
 std::string target_header(const std::string& name) { return fmt::format("[targets.{}]\n", toml_key(name)); }
 
-std::vector<std::string> target_names(const std::string& manifest) {
-  return transformed(parse_manifest(manifest, manifest_file_name).targets,
-                     [](const ManifestTarget& entry) { return entry.target.name; });
-}
-
 /// What is true of one machine, as against what the project wishes for all.
 bool is_fact_of_machine(const std::string& key) {
   return contains(split("hardware cpu compute-capability driver glibc marker base", ' '), key);
@@ -46,7 +41,7 @@ Splice cut_statement(std::string_view text, const TomlValue& value) {
 std::string in_long_form(const std::string& text) {
   const TomlValue document = parse_toml(text, manifest_file_name);
   if (document.find("targets") != nullptr) return text;
-  const std::vector<std::string> names = target_names(text);
+  const std::vector<std::string> names = parse_manifest(text, manifest_file_name).target_names();
   std::vector<std::string> tables = transformed(names, target_header);
   std::vector<Splice> cuts;
   for (const TomlValue& value : document.children) {
@@ -132,24 +127,18 @@ std::string with_new_targets(const std::string& manifest, const std::vector<NewT
 
 std::string with_settings(const std::string& manifest, const std::string& target,
                           const TargetSettings& settings) {
-  const std::vector<std::string> names = target_names(manifest);
-  if (!contains(names, target)) {
-    throw Error(fmt::format("{} has no target `{}`", manifest_file_name, target),
-                {did_you_mean(target, names, "it has " + list_in_words(names))});
-  }
-  std::string text = names.size() > 1 ? in_long_form(manifest) : manifest;
+  const Manifest before = parse_manifest(manifest, manifest_file_name);
+  before.require_target(target);
+  TomlEditor editor(before.targets.size() > 1 ? in_long_form(manifest) : manifest, manifest_file_name);
   for (const auto& [key, value] : settings) {
-    TomlEditor editor(text, manifest_file_name);
-    const TomlPath path =
-        editor.root().find("targets") != nullptr ? TomlPath{"targets", target, key} : TomlPath{key};
+    const TomlPath path = path_of_target_key(editor.root(), target, key);
     if (const TomlValue* old = find_at(editor.root(), path)) {
-      text = spliced(text, {{old->begin, old->end, double_quoted(value)}});
+      editor.replace(*old, double_quoted(value));
     } else {
       editor.add_value(path, double_quoted(value));
-      text = editor.text();
     }
   }
-  return text;
+  return editor.text();
 }
 
 }  // namespace gpustack

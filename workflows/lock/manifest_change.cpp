@@ -129,8 +129,7 @@ class ManifestEditor {
 
  private:
   void set_for(const Target& target, const std::string& key, const std::string& value) {
-    const TomlPath path =
-        editor_.root().find("targets") != nullptr ? TomlPath{"targets", target.name, key} : TomlPath{key};
+    const TomlPath path = path_of_target_key(editor_.root(), target.name, key);
     touched_.emplace(path.size(), path);
     if (const TomlValue* old = find_at(editor_.root(), path))
       return editor_.replace(*old, double_quoted(value));

@@ -103,11 +103,7 @@ void warn_of_ignored_requirements(const Project& project, Reporter& reporter) {
         fault.hints());
   }
   if (!written) return;
-  std::set<std::string> listed;
-  for (const ManifestTarget& entry : project.manifest.targets) {
-    for (const Requirement& framework : entry.frameworks) listed.insert(framework.name);
-  }
-  const PackageList frameworks(listed);
+  const PackageList frameworks(project.manifest.framework_names());
   std::vector<std::string> names;
   for (const RequirementLine& line : written->content.requirements) {
     // `init` advises against these, and the frameworks bring their own.

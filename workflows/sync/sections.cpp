@@ -93,15 +93,11 @@ std::variant<SyncSections, Refusal> choose_sync_sections(const Project& project,
   typed.emplace_back("--no-default-groups");
   const bool is_for_the_cpu = overlap(sections_under(workspace, typed), special.cpu);
   const Selection chosen = sections_under(workspace, flags);
-  const auto is_framework = [&](const ManifestTarget& entry) {
-    return entry.target.name == locked.target.name &&
-           std::ranges::any_of(entry.frameworks, [](const Requirement& framework) {
-             return is_of_torch_family(framework.name);
-           });
-  };
+  const bool lists_torch =
+      std::ranges::any_of(project.manifest.frameworks_of(locked.target.name),
+                          [](const Requirement& framework) { return is_of_torch_family(framework.name); });
   const bool wants_torch = packages_under().contains(torch_name()) ||
-                           (choice_of(flags).default_groups && !choice_of(flags).only_groups &&
-                            std::ranges::any_of(project.manifest.targets, is_framework));
+                           (choice_of(flags).default_groups && !choice_of(flags).only_groups && lists_torch);
   if (!is_for_the_cpu && wants_torch && !overlap(chosen, special.gpu)) {
     const std::size_t given = flags.size();
     for (const SectionName& name : special.cpu) {

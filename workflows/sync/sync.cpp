@@ -101,13 +101,10 @@ void report_stack(const Project& project, const LockedTarget& locked, const Pyth
   for (const Distribution& distribution : environment.distributions)
     families.insert(family_of(distribution.name));
   std::vector<std::string> absent;
-  for (const ManifestTarget& entry : project.manifest.targets) {
-    for (const Requirement& framework : entry.frameworks) {
-      if (entry.target.name == locked.target.name &&
-          framework.marker.evaluate(marker_environment_of(locked)) &&
-          !families.contains(family_of(framework.name)))
-        absent.push_back(framework.name);
-    }
+  for (const Requirement& framework : project.manifest.frameworks_of(locked.target.name)) {
+    if (framework.marker.evaluate(marker_environment_of(locked)) &&
+        !families.contains(family_of(framework.name)))
+      absent.push_back(framework.name);
   }
   std::vector<std::string> pinned;
   for (const LockedPackage& package : locked.packages) {
