@@ -57,9 +57,8 @@ void require_sections(const LocalProject& root, Section::Kind kind, const std::v
   }
   for (const std::string& name : typed) {
     if (contains(known, normalize_name(name))) continue;
-    throw Error(
-        fmt::format("pyproject.toml has no {} `{}`", kind == Section::Kind::extra ? "extra" : "group", name),
-        {did_you_mean(name, known, "it has " + (known.empty() ? "none" : list_in_words(known)))});
+    throw Error(fmt::format("pyproject.toml has no {} `{}`", word_for(kind), name),
+                {did_you_mean(name, known, "it has " + (known.empty() ? "none" : list_in_words(known)))});
   }
 }
 
@@ -144,8 +143,7 @@ std::optional<Refusal> refuse_left_out(const Workspace& workspace, const LockedT
     if (!chosen.contains(name)) continue;
     return Refusal{
         fmt::format("{} is left out of {}: {}", describe(workspace, name), target.target.name, reason),
-        {fmt::format("do without it; beside --all-{0}s, pass --no-{0} {1}",
-                     name.kind == Section::Kind::extra ? "extra" : "group", name.name)}};
+        {fmt::format("do without it; beside --all-{0}s, pass --no-{0} {1}", word_for(name.kind), name.name)}};
   }
   return std::nullopt;
 }

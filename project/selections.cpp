@@ -155,7 +155,7 @@ bool is_optional(const Workspace& workspace, const SectionName& name) {
 
 std::string describe(const Workspace& workspace, const SectionName& name) {
   if (name.kind == Section::Kind::dependencies) return name.member;
-  return fmt::format("{} `{}`{}", name.kind == Section::Kind::extra ? "extra" : "group", name.name,
+  return fmt::format("{} `{}`{}", word_for(name.kind), name.name,
                      name.member == workspace.root().name ? "" : " of " + name.member);
 }
 

@@ -79,7 +79,7 @@ void write_locked_package(LockLines& lines, const LockedPackage& package, const 
 void write_section(LockLines& lines, const SectionName& name, std::string_view role) {
   lines.line("\n[[target.section]]");
   lines.string("package", name.member);
-  lines.string(name.kind == Section::Kind::extra ? "extra" : "group", name.name);
+  lines.string(word_for(name.kind), name.name);
   lines.string("role", role);
 }
 

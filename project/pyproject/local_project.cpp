@@ -140,6 +140,11 @@ PackageSource read_package_source(const TomlValue& entry, const fs::path& folder
 
 }  // namespace
 
+const char* word_for(Section::Kind kind) {
+  if (kind == Section::Kind::dependencies) return "dependencies";
+  return kind == Section::Kind::extra ? "extra" : "group";
+}
+
 const TomlValue* LocalProject::uv_setting(std::string_view key) const {
   return document.find_path({"tool", "uv", key});
 }

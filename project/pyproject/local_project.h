@@ -27,6 +27,9 @@ struct Section {
   TomlPath path;
 };
 
+/// "dependencies", "extra" or "group". The last two are also keys of the lock.
+const char* word_for(Section::Kind kind);
+
 /// One entry of `tool.uv.sources`, or the URL in a requirement.
 struct PackageSource {
   enum class Kind { index, workspace, path, url };

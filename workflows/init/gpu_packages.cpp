@@ -9,10 +9,9 @@ namespace gpustack {
 namespace {
 
 std::string place_of_section(const Workspace& workspace, const LocalProject& member, const Section& section) {
-  const std::string list =
-      section.kind == Section::Kind::dependencies
-          ? "dependencies"
-          : fmt::format("{} `{}`", section.kind == Section::Kind::extra ? "extra" : "group", section.name);
+  const std::string list = section.kind == Section::Kind::dependencies
+                               ? "dependencies"
+                               : fmt::format("{} `{}`", word_for(section.kind), section.name);
   return &member == &workspace.root() ? list : fmt::format("{} of {}", list, member.name);
 }
 
