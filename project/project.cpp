@@ -24,7 +24,7 @@ MajorMinor oldest_python_to_allow(const Manifest& manifest, const fs::path& root
   try {
     const auto own = python_that_uv_finds(root, "3");
     if (!own || python_that_uv_finds(root, ">=" + oldest.to_string())) return oldest;
-    return std::min(oldest, Platform{.python = *own}.python_version());
+    return std::min(oldest, series_of(*own));
   } catch (const Error&) {
     // A missing uv is reported by the step that cannot do without it.
     return oldest;

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "project/pyproject/workspace.h"
+#include "specs/ascii.h"
 #include "system/files.h"
 #include "system/process/uv.h"
 
@@ -63,9 +64,7 @@ Version allowed_python(const Version& python, const Specifiers& allowed, std::st
 
 std::optional<Version> locked_python(const std::optional<Lock>& lock, const std::string& name) {
   if (!lock || lock->targets.empty()) return std::nullopt;
-  for (const LockedTarget& locked : lock->targets) {
-    if (locked.target.name == name) return locked.target.platform.python;
-  }
+  if (const LockedTarget* locked = find_locked_target(lock, name)) return locked->target.platform.python;
   return lock->targets.front().target.platform.python;
 }
 
@@ -99,13 +98,12 @@ Version requested_python(const fs::path& root, const PythonRequest& request, con
 
 /// Empty for standard CPython.
 std::string_view special_kind_of(std::string_view request) {
-  const auto is_digit = [](char letter) { return letter >= '0' && letter <= '9'; };
   for (const auto& [name, tag, kind] : {std::array<std::string_view, 3>{"pypy", "pp", "PyPy"},
                                         {"graalpy", "gp", "GraalPy"},
                                         {"pyodide", "pyodide", "Pyodide"}}) {
     if (request.starts_with(name) ||
         (request.starts_with(tag) &&
-         (request == tag || request[tag.size()] == '@' || is_digit(request[tag.size()]))))
+         (request == tag || request[tag.size()] == '@' || is_ascii_digit(request[tag.size()]))))
       return kind;
   }
   // The variant follows the version: 3.13t, 3.13+debug, cpython-3.13.1+freethreaded-linux-x86_64-gnu.
@@ -170,7 +168,7 @@ std::optional<Version> python_that_uv_finds(const fs::path& folder, const std::s
   const ProcessResult result = run_process(find);
   const auto found = Version::parse(trim(result.output));
   if (result.status != 0 || !found) return std::nullopt;
-  return Version::parse(Platform{.python = *found}.python_version().to_string());
+  return Version::parse(series_of(*found).to_string());
 }
 
 std::optional<Version> pinned_python(const fs::path& root) {

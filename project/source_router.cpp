@@ -164,8 +164,7 @@ void SourceRouter::add_unread(const std::string& name, const std::string& url, c
 
 bool SourceRouter::is_direct(const std::string& name) const {
   return group_.request.direct.contains(name) ||
-         std::ranges::any_of(group_.unread_sources,
-                             [&](const UnreadSource& source) { return source.name == name; });
+         find_by(group_.unread_sources, &UnreadSource::name, name) != nullptr;
 }
 
 std::string SourceRouter::location_of(const fs::path& path) const {

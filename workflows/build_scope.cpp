@@ -39,11 +39,9 @@ class SourceCopier {
       if (source.kind == PackageSource::Kind::index) add_index(owner, source.value);
       const bool is_local =
           source.kind == PackageSource::Kind::path || source.kind == PackageSource::Kind::workspace;
-      const std::string marker =
-          source.marker.empty() ? "" : ", marker = " + double_quoted(source.marker.to_string());
       sources_[name].push_back(
           is_local
-              ? fmt::format("{{ path = {}{} }}", double_quoted(folder_of(owner, source).string()), marker)
+              ? source_literal("path = " + double_quoted(folder_of(owner, source).string()), source.marker)
               : source.entry.literal);
     }
   }

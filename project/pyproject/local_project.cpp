@@ -1,5 +1,6 @@
 #include "project/pyproject/local_project.h"
 
+#include "base/quoting.h"
 #include "base/text.h"
 #include "base/url.h"
 #include "project/local_url.h"
@@ -195,6 +196,11 @@ PackageSource source_of_url(const Requirement& requirement, const fs::path& fold
     source.value = path_from(folder, path_named_by(source.value));
   }
   return source;
+}
+
+std::string source_literal(const std::string& fields, const Marker& marker) {
+  return fmt::format("{{ {}{} }}", fields,
+                     marker.empty() ? "" : ", marker = " + double_quoted(marker.to_string()));
 }
 
 }  // namespace gpustack

@@ -84,4 +84,7 @@ LocalProject read_local_sources(TomlValue document, const fs::path& folder);
 /// The source that `name @ url` stands for in the project in `folder`.
 PackageSource source_of_url(const Requirement& requirement, const fs::path& folder);
 
+/// An entry of `tool.uv.sources`, as TOML. `fields` is such as `index = "pytorch"`.
+std::string source_literal(const std::string& fields, const Marker& marker);
+
 }  // namespace gpustack

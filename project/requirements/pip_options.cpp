@@ -200,11 +200,6 @@ void add_missing_strings(TomlEditor& editor, const TomlPath& path, const std::ve
   if (!literals.empty()) editor.add_items(path, literals);
 }
 
-std::string source_literal(const std::string& fields, const Marker& marker) {
-  return fmt::format("{{ {}{} }}", fields,
-                     marker.empty() ? "" : ", marker = " + double_quoted(marker.to_string()));
-}
-
 void add_sources(TomlEditor& editor, const std::string& package, const std::vector<std::string>& literals) {
   const TomlPath path = {"tool", "uv", "sources", package};
   if (find_at(editor.root(), path) == nullptr)

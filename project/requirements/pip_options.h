@@ -14,8 +14,6 @@ void bring_pip_options(const std::vector<PipOption>& options, const std::vector<
 
 /// Adds the strings that the list lacks.
 void add_missing_strings(TomlEditor& editor, const TomlPath& path, const std::vector<std::string>& items);
-/// An entry of `tool.uv.sources`.
-std::string source_literal(const std::string& fields, const Marker& marker);
 /// Unless the package has a source already.
 void add_sources(TomlEditor& editor, const std::string& package, const std::vector<std::string>& literals);
 

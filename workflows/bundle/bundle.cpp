@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "base/url.h"
 #include "indexes/metadata/pep517_metadata.h"
-#include "project/toml_values.h"
 #include "recipes/build/plan.h"
 #include "recipes/build/tool_wheels.h"
 #include "system/cache.h"
@@ -14,6 +13,7 @@
 #include "uv/files.h"
 #include "workflows/build/recipe_requests.h"
 #include "workflows/build_scope.h"
+#include "workflows/build_settings.h"
 
 namespace gpustack {
 namespace {
@@ -60,10 +60,7 @@ class BundleWriter {
     }
     if (needs.empty()) return;
     WantedTools wanted{.subject = name, .requirements = needs, .sources = backend.additions().sources};
-    for (const TomlValue* item :
-         items_of(project_.settings.files.settings.find("build-constraint-dependencies")))
-      wanted.constraints.push_back(
-          (item->kind == TomlValue::Kind::table ? item->at("requirement") : *item).as_string());
+    wanted.constraints = build_settings_of(project_, name).constraints;
     const DownloadedTools tools =
         download_build_tools(wanted, indexes_, target_.target.platform, bundle_.build_tools(), http_);
     append(files_, tools.files);

@@ -55,7 +55,7 @@ std::variant<SyncPython, Refusal> choose_sync_python(const Project& project, con
   if (!wanted && locked.stack_marker.evaluate(markers)) return python;
   const auto found = markers_of_request(project, locked, wanted);
   const auto named = parse_python(python.request);
-  if (named) markers["python_version"] = Platform{.python = *named}.python_version().to_string();
+  if (named) markers["python_version"] = series_of(*named).to_string();
   markers = found.value_or(markers);
 
   if (!platform.marker().evaluate(markers)) {
