@@ -16,6 +16,19 @@ std::string_view first_character(std::string_view text) {
   return text.substr(0, size);
 }
 
+/// The columns that one line of UTF-8 takes.
+std::size_t width_of(std::string_view text) {
+  std::size_t width = 0;
+  while (!text.empty()) {
+    const std::string_view character = first_character(text);
+    // fmt knows which characters are wide: it pads the others.
+    const bool is_wide = character.size() > 2 && fmt::formatted_size("{:2}", character) == character.size();
+    width += is_wide ? 2 : 1;
+    text.remove_prefix(character.size());
+  }
+  return width;
+}
+
 std::size_t indent_of(std::string_view line) { return std::min(line.find_first_not_of(' '), line.size()); }
 
 /// The spaces at the start, and the word after them. A command in backticks is one word, so it can be copied.
@@ -62,18 +75,6 @@ std::size_t terminal_width(int descriptor) {
   winsize size{};
   if (ioctl(descriptor, TIOCGWINSZ, &size) != 0) return 0;
   return size.ws_col != 0 ? size.ws_col : 80;
-}
-
-std::size_t width_of(std::string_view text) {
-  std::size_t width = 0;
-  while (!text.empty()) {
-    const std::string_view character = first_character(text);
-    // fmt knows which characters are wide: it pads the others.
-    const bool is_wide = character.size() > 2 && fmt::formatted_size("{:2}", character) == character.size();
-    width += is_wide ? 2 : 1;
-    text.remove_prefix(character.size());
-  }
-  return width;
 }
 
 std::string shortened(std::string_view text, std::size_t width) {

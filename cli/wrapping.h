@@ -8,8 +8,6 @@ namespace gpustack {
 /// The columns of the terminal on this descriptor, as it is now. Zero when it is no terminal.
 std::size_t terminal_width(int descriptor);
 
-/// The columns that one line of UTF-8 takes.
-std::size_t width_of(std::string_view text);
 /// Where it is too wide, its end gives way to "...".
 std::string shortened(std::string_view text, std::size_t width);
 

@@ -3,7 +3,6 @@
 #include <ctime>
 
 #include "base/text.h"
-#include "base/url.h"
 #include "platforms/frameworks.h"
 #include "project/base/inventory_file.h"
 #include "project/python_choice.h"

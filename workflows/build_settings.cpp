@@ -7,7 +7,6 @@
 #include "recipes/format/general.h"
 #include "recipes/format/recipe_files.h"
 #include "specs/name.h"
-#include "system/files.h"
 #include "system/process/git.h"
 #include "system/sha256.h"
 

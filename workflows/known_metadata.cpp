@@ -1,7 +1,6 @@
 #include "workflows/known_metadata.h"
 
 #include "base/text.h"
-#include "project/pyproject/tags.h"
 #include "system/files.h"
 #include "uv/files.h"
 #include "uv/lock_file.h"

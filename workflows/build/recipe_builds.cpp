@@ -1,7 +1,6 @@
 #include "workflows/build/recipe_builds.h"
 
 #include "base/text.h"
-#include "recipes/build/plan.h"
 #include "recipes/build/prerequisites.h"
 #include "recipes/build/runner.h"
 #include "recipes/build/shared_wheels.h"

@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "base/url.h"
 #include "indexes/metadata/pep517_metadata.h"
-#include "recipes/build/plan.h"
 #include "recipes/build/tool_wheels.h"
 #include "system/cache.h"
 #include "system/files.h"

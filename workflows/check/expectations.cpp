@@ -1,7 +1,5 @@
 #include "workflows/check/expectations.h"
 
-#include "base/lists.h"
-
 namespace gpustack {
 namespace {
 

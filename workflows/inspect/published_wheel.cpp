@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "platforms/frameworks.h"
 
 namespace gpustack {
 namespace {

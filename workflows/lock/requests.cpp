@@ -4,7 +4,6 @@
 #include "workflows/lock/requests.h"
 
 #include "base/text.h"
-#include "base/url.h"
 #include "platforms/frameworks.h"
 #include "project/base/kept_packages.h"
 #include "project/target_groups.h"
