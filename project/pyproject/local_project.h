@@ -55,8 +55,9 @@ struct LocalProject {
   fs::path folder;
   /// In a workspace, without gpustack's entries.
   TomlValue document;
-  /// Of a member: its file, and PartedDocument::owned.
+  /// The whole file, gpustack's entries included. Empty unless it was loaded as a workspace's member.
   std::string text;
+  /// As PartedDocument::owned.
   std::vector<std::string> owned;
   /// Empty when it has no `[project]` table.
   std::string name;

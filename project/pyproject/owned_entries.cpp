@@ -232,7 +232,7 @@ class EntryWriter {
     load(spliced(text_, splices));
   }
 
-  /// The entry that a tagged value stands for. A merge may have left it twice, so each is `claimed` once.
+  /// Whether a tagged value is one of the entries. A merge may have left it twice, so each is `claimed` once.
   bool is_wanted(const TaggedValue& tagged, std::set<std::string>& claimed) const {
     for (std::size_t at = 0; at < wanted_.size(); ++at) {
       const TomlEntry& entry = owned_.entries[at];

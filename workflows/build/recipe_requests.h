@@ -8,7 +8,7 @@ namespace gpustack {
 
 std::vector<const LockedPackage*> locked_recipes(const LockedTarget& target);
 
-/// Where build tools come from: the indexes of one of the project's requests, or a bundle.
+/// Where build tools come from: the project's indexes, or a bundle.
 ToolIndexes tool_indexes(const Project& project, const BuildOptions& options);
 
 /// An Error when the recipe is no longer the one that was locked.

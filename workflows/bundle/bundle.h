@@ -45,8 +45,8 @@ BuildOptions building_from(const Bundle& bundle, BuildOptions options);
 
 /// Does what `uv_sync` would, with files from the bundle and no network, once the recipes are built.
 /// `uv_sync` is the whole `uv sync` command with its Python and its group and extra flags, but without
-/// --locked, --frozen or --reinstall-package. It makes `environment` if need be. A missing or damaged file is
-/// an Error before anything is changed. Afterwards, uv finds the environment up to date.
+/// --locked, --frozen or --reinstall-package. It makes the project's environment if need be. A missing or
+/// damaged file is an Error before anything is changed. Afterwards, uv finds the environment up to date.
 void install_from_bundle(const Project& project, const LockedTarget& target, const Bundle& bundle,
                          Process uv_sync, const std::vector<std::string>& reinstall, Reporter& reporter);
 

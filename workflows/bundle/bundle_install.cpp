@@ -26,7 +26,7 @@ Process without_network(Process uv, const Bundle& bundle, const std::vector<std:
   return uv;
 }
 
-/// The versions that the sync would install, by name.  A package from a URL may have none.
+/// The versions that the sync would install, by name. A package from a URL may have none.
 std::map<std::string, std::optional<Version>> planned_installs(const Process& uv_sync, const Bundle& bundle,
                                                                const std::vector<std::string>& reinstall) {
   Process plan = without_network(uv_sync, bundle, {"--dry-run", "--output-format=json"});

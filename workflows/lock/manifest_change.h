@@ -27,8 +27,9 @@ struct Change {
   std::string subject() const;
   bool gives_something_up() const;
   bool edits_pyproject() const { return lead.is_for_all_machines || !requires_python.empty(); }
-  /// The targets whose driver would have to be newer than is known, and what it must offer.
+  /// The targets whose driver would have to be newer than is known.
   std::vector<Target> targets_lacking_driver() const;
+  /// The oldest driver that would do for them.
   std::string least_driver() const;
 };
 

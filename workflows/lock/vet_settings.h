@@ -1,6 +1,7 @@
 #pragma once
 
-// What uv would take, but a lock of gpustack's cannot live with. Each is refused by name.
+// What uv would take, but would spoil a lock of gpustack's or be left out of it. Each is refused, or warned
+// of, by name.
 
 #include "base/reporter.h"
 #include "project/project.h"
