@@ -85,7 +85,7 @@ if(GPU_STACK_LINK_CURL)
 endif()
 target_compile_definitions(network INTERFACE GPU_STACK_USER_AGENT="gpustack/${PROJECT_VERSION}")
 
-set(system_LIBRARIES network ${ARCHIVE_LIBRARY} ${archive_needs} ZLIB::ZLIB ${CRYPTO_LIBRARY}
+set(system_LIBRARIES network ${ARCHIVE_LIBRARY} ${archive_needs} inflate ${CRYPTO_LIBRARY}
                      Threads::Threads ${CMAKE_DL_LIBS})
 set(resolver_LIBRARIES solv)
 set(wheels_LIBRARIES inflate)

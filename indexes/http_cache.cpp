@@ -38,9 +38,9 @@ void keep_response(const Cache& cache, const std::string& key, KeptResponse kept
                    const HttpResponse& response) {
   kept.fetched = std::time(nullptr);
   kept.fresh_until = kept.fetched + freshness_of(response, kept.fetched);
-  const std::string lines =
+  std::string lines =
       fmt::format("{}\n{}\n{}\n{}\n", kept.fetched, kept.fresh_until, kept.etag, kept.last_modified);
-  cache.write(key, lines + std::string(kept.value.bytes));
+  cache.write(key, std::move(lines).append(kept.value.bytes));
 }
 
 }  // namespace
@@ -83,7 +83,7 @@ void fetch_through_cache(HttpClient& http, const Cache& cache, std::string key, 
     if (!rules.cache_control.empty()) response.headers["cache-control"] = rules.cache_control;
     if (rules.lifetimes) {
       rules.lifetimes->any_came = true;
-      rules.lifetimes->any_stays_fresh |= freshness_of(response, std::time(nullptr)) > 0;
+      if (freshness_of(response, std::time(nullptr)) > 0) rules.lifetimes->any_stays_fresh = true;
     }
     if (response.status == 304 && kept) {
       if (freshness_of(response, std::time(nullptr)) > 0) keep_response(cache, key, *kept, response);
@@ -100,8 +100,14 @@ void fetch_through_cache(HttpClient& http, const Cache& cache, std::string key, 
     if (!is_local && !digested.needs_secret && may_store) keep_response(cache, key, fresh, response);
     return fresh.value;
   };
-  http.start(std::move(request), [use, done = std::move(done)](HttpResult result) {
-    done(outcome_of<SharedBytes>([&] { return use(value_or_throw(result)); }));
+  const auto value = std::make_shared<SharedBytes>();
+  request.digest = [use, value](HttpResponse& response) {
+    *value = use(response);
+    response.body = std::string();
+  };
+  http.start(std::move(request), [value, done = std::move(done)](const HttpResult& result) {
+    const Error* fault = std::get_if<Error>(&result);
+    fault != nullptr ? done(*fault) : done(*value);
   });
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 #include "indexes/outcome.h"
 #include "system/cache.h"
 #include "system/http/client.h"
@@ -14,8 +16,8 @@ struct Digested {
 
 /// Of the answers that came from a server.
 struct Lifetimes {
-  bool any_came = false;
-  bool any_stays_fresh = false;
+  std::atomic<bool> any_came = false;
+  std::atomic<bool> any_stays_fresh = false;
 };
 
 struct CacheRules {
@@ -26,7 +28,7 @@ struct CacheRules {
   std::shared_ptr<Lifetimes> lifetimes;
 };
 
-/// Turns a response, of any status, into the bytes to keep, or throws.
+/// Turns a response, of any status, into the bytes to keep, or throws. Another thread may call it.
 using Digest = std::function<Digested(const HttpResponse&)>;
 
 /// Gives what `digest` made of the resource. That is kept under `key`, and used again while Cache-Control

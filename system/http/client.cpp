@@ -11,6 +11,7 @@
 #include "base/url.h"
 #include "system/descriptor.h"
 #include "system/http/file_url.h"
+#include "system/http/finished_transfers.h"
 #include "system/http/transfer.h"
 #include "system/sha256.h"
 
@@ -18,12 +19,11 @@ namespace gpustack {
 
 struct HttpClient::Transfers {
   using Clock = std::chrono::steady_clock;
-  using Callback = std::function<void(HttpResult)>;
 
   struct Job {
     std::uint64_t number;
     HttpRequest request;
-    Callback done;
+    FinishedTransfers::Callback done;
     std::unique_ptr<Transfer> transfer;
     Clock::time_point next_attempt;
   };
@@ -37,7 +37,7 @@ struct HttpClient::Transfers {
   /// In an attempt, or pausing before the next. A pause keeps its place, which spares a server in trouble.
   std::list<Job> active;
   /// Callbacks run from here, outside libcurl and outside any loop over the lists, so they may do anything.
-  std::deque<std::pair<Callback, HttpResult>> finished;
+  FinishedTransfers finished;
   /// Causes by origin.
   std::map<std::string, std::string> unreachable;
   std::function<void()> checkpoint = [] {};
@@ -94,13 +94,13 @@ struct HttpClient::Transfers {
       Job job = std::move(queued.front());
       queued.pop_front();
       if (std::optional<HttpResult> answer = immediate_answer(job.request)) {
-        finished.emplace_back(std::move(job.done), std::move(*answer));
+        finished.add(std::move(job.request), std::move(*answer), std::move(job.done));
         continue;
       }
       if (multi == nullptr) open_network();
       job.transfer = std::make_unique<Transfer>(std::move(job.request), *network, reporter);
       if (std::optional<Error> error = job.transfer->choose_login(Credentials::Asked::no)) {
-        finished.emplace_back(std::move(job.done), std::move(*error));
+        finished.add({}, std::move(*error), std::move(job.done));
       } else {
         active.push_back(std::move(job));
       }
@@ -124,7 +124,8 @@ struct HttpClient::Transfers {
       return;
     }
     if (transfer.found_host_unreachable()) unreachable[url_origin(request.url)] = transfer.outcome();
-    finished.emplace_back(std::move(job->done), std::move(std::get<HttpResult>(next)));
+    finished.add(request, std::move(std::get<HttpResult>(next)), std::move(job->done),
+                 [this] { libcurl().multi_wakeup(multi); });
     active.erase(job);
   }
 
@@ -167,7 +168,8 @@ struct HttpClient::Transfers {
 HttpClient::HttpClient(HttpSettings settings, Reporter& reporter)
     : transfers_(std::make_unique<Transfers>(std::move(settings), reporter)) {}
 
-HttpClient::~HttpClient() = default;
+/// A digest that is under way may still use the client.
+HttpClient::~HttpClient() { transfers_->finished.clear(); }
 
 bool HttpClient::may_have_company() {
   constexpr std::size_t uvs_default = 50;
@@ -213,16 +215,11 @@ void HttpClient::advance() {
 bool HttpClient::wait() {
   Transfers& transfers = *transfers_;
   transfers.advance();
-  while (transfers.finished.empty()) {
-    if (transfers.active.empty()) return false;
+  while (!transfers.finished.deliver()) {
+    if (transfers.active.empty() && transfers.finished.empty()) return false;
     transfers.checkpoint();
     transfers.await_activity();
     transfers.advance();
-  }
-  while (!transfers.finished.empty()) {
-    auto [done, result] = std::move(transfers.finished.front());
-    transfers.finished.pop_front();
-    done(std::move(result));
   }
   // What the callbacks asked for should be on its way while the caller thinks.
   if (!transfers.queued.empty()) transfers.advance();

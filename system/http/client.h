@@ -29,6 +29,8 @@ struct HttpSettings {
   std::size_t concurrent_downloads = 100;
 };
 
+struct HttpResponse;
+
 struct HttpRequest {
   std::string url;
   std::vector<std::string> headers;
@@ -44,6 +46,9 @@ struct HttpRequest {
   Activity* activity = nullptr;
   /// For pages. Files must arrive as they are stored.
   bool accepts_compression = false;
+  /// Works on the response before the caller is told of it, perhaps on another thread. An Error that it
+  /// throws becomes the result.
+  std::function<void(HttpResponse&)> digest;
   /// Statuses that are answers, though they would be retried.
   std::vector<int> final_statuses;
   /// The host may well be out of reach: connecting gets one short try.

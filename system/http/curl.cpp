@@ -30,12 +30,12 @@ void* curl_symbol(const char* name) {
 
 Curl load_curl() {
   const Curl curl = {
-      CURL_FUNCTION(global_init),    CURL_FUNCTION(easy_init),        CURL_FUNCTION(easy_setopt),
-      CURL_FUNCTION(easy_getinfo),   CURL_FUNCTION(easy_strerror),    CURL_FUNCTION(easy_cleanup),
-      CURL_FUNCTION(slist_append),   CURL_FUNCTION(slist_free_all),   CURL_FUNCTION(multi_init),
-      CURL_FUNCTION(multi_setopt),   CURL_FUNCTION(multi_add_handle), CURL_FUNCTION(multi_remove_handle),
-      CURL_FUNCTION(multi_perform),  CURL_FUNCTION(multi_poll),       CURL_FUNCTION(multi_info_read),
-      CURL_FUNCTION(multi_strerror), CURL_FUNCTION(multi_cleanup)};
+      CURL_FUNCTION(global_init),     CURL_FUNCTION(easy_init),        CURL_FUNCTION(easy_setopt),
+      CURL_FUNCTION(easy_getinfo),    CURL_FUNCTION(easy_strerror),    CURL_FUNCTION(easy_cleanup),
+      CURL_FUNCTION(slist_append),    CURL_FUNCTION(slist_free_all),   CURL_FUNCTION(multi_init),
+      CURL_FUNCTION(multi_setopt),    CURL_FUNCTION(multi_add_handle), CURL_FUNCTION(multi_remove_handle),
+      CURL_FUNCTION(multi_perform),   CURL_FUNCTION(multi_poll),       CURL_FUNCTION(multi_wakeup),
+      CURL_FUNCTION(multi_info_read), CURL_FUNCTION(multi_strerror),   CURL_FUNCTION(multi_cleanup)};
   // Left to itself, libcurl does and undoes this for every transfer on every turn. Children get it back.
   std::signal(SIGPIPE, SIG_IGN);
   const CURLcode code = curl.global_init(CURL_GLOBAL_DEFAULT);

@@ -93,7 +93,7 @@ CURL* Transfer::begin_attempt() {
   // Giving up must not wait for a name server that does not answer.
   set(CURLOPT_QUICK_EXIT, 1L);
 #endif
-  if (request_.accepts_compression) set(CURLOPT_ACCEPT_ENCODING, "");
+  if (request_.accepts_compression) header_list_ = curl.slist_append(nullptr, "Accept-Encoding: gzip");
   if (const std::string range = range_to_ask(); !range.empty()) set(CURLOPT_RANGE, range.c_str());
   for (const std::string& header : request_.headers)
     header_list_ = curl.slist_append(header_list_, header.c_str());
