@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <unordered_map>
 
 #include "base/embedded.h"
 #include "base/text.h"
@@ -47,14 +48,13 @@ struct LibraryRow {
   bool is_toolkit = false;
 };
 
-template <class Predicate>
-LibraryRow find_library_row(Predicate matches) {
+std::vector<LibraryRow> library_rows() {
+  std::vector<LibraryRow> rows;
   for (const bool is_toolkit : {true, false}) {
-    for (const TomlValue& row : library_table().children_at(is_toolkit ? "toolkit" : "separate")) {
-      if (matches(row)) return {&row, is_toolkit};
-    }
+    for (const TomlValue& row : library_table().children_at(is_toolkit ? "toolkit" : "separate"))
+      rows.push_back({&row, is_toolkit});
   }
-  return {};
+  return rows;
 }
 
 bool lists_library(const std::string& names, std::string_view name) {
@@ -73,7 +73,10 @@ std::string_view library_stem(std::string_view file_name) {
 LibraryRow row_of_library(std::string_view file_name) {
   const std::string_view stem = library_stem(file_name);
   if (stem.empty()) return {};
-  return find_library_row([&](const TomlValue& row) { return lists_library(row.string_or("files"), stem); });
+  for (const LibraryRow& library : library_rows()) {
+    if (lists_library(library.row->string_or("files"), stem)) return library;
+  }
+  return {};
 }
 
 std::optional<std::uint64_t> soname_number(std::string_view soname) {
@@ -125,7 +128,13 @@ struct LibraryName {
 LibraryName parse_library_name(std::string_view name) {
   LibraryName parsed{.cuda_major = cuda_major_in_name(name)};
   if (parsed.cuda_major) name = name.substr(0, name.rfind('-'));
-  parsed.library = find_library_row([&](const TomlValue& row) { return row.key == name; });
+  // A solve asks this of every requirement that it meets.
+  static const auto rows = [] {
+    std::unordered_map<std::string_view, LibraryRow> by_name;
+    for (const LibraryRow& library : library_rows()) by_name.emplace(library.row->key, library);
+    return by_name;
+  }();
+  if (const auto found = rows.find(name); found != rows.end()) parsed.library = found->second;
   return parsed;
 }
 

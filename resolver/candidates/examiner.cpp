@@ -115,6 +115,7 @@ void Examiner::adopt_metadata(const Package& package, const Candidate& candidate
                               Build& build) const {
   static const Metadata unprepared;
   build.metadata = &metadata;
+  build.signs.reset();
   if (candidate.form == Candidate::Form::recipe) {
     build.recipe_metadata = std::make_unique<Metadata>(metadata);
     build.recipe_metadata->name = package.name;
@@ -162,6 +163,7 @@ void Examiner::inspect(const Package& package, const Candidate& candidate, Build
 void Examiner::prepare(const Package& package, const Candidate& candidate, Build& build) const {
   build.metadata = &catalog_.prepared_metadata(build.file, target_.platform.python);
   build.is_unprepared = false;
+  build.signs.reset();
   build.rejection = check_metadata(package, candidate, build);
 }
 

@@ -1,10 +1,32 @@
 #include "resolver/candidates/package.h"
 
 namespace gpustack {
+namespace {
 
-bool Condition::admits(std::size_t candidate) const {
-  return admits_version[candidate] &&
-         (filter.empty() || package->passes(package->candidates[candidate], filter));
+bool passes_but_for_symbols(const Package& package, const Candidate& candidate, const BuildFilter& filter) {
+  // A base may have built cupy-cuda13x for itself, as cupy.
+  if (!filter.project.empty() && filter.project != package.project_of(candidate) &&
+      !(package.of_base() != nullptr &&
+        (!candidate.cuda() || candidate.cuda_major() == find_framework(filter.project)->cuda_major)))
+    return false;
+  if (filter.has_code && candidate.build && candidate.build->lacks_code) return false;
+  if (!filter.cuda_major) return true;
+  if (candidate.is_cpu_build()) return false;
+  // What is not known yet passes. It is asked again once the candidate has been read.
+  if (candidate.cuda_major().value_or(*filter.cuda_major) != *filter.cuda_major) return false;
+  const auto cuda = candidate.cuda();
+  return !filter.cuda_minor || !cuda || cuda->minor == *filter.cuda_minor;
+}
+
+}  // namespace
+
+bool Condition::admits(std::size_t index) const {
+  if (!admits_version[index] || filter.empty()) return admits_version[index];
+  const Candidate& candidate = package->candidates[index];
+  if (!passes_but_for_symbols(*package, candidate, filter)) return false;
+  const auto [entry, is_new] = has_symbols.try_emplace(candidate.exports);
+  if (is_new) entry->second = missing_symbols(candidate, filter).empty();
+  return entry->second;
 }
 
 bool Candidate::is_cpu_build() const {
@@ -46,19 +68,7 @@ std::vector<std::string> missing_symbols(const Candidate& torch, const BuildFilt
 }
 
 bool Package::passes(const Candidate& candidate, const BuildFilter& filter) const {
-  // A base may have built cupy-cuda13x for itself, as cupy.
-  if (!filter.project.empty() && filter.project != project_of(candidate) &&
-      !(of_base() != nullptr &&
-        (!candidate.cuda() || candidate.cuda_major() == find_framework(filter.project)->cuda_major)))
-    return false;
-  if (filter.has_code && candidate.build && candidate.build->lacks_code) return false;
-  if (!missing_symbols(candidate, filter).empty()) return false;
-  if (!filter.cuda_major) return true;
-  if (candidate.is_cpu_build()) return false;
-  // What is not known yet passes. It is asked again once the candidate has been read.
-  if (candidate.cuda_major().value_or(*filter.cuda_major) != *filter.cuda_major) return false;
-  const auto cuda = candidate.cuda();
-  return !filter.cuda_minor || !cuda || cuda->minor == *filter.cuda_minor;
+  return passes_but_for_symbols(*this, candidate, filter) && missing_symbols(candidate, filter).empty();
 }
 
 }  // namespace gpustack

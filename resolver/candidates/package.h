@@ -121,8 +121,10 @@ struct Condition {
   /// No candidate outside this range is admitted.
   std::size_t begin = 0;
   std::size_t end = 0;
+  /// Whether each torch has the filter's symbols, which may be thousands. Every round asks again.
+  mutable std::map<const TorchExports*, bool> has_symbols;
 
-  bool admits(std::size_t candidate) const;
+  bool admits(std::size_t index) const;
 };
 
 struct Dependency {
@@ -130,8 +132,10 @@ struct Dependency {
   const Condition* condition = nullptr;
 };
 
-/// The largest wheels of a release for two other machines.
-struct Siblings {
+/// What a release's page and metadata say of GPU code.
+struct Signs {
+  bool hints_at_gpu = false;
+  /// Its largest wheels for two other machines.
   std::optional<PublishedFile> x86;
   std::uint64_t mac_size = 0;
 };
@@ -144,7 +148,7 @@ struct Build {
   /// That wheel is for this platform, but for another torch.
   bool has_unfit_sibling = false;
   /// Found at first need, as every walk asks again.
-  mutable std::optional<Siblings> siblings;
+  mutable std::optional<Signs> signs;
   std::optional<Rejection> rejection;
   /// For an sdist, why a wheel for this very CPU was not taken.
   std::optional<Rejection> near_miss;

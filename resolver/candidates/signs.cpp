@@ -16,9 +16,9 @@ bool dwarfs(std::uint64_t large, std::uint64_t small, bool is_beside_gpu) {
                        : large > 3 * small && large > small + 40'000'000;
 }
 
-Siblings find_siblings(const Candidate& candidate) {
-  Siblings siblings;
-  if (candidate.listing == nullptr) return siblings;
+Signs find_signs(const Package& package, const Candidate& candidate, const Metadata& metadata) {
+  Signs signs{.hints_at_gpu = hints_at_gpu(package.name, metadata)};
+  if (candidate.listing == nullptr) return signs;
   const auto is_x86 = [](std::string_view name) {
     return name.ends_with("_x86_64.whl") && name.find("linux") != std::string_view::npos &&
            name.find("musl") == std::string_view::npos;
@@ -28,12 +28,12 @@ Siblings find_siblings(const Candidate& candidate) {
   };
   for (PublishedFile& file : candidate.listing->page->files(candidate.release, is_wanted)) {
     if (!is_x86(file.name)) {
-      siblings.mac_size = std::max(siblings.mac_size, file.size);
-    } else if (!siblings.x86 || file.size > siblings.x86->size) {
-      siblings.x86 = std::move(file);
+      signs.mac_size = std::max(signs.mac_size, file.size);
+    } else if (!signs.x86 || file.size > signs.x86->size) {
+      signs.x86 = std::move(file);
     }
   }
-  return siblings;
+  return signs;
 }
 
 bool may_be_empty(const Candidate& candidate, const Build& build) {
@@ -54,23 +54,23 @@ Reads worth_reading(const Request& request, const Package& package, const Candid
                     const Build& build, bool is_beside_gpu) {
   const Metadata& metadata = *build.metadata;
   const PublishedFile& file = build.file;
-  const bool is_suspect = hints_at_gpu(package.name, metadata) || package.is_listed || package.has_facts ||
+  if (!build.signs) build.signs = find_signs(package, candidate, metadata);
+  const Signs& signs = *build.signs;
+  const bool is_suspect = signs.hints_at_gpu || package.is_listed || package.has_facts ||
                           package.was_pinned() || package.has_cuda_labels || candidate.is_fall_back() ||
                           request.suspects.contains(package.name) ||
                           !advice_on(package.name).gpu_form.empty() ||
                           (is_beside_gpu && package.name.find(torch_name()) != std::string::npos);
-  if (!build.siblings) build.siblings = find_siblings(candidate);
-  const Siblings& siblings = *build.siblings;
-  const bool has_x86_wheel = siblings.x86 && request.targets.front().platform.cpu != "x86_64";
-  const bool is_larger_on_x86 = has_x86_wheel && dwarfs(siblings.x86->size, file.size, is_beside_gpu);
+  const bool has_x86_wheel = signs.x86 && request.targets.front().platform.cpu != "x86_64";
+  const bool is_larger_on_x86 = has_x86_wheel && dwarfs(signs.x86->size, file.size, is_beside_gpu);
 
   Reads reads{.emptiness = may_be_empty(candidate, build)};
   // Kernels add a fifth at the least, so a wheel of about the same size has none either.
   const bool may_differ =
-      has_x86_wheel && (!file.is_platform_wheel() || siblings.x86->size >= file.size + file.size / 5);
-  if (is_larger_on_x86 || (is_suspect && may_differ)) reads.x86_wheel = siblings.x86;
+      has_x86_wheel && (!file.is_platform_wheel() || signs.x86->size >= file.size + file.size / 5);
+  if (is_larger_on_x86 || (is_suspect && may_differ)) reads.x86_wheel = signs.x86;
   reads.binaries = file.is_platform_wheel() &&
-                   (is_suspect || is_larger_on_x86 || dwarfs(file.size, siblings.mac_size, false));
+                   (is_suspect || is_larger_on_x86 || dwarfs(file.size, signs.mac_size, false));
   if (!file.is_wheel()) {
     reads.source = !build.survey && (is_suspect || is_beside_gpu || file.size <= small_sdist_size);
   } else {

@@ -96,10 +96,40 @@ std::vector<std::string> claims_of(const Package& package, const Candidate& cand
   return claims;
 }
 
+/// The best candidate of each package whose best suits every requirement, and requires only such packages in
+/// turn. Nothing else can depend on those choices, so libsolv need not see them.
+std::unordered_map<const Package*, std::size_t> find_uncontested(const std::vector<Package*>& in_play) {
+  std::unordered_map<const Package*, std::size_t> bests;
+  for (const Package* package : in_play) {
+    const auto best = std::ranges::find_if(
+        package->ranking, [&](std::size_t index) { return !package->candidates[index].is_rejected(); });
+    if (best != package->ranking.end() &&
+        std::ranges::all_of(package->conditions,
+                            [&](const auto& entry) { return entry.second.admits(*best); }) &&
+        claims_of(*package, package->candidates[*best]).empty())
+      bests.emplace(package, *best);
+  }
+  const auto requires_contested = [&](const auto& best) {
+    const Candidate& candidate = best.first->candidates[best.second];
+    if (!candidate.has_metadata()) return false;
+    for (const auto& entry : candidate.build->dependencies) {
+      for (const Dependency& dependency : entry.second) {
+        const Package* required = dependency.condition->package;
+        if (required->is_in_play && !bests.contains(required)) return true;
+      }
+    }
+    return false;
+  };
+  while (std::erase_if(bests, requires_contested) > 0) continue;
+  return bests;
+}
+
 /// A libsolv pool for one round.
 class Round {
  public:
-  explicit Round(const std::vector<Package*>& in_play) : pool_(pool_create(), pool_free) {
+  explicit Round(std::vector<Package*> in_play)
+      : pool_(pool_create(), pool_free), uncontested_(find_uncontested(in_play)) {
+    std::erase_if(in_play, [&](const Package* package) { return uncontested_.contains(package); });
     pool_setdisttype(pool_.get(), DISTTYPE_RPM);
     for (std::size_t place = 0; place < repository_count; ++place) {
       repos_[place] = repo_create(pool_.get(), "candidates");
@@ -121,6 +151,7 @@ class Round {
     IdQueue jobs;
     queue_push2(jobs.get(), SOLVER_INSTALL | SOLVER_SOLVABLE, root);
     for (const Package* package : order) {
+      if (uncontested_.contains(package)) continue;
       Members& members = members_.at(package);
       std::vector<Id> options = members.solvables;
       options.push_back(members.absent);
@@ -131,6 +162,10 @@ class Round {
 
     std::vector<std::optional<std::size_t>> answer;
     for (const Package* package : order) {
+      if (const auto best = uncontested_.find(package); best != uncontested_.end()) {
+        answer.emplace_back(best->second);
+        continue;
+      }
       answer.emplace_back();
       for (const Id solvable : members_.at(package).solvables) {
         if (solver_get_decisionlevel(solver.get(), solvable) > 0) answer.back() = choices_.at(solvable).index;
@@ -337,6 +372,7 @@ class Round {
   }
 
   std::unique_ptr<Pool, void (*)(Pool*)> pool_;
+  std::unordered_map<const Package*, std::size_t> uncontested_;
   std::array<Repo*, repository_count> repos_{};
   std::size_t name_count_ = 0;
   std::unordered_map<const Package*, Members> members_;
