@@ -17,6 +17,9 @@ constexpr std::uint64_t largest_fetch = 4U << 20U;
 constexpr std::uint64_t widest_gap = 256U << 10U;
 constexpr std::size_t most_coming = 4;
 constexpr std::size_t kept_fetch_count = 3;
+/// Up to this much, all that was fetched is kept. A library's tables are read after its code, and each step
+/// back would be another request.
+constexpr std::uint64_t most_kept_whole = 24U << 20U;
 
 /// The usual temporary folder may be memory, and a wheel can take gigabytes.
 fs::path download_parent() {
@@ -96,7 +99,7 @@ bool RemoteBytes::take(const SharedBlock& block) {
     throw Error(fmt::format("{} changed on the server while it was read", hide_credentials(url_)));
   }
   size_ = *whole;
-  if (recent_.size() == kept_fetch_count) {
+  while (recent_.size() >= kept_fetch_count && bytes_fetched_ > most_kept_whole) {
     spare_ = std::move(recent_.front()->bytes);
     recent_.pop_front();
   }
