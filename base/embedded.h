@@ -18,6 +18,7 @@ std::vector<EmbeddedFile> wheels_files();
 std::vector<EmbeddedFile> indexes_files();
 std::vector<EmbeddedFile> recipes_files();
 std::vector<EmbeddedFile> runtime_files();
+std::vector<EmbeddedFile> uv_files();
 std::vector<EmbeddedFile> cli_files();
 
 std::string_view embedded_content(const std::vector<EmbeddedFile>& files, std::string_view name);

@@ -96,6 +96,8 @@ std::string resolve_url(std::string_view base, std::string_view reference) {
                      target.fragment);
 }
 
+bool is_web_url(std::string_view url) { return url.starts_with("http://") || url.starts_with("https://"); }
+
 std::string percent_decode(std::string_view text) {
   std::string result;
   for (std::size_t at = 0; at < text.size(); ++at) {

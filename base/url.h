@@ -8,6 +8,8 @@ namespace gpustack {
 /// RFC 3986: `reference` as a browser would follow it from `base`.
 std::string resolve_url(std::string_view base, std::string_view reference);
 
+bool is_web_url(std::string_view url);
+
 std::string percent_decode(std::string_view text);
 /// Escapes all but letters, digits, `-._~` and the characters in `keep`.
 std::string percent_encode(std::string_view text, std::string_view keep = {});

@@ -81,10 +81,6 @@ void fetch_through_cache(HttpClient& http, const Cache& cache, std::string key, 
 
   const auto use = [=, digest = std::move(digest)](HttpResponse& response) {
     if (!rules.cache_control.empty()) response.headers["cache-control"] = rules.cache_control;
-    if (rules.lifetimes) {
-      rules.lifetimes->any_came = true;
-      if (freshness_of(response, std::time(nullptr)) > 0) rules.lifetimes->any_stays_fresh = true;
-    }
     if (response.status == 304 && kept) {
       if (freshness_of(response, std::time(nullptr)) > 0) keep_response(cache, key, *kept, response);
       return kept->value;

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <atomic>
-
 #include "indexes/outcome.h"
 #include "system/cache.h"
 #include "system/http/client.h"
@@ -14,18 +12,10 @@ struct Digested {
   bool needs_secret = false;
 };
 
-/// Of the answers that came from a server.
-struct Lifetimes {
-  std::atomic<bool> any_came = false;
-  std::atomic<bool> any_stays_fresh = false;
-};
-
 struct CacheRules {
   /// As the members of Index that have these names.
   std::string cache_control;
   bool ignores_no_store = false;
-  /// Is kept up to date, unless it is null.
-  std::shared_ptr<Lifetimes> lifetimes;
 };
 
 /// Turns a response, of any status, into the bytes to keep, or throws. Another thread may call it.

@@ -99,7 +99,6 @@ struct IndexCatalog::Stores {
   std::map<std::pair<std::string, ReadDepth>, WheelFacts> facts;
   std::map<MajorMinor, std::optional<TorchExports>> shipped_exports;
   std::unordered_map<std::string, TorchExports> exports;
-  std::shared_ptr<Lifetimes> lifetimes = std::make_shared<Lifetimes>();
   std::shared_ptr<Progress> progress = std::make_shared<Progress>();
   std::shared_ptr<RequirementReader> requirements = std::make_shared<RequirementReader>();
   /// How many answers there were when wait() last returned, or came at once since.
@@ -164,7 +163,7 @@ Answer<ProjectPage> IndexCatalog::page(const Index& index, const std::string& pr
   Slots<ProjectPage>& pages = stores.pages[index.url];
   if (!index.is_flat) {
     Answer<ProjectPage> answer = stores.ask(pages, project, [&](const Done<ProjectPage>& done) {
-      load_project_page(stores.http, stores.page_cache, index, project, done, stores.lifetimes);
+      load_project_page(stores.http, stores.page_cache, index, project, done);
     });
     answer.is_unreachable = answer.failure != nullptr && index.is_built_in &&
                             (stores.http.settings().offline || stores.http.is_unreachable(index.url));
@@ -280,10 +279,6 @@ const TorchExports& IndexCatalog::read_exports(const PublishedFile& torch) {
   if (const auto known = stores_->exports.find(torch.url); known != stores_->exports.end())
     return known->second;
   return stores_->exports[torch.url] = stores_->wheels.exports(stores_->address_of(torch));
-}
-
-bool IndexCatalog::pages_stay_fresh() const {
-  return !stores_->lifetimes->any_came || stores_->lifetimes->any_stays_fresh;
 }
 
 std::string IndexCatalog::sha256_of(const PublishedFile& file) {

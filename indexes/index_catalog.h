@@ -28,9 +28,6 @@ class IndexCatalog final : public Catalog {
   const TorchExports* shipped_exports(MajorMinor series) override;
   const TorchExports& read_exports(const PublishedFile& torch) override;
 
-  /// False where the indexes must be asked again every time, as many mirrors must.
-  bool pages_stay_fresh() const;
-
   /// The page's hash, or where it gives none, the one computed from the whole file.
   std::string sha256_of(const PublishedFile& file);
 

@@ -88,6 +88,9 @@ struct WheelFacts {
   std::optional<MajorMinor> glibc;
   /// Top-level modules and regular packages, which no other GPU package may also install.
   std::vector<std::string> owns;
+
+  /// False also for a GPU build that only calls libraries, or compiles at run time.
+  bool has_gpu_code() const { return general != GpuCode{} || !alternatives.empty(); }
 };
 
 /// Facts that were read from a wheel, as a TOML inline table on one line. The cache, the shipped facts and

@@ -138,7 +138,7 @@ void SourceRouter::add_local_project(const LocalProject& project, bool is_member
     for (const Requirement& written : section.requirements) {
       Requirement requirement = route(written, project, section);
       if (section.kind == Section::Kind::extra) {
-        requirement.marker = requirement.marker && Marker::parse(fmt::format("extra == '{}'", section.name));
+        requirement.marker = requirement.marker && Marker::of_extra(section.name);
       }
       metadata.requirements.push_back(std::move(requirement));
     }

@@ -23,8 +23,7 @@ UvScope scope_without(const Project& project, const std::vector<std::string>& le
   for (const NamedAddress& address : logins.addresses) {
     const std::string url = without_secrets(address.url);
     const auto is_it = [&](const ConfiguredIndex& configured) { return configured.address == address; };
-    if (!url.starts_with("http") || !logins.given_for(url) ||
-        std::ranges::any_of(project.settings.indexes, is_it))
+    if (!is_web_url(url) || !logins.given_for(url) || std::ranges::any_of(project.settings.indexes, is_it))
       continue;
     indexes.push_back(fmt::format("{{ name = \"gpu-stack-login-{}\", url = {}, explicit = true }}",
                                   indexes.size(), double_quoted(logins.with_given_secrets(url))));

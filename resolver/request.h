@@ -64,6 +64,8 @@ struct Preference {
   bool is_recipe = false;
   /// The GPU rules chose it, perhaps for what they read of releases that this solve will not meet.
   bool is_pinned = false;
+  /// The index that uv.lock has it from. Unlike `index`, it has no say in the choice.
+  std::string uvs_index;
 };
 
 /// A setting of uv's such as `no-build`, with the list of the same name.

@@ -131,6 +131,8 @@ Marker::Marker(MarkerNode root) : root_(std::make_shared<const MarkerNode>(std::
 
 Marker Marker::parse(std::string_view text) { return Marker(MarkerNode::parse(text)); }
 
+Marker Marker::of_extra(std::string_view name) { return parse(fmt::format("extra == '{}'", name)); }
+
 std::string Marker::to_string() const { return empty() ? std::string() : node_text(*root_); }
 
 bool Marker::evaluate(const MarkerEnvironment& environment, std::string_view extra) const {

@@ -21,6 +21,8 @@ class Marker {
   Marker() = default;
   /// Throws an Error that says what is wrong.
   static Marker parse(std::string_view text);
+  /// `extra == 'NAME'`.
+  static Marker of_extra(std::string_view name);
 
   /// With single quotes, and empty for the default marker.
   std::string to_string() const;

@@ -48,7 +48,7 @@ std::string_view take_header(std::string_view& text) {
 /// Calls `visit(field, value)` for each header that matters here, and stops where the description starts.
 template <class Visit>
 void visit_metadata(std::string_view text, Visit visit) {
-  take_prefix(text, "\xEF\xBB\xBF");
+  take_prefix(text, byte_order_mark);
   std::string unfolded;
   while (!text.empty() && text.front() != '\n' && text.front() != '\r') {
     const std::string_view header = take_header(text);

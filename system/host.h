@@ -15,4 +15,7 @@ struct Host {
 
 Host this_host();
 
+/// Those that this process may run on.
+std::size_t usable_cores();
+
 }  // namespace gpustack

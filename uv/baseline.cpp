@@ -5,20 +5,14 @@
 #include <utility>
 
 #include "base/lists.h"
+#include "base/url.h"
 #include "system/files.h"
 #include "uv/seed.h"
 
 namespace gpustack {
-namespace {
-
-std::vector<const UvPackage*> all_packages(const UvLock& uv_lock) {
-  return transformed(uv_lock.packages(), [](const auto& entry) { return &entry.second; });
-}
-
-}  // namespace
 
 Baseline::Baseline(const Project& project, const Lock& lock, const std::vector<TomlEntry>& shared,
-                   UvLockRunner& uv, FileRollback& rollback)
+                   const UvLock& early, UvLockRunner& uv, FileRollback& rollback)
     : project_(project), lock_(lock), uv_(uv), rollback_(rollback), on_disk_(read_uv_lock(project.root)) {
   // Of the entries for every machine, it has those that the project has already, the default index, and those
   // that only spare uv a build.
@@ -36,7 +30,7 @@ Baseline::Baseline(const Project& project, const Lock& lock, const std::vector<T
   const bool has_entries = project.has_entries();
   old_releases_ = has_entries
                       ? packages_of_other_machines(project.workspace, project.lock.value_or(lock), on_disk_)
-                      : all_packages(on_disk_);
+                      : on_disk_.all_packages();
   if (is_on_disk()) {
     locked_from_ = {transformed(project.workspace.members, &LocalProject::text),
                     read_generated_files(project.root)};
@@ -44,6 +38,7 @@ Baseline::Baseline(const Project& project, const Lock& lock, const std::vector<T
     return;
   }
   write_users_text();
+  if (on_disk_.packages().empty() && !early.packages().empty() && takes(early)) return;
   // uv stops at a file that it cannot read, and this one has nothing to keep.
   if (on_disk_.packages().empty()) fs::remove(project.root / uv_lock_file_name);
   if (!has_entries || on_disk_.packages().empty()) {
@@ -56,6 +51,20 @@ Baseline::Baseline(const Project& project, const Lock& lock, const std::vector<T
     }
   }
   if (lock_old_releases()) locked_ = read_uv_lock(project.root);
+}
+
+/// It was made in another folder and without `kept_`. Where that may show, uv has the last word.
+bool Baseline::takes(const UvLock& early) {
+  const auto is_the_same_anywhere = [](const UvPackage* package) {
+    return is_web_url(package->location) || package->location == ".";
+  };
+  if (!kept_.entries.empty() || project_.workspace.requires_python().empty() ||
+      !std::ranges::all_of(early.all_packages(), is_the_same_anywhere)) {
+    rollback_.write(project_.root / uv_lock_file_name, early.text());
+    if (!uv_.is_fresh()) return false;
+  }
+  locked_ = UvLock(early.text());
+  return true;
 }
 
 bool Baseline::locks(const std::optional<std::string>& complaint) {
@@ -104,7 +113,7 @@ bool Baseline::has_entry(std::string_view key) const {
 }
 
 std::vector<const UvPackage*> Baseline::releases() const {
-  std::vector<const UvPackage*> releases = all_packages(locked_);
+  std::vector<const UvPackage*> releases = locked_.all_packages();
   std::ranges::copy_if(old_releases_, std::back_inserter(releases),
                        [&](const UvPackage* old) { return !locked_.packages().contains(old->name); });
   return releases;

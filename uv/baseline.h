@@ -14,9 +14,9 @@ namespace gpustack {
 /// Finding it writes the user's own text to disk for a moment, and `rollback` undoes that.
 class Baseline {
  public:
-  /// `shared` is as UvFiles::shared.
-  Baseline(const Project& project, const Lock& lock, const std::vector<TomlEntry>& shared, UvLockRunner& uv,
-           FileRollback& rollback);
+  /// `shared` is as UvFiles::shared, and `early` as EarlyLock::plain().
+  Baseline(const Project& project, const Lock& lock, const std::vector<TomlEntry>& shared,
+           const UvLock& early, UvLockRunner& uv, FileRollback& rollback);
 
   /// uv.lock as it was found.
   const UvLock& on_disk() const { return on_disk_; }
@@ -42,6 +42,7 @@ class Baseline {
   bool mend();
 
  private:
+  bool takes(const UvLock& early);
   bool locks(const std::optional<std::string>& complaint);
   bool is_on_disk();
   void write_users_text();

@@ -154,8 +154,7 @@ HttpSettings http_for_locked_files(const Project& project) {
   HttpSettings http = project.http;
   const std::string text = read_file_if_present(project.root / uv_lock_file_name).value_or("");
   for (const std::string_view quoted : split(text, '"')) {
-    if (quoted.starts_with("http") && without_secrets(quoted) != quoted)
-      http.logins.links.emplace_back(quoted);
+    if (is_web_url(quoted) && without_secrets(quoted) != quoted) http.logins.links.emplace_back(quoted);
   }
   return http;
 }

@@ -50,7 +50,7 @@ std::optional<std::string> grounds_of_verdict(const Project& project, const UvLo
 std::optional<std::string> find_former_default_index(const Project& project, const UvLock& uv_lock) {
   std::set<std::string> unnamed;
   for (const auto& [name, package] : uv_lock.packages()) {
-    if (package.source != "registry" || !package.location.starts_with("http")) continue;
+    if (package.source != "registry" || !is_web_url(package.location)) continue;
     const std::string place = url_prefix(package.location) + '/';
     const auto names_it = [&](const NamedAddress& address) { return place == url_prefix(address.url) + '/'; };
     if (std::ranges::none_of(project.http.logins.addresses, names_it) &&

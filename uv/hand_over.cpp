@@ -75,38 +75,41 @@ class HandOver {
  public:
   /// `files` is the plan with no concessions.
   HandOver(const Lock& lock, const std::vector<UvStack>& stacks, IndexSurvey survey, UvFiles& files,
-           const HandOverOptions& options, FileRollback& rollback, Reporter& reporter)
+           const EarlyLock& early, const HandOverOptions& options, FileRollback& rollback, Reporter& reporter)
       : project_(stacks.front().project),
         lock_(lock),
         stacks_(stacks),
         survey_(std::move(survey)),
         files_(files),
+        early_(early),
         options_(options),
         rollback_(rollback),
         reporter_(reporter),
         uv_(project_, lock, options.python, reporter, options.moving),
-        before_(project_, lock, files.shared, uv_, rollback) {}
+        before_(project_, lock, files.shared, early.plain(), uv_, rollback) {}
 
   std::optional<Refusal> run() {
     withdraw_needless(survey_.offers, project_.workspace, before_.lock());
-    for (;;) {
+    for (bool is_first = true;; is_first = false) {
       files_ = plan_uv_files(lock_, stacks_, survey_, concessions_);
       write_uv_files(project_, files_, rollback_);
-      if (const auto complaint = lock_with_entries()) {
+      const bool is_from_cache = is_first && may_lock_from_cache();
+      if (const auto complaint = lock_with_entries(is_from_cache)) {
+        if (is_from_cache) continue;
         if (project_.http.offline && !doubtful_) doubtful_ = complaint;
         if (narrow_left_out() || withdraw_offers({}) || keep_date_to_targets()) continue;
         if (doubtful_) throw uv_.failure(*doubtful_);
         return refusal_by_uv(*complaint);
       }
       const std::vector<Disagreement> disagreements = find_disagreements(project_.workspace, lock_, after_);
-      if (!disagreements.empty() && narrow_left_out()) continue;
+      if (!disagreements.empty() && (is_from_cache || narrow_left_out())) continue;
       if (!disagreements.empty()) throw lasting_disagreement(disagreements);
       if (withdraw_uninstallable(survey_.offers, project_.workspace, after_)) continue;
       if (!before_.exists()) break;
       std::vector<MachineChange> changes =
           find_machine_changes(project_.workspace, lock_, before_.lock(), after_);
-      if (!changes.empty() && (keep_date_to_targets() || leave_releases_to_uv() || before_.mend() ||
-                               withdraw_offers_for(changes)))
+      if (!changes.empty() && (is_from_cache || keep_date_to_targets() || leave_releases_to_uv() ||
+                               before_.mend() || withdraw_offers_for(changes)))
         continue;
       append(changes, before_.changes_of_index());
       if (changes.empty()) break;
@@ -129,13 +132,21 @@ class HandOver {
   bool add_unsettled(const UvLock& uv_lock, std::vector<const LockedTarget*>& unsettled) const {
     const std::size_t count = unsettled.size();
     for (const Disagreement& found : find_disagreements(project_.workspace, lock_, uv_lock)) {
-      if (!contains(unsettled, found.target)) unsettled.push_back(found.target);
+      append_once(unsettled, found.target);
     }
     return unsettled.size() > count;
   }
 
+  /// Whether uv has just fetched every release that it is to lock. It can then be kept from asking again,
+  /// which on a mirror that sends no cache headers takes as long as a first lock. Its answer counts only if
+  /// every machine gets what it should, so an offer, whose versions are uv's to choose, rules this out.
+  bool may_lock_from_cache() const {
+    return std::ranges::all_of(survey_.offers, [](const Offer& offer) { return offer.machines.empty(); }) &&
+           before_.exists() && early_.has_cached(before_.lock(), lock_, files_);
+  }
+
   /// Leaves the outcome in `after_`, or returns uv's complaint.
-  std::optional<std::string> lock_with_entries() {
+  std::optional<std::string> lock_with_entries(bool is_from_cache) {
     const fs::path path = project_.root / uv_lock_file_name;
     // A target that has its stack anyway gets no fork of its own, which keeps uv.lock's diff small.
     std::vector<const LockedTarget*> unsettled;
@@ -153,6 +164,7 @@ class HandOver {
       std::vector<std::string> flags = uv_.flags_against_builds(before_.lock());
       // The seed has the upgrades already.
       if (project_.settings.upgrades_any()) flags.emplace_back("--no-upgrade");
+      if (is_from_cache) flags.emplace_back("--offline");
       std::optional<std::string> complaint = uv_.run(flags);
       // For each of `environments`, uv wants wheels in the forks that it starts from, and not in those that
       // it comes to. So it gets fewer to start from.
@@ -258,6 +270,7 @@ class HandOver {
   const std::vector<UvStack>& stacks_;
   IndexSurvey survey_;
   UvFiles& files_;
+  const EarlyLock& early_;
   const HandOverOptions& options_;
   FileRollback& rollback_;
   Reporter& reporter_;
@@ -285,13 +298,15 @@ bool is_handed_over(const Project& project, Lock lock, const HandOverOptions& op
 }
 
 std::optional<Refusal> hand_over(Lock& lock, const std::vector<UvStack>& stacks, IndexSurvey survey,
-                                 const HandOverOptions& options, Reporter& reporter) {
+                                 EarlyLock& early, const HandOverOptions& options, Reporter& reporter) {
   const Project& project = stacks.front().project;
   UvFiles files = plan_uv_files(lock, stacks, survey, {});
   FileRollback rollback;
   if (options.runs_uv && !options.dry_run) {
     reporter.status("Updating uv.lock");
-    if (auto refusal = HandOver(lock, stacks, std::move(survey), files, options, rollback, reporter).run())
+    early.finish(lock, files, reporter);
+    if (auto refusal =
+            HandOver(lock, stacks, std::move(survey), files, early, options, rollback, reporter).run())
       return refusal;
   }
   if (!files.newly_narrowed.empty()) {

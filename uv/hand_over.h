@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/reporter.h"
+#include "uv/early_lock.h"
 #include "uv/stack.h"
 #include "uv/survey/survey.h"
 
@@ -26,6 +27,6 @@ bool is_handed_over(const Project& project, Lock lock, const HandOverOptions& op
 /// Writes gpustack's entries, has uv lock them, checks uv.lock for the targets and for every other machine,
 /// and writes gpu-stack.lock. On a Refusal or an Error, every file is as it was.
 std::optional<Refusal> hand_over(Lock& lock, const std::vector<UvStack>& stacks, IndexSurvey survey,
-                                 const HandOverOptions& options, Reporter& reporter);
+                                 EarlyLock& early, const HandOverOptions& options, Reporter& reporter);
 
 }  // namespace gpustack

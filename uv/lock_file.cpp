@@ -144,7 +144,7 @@ void read_package_statement(const StatementReader& reader, UvPackage& package, U
 std::string name_in_markers(const SectionName& name) {
   const std::string package = fmt::format("{}-{}", name.member.size(), name.member);
   if (name.kind == Section::Kind::dependencies) return "project-" + package;
-  return fmt::format("{}-{}-{}", name.kind == Section::Kind::extra ? "extra" : "group", package, name.name);
+  return fmt::format("{}-{}-{}", word_for(name.kind), package, name.name);
 }
 
 }  // namespace
@@ -231,6 +231,10 @@ const Marker* UvLock::marker_of(std::string_view text) const {
     // It then holds nowhere.
   }
   return entry->second ? &*entry->second : nullptr;
+}
+
+std::vector<const UvPackage*> UvLock::all_packages() const {
+  return transformed(packages_, [](const auto& entry) { return &entry.second; });
 }
 
 bool UvLock::has_constraint_on(std::string_view name) const { return constrained_.contains(name); }

@@ -49,6 +49,8 @@ struct UvPackage {
   std::vector<Dependency> dependencies;
   std::vector<std::string_view> resolution_markers;
 
+  /// Of a git source, whose location is like "https://host/path?branch=main#COMMIT".
+  std::string_view commit() const { return location.substr(location.rfind('#') + 1); }
   bool has_wheel(const WheelTags& tags) const;
   /// It has an sdist, or comes from no index.
   bool may_be_built() const;
@@ -64,6 +66,7 @@ class UvLock {
 
   const std::string& text() const { return *text_; }
   const std::multimap<std::string_view, UvPackage>& packages() const { return packages_; }
+  std::vector<const UvPackage*> all_packages() const;
   bool has_conflicts() const { return has_conflicts_; }
   bool has_constraint_on(std::string_view name) const;
   bool has_version(std::string_view name, std::string_view version) const;

@@ -128,7 +128,7 @@ bool is_refused(const Installed& installed, Platform platform, const std::vector
   return std::ranges::all_of(pythons, [&](const Version& python) {
     platform.python = python;
     const WheelTags tags(platform);
-    return platform.python_version() < Platform{.python = first}.python_version() ||
+    return platform.python_version() < series_of(first) ||
            std::ranges::any_of(installed, [&](const auto& entry) {
              return !entry.second->has_wheel(tags) && !entry.second->may_be_built();
            });

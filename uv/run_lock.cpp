@@ -62,7 +62,7 @@ std::optional<std::string> UvLockRunner::run(const std::vector<std::string>& fla
   if (result.status == 0) return std::nullopt;
   const std::string complaint = complaint_of(result);
   reporter_.detail(complaint);
-  if (result.status != 1) throw failure(complaint);
+  if (result.status != 1 && !contains(flags, "--offline")) throw failure(complaint);
   return complaint;
 }
 

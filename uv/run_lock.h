@@ -25,7 +25,8 @@ class UvLockRunner {
   /// Whether uv.lock is certainly up to date, and nothing is to be upgraded. It asks no index.
   bool is_fresh();
   /// uv's complaint when its answer is no: it finds no solution, or cannot build a package to read it. Any
-  /// other fault is an Error. Offline, the complaint may only be of what its cache lacks.
+  /// other fault is an Error, unless `flags` have --offline. Offline, the complaint may only be of what its
+  /// cache lacks.
   std::optional<std::string> run(const std::vector<std::string>& flags = {});
   /// For a complaint that cannot be taken for an answer.
   Error failure(const std::string& complaint);

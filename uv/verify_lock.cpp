@@ -197,7 +197,10 @@ std::optional<std::map<std::string, Preference>> uv_lock_preferences(const Proje
     if (!version || (is_generated(package) && package.source == "virtual")) continue;
     // Of several versions, for extras that conflict, the first is that of the extra that suits the target
     // best.
-    preferences.try_emplace(std::string(name), Preference{*version});
+    preferences.try_emplace(
+        std::string(name),
+        Preference{.version = *version,
+                   .uvs_index = std::string(package.source == "registry" ? package.location : "")});
   }
   return preferences;
 }

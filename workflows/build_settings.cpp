@@ -25,11 +25,6 @@ const TomlValue& requirement_in(const TomlValue& item) {
   return item.kind == TomlValue::Kind::table ? item.at("requirement") : item;
 }
 
-/// The colon tells it from a path such as "http-kernels".
-bool is_on_the_web(const std::string& location) {
-  return location.starts_with("http:") || location.starts_with("https:");
-}
-
 }  // namespace
 
 BuildSettings build_settings_of(const Project& project, const std::string& package) {
@@ -70,7 +65,7 @@ RecipeSource users_source(const Project& project, const std::string& location) {
     source.kind = RecipeSource::Kind::git;
     source.location = project.http.logins.with_given_secrets(GitSource::parse(source.location).repository);
     source.uses_lfs = wants_lfs(location);
-  } else if (!is_on_the_web(location)) {
+  } else if (!is_web_url(location)) {
     source.location = path_named_by(location).string();
     if (fs::is_directory(project.root / source.location)) source.kind = RecipeSource::Kind::folder;
   }
@@ -78,7 +73,7 @@ RecipeSource users_source(const Project& project, const std::string& location) {
 }
 
 std::optional<std::string> pin_of_local_source(const Project& project, const std::string& location) {
-  if (location.starts_with("git+") || is_on_the_web(location)) return std::nullopt;
+  if (location.starts_with("git+") || is_web_url(location)) return std::nullopt;
   const RecipeSource source = users_source(project, location);
   return source.kind == RecipeSource::Kind::folder ? source_pin(source, project.root)
                                                    : sha256_of_file(project.root / source.location);

@@ -28,7 +28,7 @@ InstallSource install_source_of(const LockedPackage& package, const UvPackage* i
   if (is_git) {
     source.kind = InstallSource::Kind::git;
     source.url = in_uv->location.substr(0, in_uv->location.find_first_of("?#"));
-    source.commit = in_uv->location.substr(in_uv->location.rfind('#') + 1);
+    source.commit = in_uv->commit();
     source.archive = fragment_field(package.url, "path");
     source.uses_lfs = in_uv->location.find("lfs=true") != std::string_view::npos;
   } else if (package.is_users_source() &&

@@ -22,8 +22,7 @@ std::string recorded_requirement(const TomlValue& entry, const std::string& extr
                           .extras = entry.strings_at(entry.find("extras") != nullptr ? "extras" : "extra"),
                           .specifiers = Specifiers::parse(entry.string_or("specifier"))};
   if (const TomlValue* marker = entry.find("marker")) requirement.marker = Marker::parse(marker->as_string());
-  if (!extra.empty())
-    requirement.marker = requirement.marker && Marker::parse(fmt::format("extra == '{}'", extra));
+  if (!extra.empty()) requirement.marker = requirement.marker && Marker::of_extra(extra);
   return requirement.to_string();
 }
 

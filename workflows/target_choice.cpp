@@ -117,8 +117,7 @@ std::variant<TargetChoice, Refusal> choose_target(const Lock& lock, const Machin
   if (best == nullptr) {
     return Refusal{fmt::format("this machine's {} is no target; the lock is for {}", gpu_in_words(machine),
                                targets_in_words(lock)),
-                   {"add the lines of `gpustack init --dry-run` to gpu-stack.toml, and run `gpustack sync`",
-                    hidden_gpu_hint}};
+                   {"add it with `gpustack init --add`, and run `gpustack sync`", hidden_gpu_hint}};
   }
   if (!marker_holds_here(*best, machine)) return marker_disagrees(lock, *best, machine);
   return TargetChoice{.target = best, .has_gpu = true};

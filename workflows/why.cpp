@@ -33,7 +33,7 @@ std::vector<std::vector<std::string>> chains_to(const LockedPackage& wanted, con
     const LockedPackage* package = find_provider(target, requirement.name);
     if (package == &wanted) {
       path.push_back(requirement.to_string() + (is_added ? " (added by gpustack)" : ""));
-      if (!contains(chains, path)) chains.push_back(path);
+      append_once(chains, path);
     } else if (package != nullptr && !paths.contains(package)) {
       path.push_back(package->name);
       paths[package] = std::move(path);

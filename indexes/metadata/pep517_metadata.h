@@ -56,6 +56,8 @@ struct BuildScope {
   std::function<std::optional<std::string>(const std::string& name)> declared;
   /// The metadata that the project's uv.lock records for a package, if any. An sdist's has a `version`.
   std::function<std::optional<std::string>(const std::string& name, const std::string& version)> recorded;
+  /// Is told of each ordinary sdist of an index whose backend's answer is taken.
+  std::function<void(const std::string& name, const Version& version)> on_sdist;
   /// The settings that may change a backend's answer.
   std::string identity;
 };

@@ -43,7 +43,7 @@ std::optional<std::string> metadata_in_pyproject(const std::string& text, std::s
   }
   for (const TomlValue& extra : project->children_at("optional-dependencies")) {
     add("Provides-Extra", extra.key);
-    const Marker chosen = Marker::parse(fmt::format("extra == '{}'", normalize_name(extra.key)));
+    const Marker chosen = Marker::of_extra(normalize_name(extra.key));
     for (const std::string& dependency : extra.as_strings()) {
       Requirement requirement = Requirement::parse(dependency);
       requirement.marker = requirement.marker && chosen;
@@ -67,7 +67,7 @@ std::string metadata_in_egg_info(const SourceFiles& files) {
       const std::string extra = normalize_name(line.substr(0, line.find(':')));
       section = contains(line, ':') ? Marker::parse(line.substr(line.find(':') + 1)) : Marker();
       if (extra.empty()) continue;
-      section = section && Marker::parse(fmt::format("extra == '{}'", extra));
+      section = section && Marker::of_extra(extra);
       if (const std::string field = fmt::format("Provides-Extra: {}\n", extra);
           lines.find(field) == lines.npos)
         lines += field;

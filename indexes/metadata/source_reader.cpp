@@ -1,6 +1,5 @@
 #include "indexes/metadata/source_reader.h"
 
-#include <thread>
 #include <utility>
 
 #include "base/activity.h"
@@ -13,6 +12,7 @@
 #include "platforms/frameworks.h"
 #include "specs/metadata.h"
 #include "system/files.h"
+#include "system/host.h"
 #include "system/http/file_url.h"
 #include "system/process/git.h"
 
@@ -154,9 +154,10 @@ std::shared_future<std::string> SourceReader::prepare_sdist(const PublishedFile&
       return ask_for_target(source, survey, release->second.to_string(), python);
     }));
   }
+  if (release && scope_.on_sdist) scope_.on_sdist(release->first, release->second);
   if (std::optional<std::string> text = cache_.read(key)) return at_hand(std::move(*text));
   download();
-  const std::size_t most_at_once = std::clamp(std::thread::hardware_concurrency(), 4U, 16U);
+  const std::size_t most_at_once = std::clamp<std::size_t>(usable_cores(), 4, 16);
   const Activity preparing(reporter_, "Preparing the metadata of " + sdist.name);
   if (started_.size() >= most_at_once) started_[started_.size() - most_at_once].wait();
   return started_.emplace_back(

@@ -64,7 +64,7 @@ bool is_folder(const std::optional<fs::path>& path) {
 }  // namespace
 
 void load_project_page(HttpClient& http, const Cache& cache, const Index& index, const std::string& project,
-                       Done<ProjectPage> done, std::shared_ptr<Lifetimes> lifetimes) {
+                       Done<ProjectPage> done) {
   std::string url = with_path_suffix(index.url, '/' + percent_encode(project) + '/');
   if (const std::optional<fs::path> folder = path_of_file_url(index.url)) {
     if (!is_folder(folder)) return done(Error(fmt::format("the index {} is not a folder", folder->string())));
@@ -78,9 +78,7 @@ void load_project_page(HttpClient& http, const Cache& cache, const Index& index,
   };
   std::string key = url;
   for (const int status : index.absent_statuses) key += fmt::format(" {}", status);
-  CacheRules rules = cache_rules(index);
-  rules.lifetimes = std::move(lifetimes);
-  fetch_through_cache(http, cache, key, page_request(index, url), rules, digest,
+  fetch_through_cache(http, cache, key, page_request(index, url), cache_rules(index), digest,
                       [done = std::move(done)](Outcome<SharedBytes> kept) {
                         done(outcome_of<ProjectPage>([&] {
                           const SharedBytes& block = value_or_throw(kept);

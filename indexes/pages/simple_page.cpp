@@ -23,11 +23,9 @@ bool is_printable_ascii(std::string_view text) {
 
 std::string file_address(const PageText& page, std::string_view base, std::string_view link) {
   link = trim(without_fragment(link));
-  const bool is_final = link.starts_with("https://") || link.starts_with("http://");
-  std::string url = is_final ? std::string(link) : resolve_url(base, link);
+  std::string url = is_web_url(link) ? std::string(link) : resolve_url(base, link);
   if (!is_printable_ascii(url)) url = percent_encode(url, "%/:?=&@+,;!$'()*[]");
-  const bool allowed = url.starts_with("https://") || url.starts_with("http://") ||
-                       (url.starts_with("file:") && page.url.starts_with("file:"));
+  const bool allowed = is_web_url(url) || (url.starts_with("file:") && page.url.starts_with("file:"));
   if (!allowed || link.empty()) url.clear();
   const bool is_plain = url.find('@') == std::string::npos && url.find('?') == std::string::npos;
   if (is_plain || without_secrets(url) == url) return url;

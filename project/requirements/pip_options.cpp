@@ -72,7 +72,7 @@ class PipOptionWriter {
       if (index == nullptr) continue;
       std::string source =
           source_literal("index = " + double_quoted(index->name), lines.size() > 1 ? line.marker : Marker());
-      if (!contains(sources, source)) sources.push_back(std::move(source));
+      append_once(sources, std::move(source));
     }
     if (!sources.empty() || !is_torchs) return sources;
     // The folders of GPU builds have nothing for a Mac, where pip went on to the default index.

@@ -36,7 +36,7 @@ class WheelInspection {
   std::variant<AcceptedWheel, Refusal> verdict() {
     if (auto fault = label_fault()) return *fault;
     WheelFacts facts = WheelReader(bytes_, file_name_).read(ReadDepth::full);
-    const std::string remark = has_gpu_code(facts) ? "" : reason_for_no_code(facts);
+    const std::string remark = facts.has_gpu_code() ? "" : reason_for_no_code(facts);
     if (auto fault = code_fault(facts, /*needs_code=*/remark.empty())) return *fault;
     if (auto fault = library_fault(facts)) return *fault;
     if (auto fault = link_fault()) return *fault;
@@ -70,10 +70,6 @@ class WheelInspection {
     return std::nullopt;
   }
 
-  static bool has_gpu_code(const WheelFacts& facts) {
-    return facts.general != GpuCode() || !facts.alternatives.empty();
-  }
-
   /// Why a wheel with no GPU code is fine. Empty where it is not, as with a recipe that was written to
   /// make some.
   std::string reason_for_no_code(const WheelFacts& facts) {
@@ -99,13 +95,13 @@ class WheelInspection {
   }
 
   std::optional<Refusal> code_fault(WheelFacts facts, bool needs_code) const {
-    if (needs_code && !has_gpu_code(facts) && request_.survey) return failure_to_make_code();
+    if (needs_code && !facts.has_gpu_code() && request_.survey) return failure_to_make_code();
     // The verdict on its CPU and glibc holds all the same.
     facts.is_gpu_build |= !needs_code;
     for (const Target& target : targets_) {
       if (const auto misfit = find_misfit(facts, target)) return Refusal{misfit->reason};
     }
-    if (needs_code && !has_gpu_code(facts)) return Refusal{"holds no GPU code"};
+    if (needs_code && !facts.has_gpu_code()) return Refusal{"holds no GPU code"};
     if (facts.cuda && facts.cuda->major != identity_.cuda.major) {
       return Refusal{fmt::format("is built for CUDA {}, not {}", facts.cuda->major, identity_.cuda.major)};
     }

@@ -1,11 +1,10 @@
 #include "recipes/build/jobs.h"
 
-#include <sched.h>
-
 #include <fstream>
 
 #include "base/text.h"
 #include "system/files.h"
+#include "system/host.h"
 
 namespace gpustack {
 namespace {
@@ -97,8 +96,7 @@ void apply_slurm(BuildLimits& limits) {
 
 BuildLimits read_build_limits(const fs::path& root) {
   BuildLimits limits;
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) limits.cores = CPU_COUNT(&allowed);
+  limits.cores = static_cast<int>(usable_cores());
   if (const Amount kibibytes = labelled_amount(kernel_file(root / "proc/meminfo"), "MemAvailable:")) {
     limits.memory = *kibibytes << 10;
   }

@@ -7,6 +7,7 @@
 #include "system/files.h"
 #include "system/host.h"
 #include "system/process/process.h"
+#include "wheels/fatbin.h"
 
 namespace gpustack {
 namespace {
@@ -44,11 +45,7 @@ std::vector<fs::path> system_compilers(MajorMinor cuda, const fs::path& base_pyt
 }
 
 std::optional<MajorMinor> version_of_nvcc(const fs::path& nvcc) {
-  const std::string output = run_process({.arguments = {nvcc.string(), "--version"}}).output;
-  constexpr std::string_view label = "release ";
-  const std::size_t at = output.find(label);
-  if (at == std::string::npos) return std::nullopt;
-  return MajorMinor::parse(split(std::string_view(output).substr(at + label.size()), ',')[0]);
+  return find_toolkit_banner(run_process({.arguments = {nvcc.string(), "--version"}}).output);
 }
 
 fs::path folder_of_cpu(const fs::path& root, const std::string& cpu) {

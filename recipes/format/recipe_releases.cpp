@@ -56,7 +56,7 @@ RecipeSource parse_release_source(const SourceKeys& keys) {
   if (source.kind == Kind::folder && !source.is_local()) throw places[0]->error("`path` cannot be a URL");
   if (source.is_local()) recipe_inner_path(*places[0], "the project");
   // The user name of an SSH address is no secret.
-  if (source.location.starts_with("http") && !url_credentials(source.location).empty()) {
+  if (is_web_url(source.location) && !url_credentials(source.location).empty()) {
     throw places[0]->error("a source's address goes into the lock, so it cannot hold credentials",
                            {"keep them in ~/.netrc or in git's credential store"});
   }

@@ -178,7 +178,7 @@ Impasse find_leads(const Explanation& explanation, Universe& universe) {
       if (!lead.is_for_all_machines || !lead.overrides.empty()) impasse.leads.push_back(std::move(lead));
     }
     for (const std::string& hint : find_untried_hints(stop, universe)) {
-      if (!contains(impasse.hints, hint)) impasse.hints.push_back(hint);
+      append_once(impasse.hints, hint);
     }
   }
   // The builds for other majors are not all looked at, and a recipe may have bounds of its own.

@@ -53,9 +53,8 @@ std::vector<std::string> find_objections(const Pick& pick, const Choice& rival) 
   for (const auto& [from, dependency] : pick.required_by) {
     if (from == nullptr || dependency->condition->admits_version[rival.index]) continue;
     if (from->per_cuda_minor && rival.package->per_cuda_minor) continue;
-    std::string objection =
-        fmt::format("{} requires {}", from->name, dependency->need.requirement.to_string());
-    if (!contains(objections, objection)) objections.push_back(std::move(objection));
+    append_once(objections,
+                fmt::format("{} requires {}", from->name, dependency->need.requirement.to_string()));
   }
   return objections;
 }

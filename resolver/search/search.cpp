@@ -293,8 +293,7 @@ bool rule_out_other_gpus(const std::vector<Pick>& picks, const std::vector<Choic
   if (std::ranges::none_of(picks, lacks_code)) return false;
   const auto has_kernels = [](const Pick& pick) {
     const auto& facts = pick.choice.build().facts;
-    return facts && !pick.choice.build().lacks_code &&
-           (facts->general != GpuCode{} || !facts->alternatives.empty());
+    return facts && !pick.choice.build().lacks_code && facts->has_gpu_code();
   };
   std::vector<const Pick*> exposed = {nullptr};
   for (std::size_t next = 0; next < exposed.size(); ++next) {

@@ -1,10 +1,10 @@
 #include "resolver/search/universe.h"
 
 #include <algorithm>
-
 #include <utility>
 
 #include "base/lists.h"
+#include "base/url.h"
 #include "resolver/candidates/ranking.h"
 #include "resolver/candidates/torch_ties.h"
 
@@ -103,6 +103,18 @@ void Universe::expect(const Dependency& dependency) {
   // After a step back, a known package may be wanted at another version.
   if (!required.is_in_play || (has_waited_ && expected_.insert(dependency.condition).second))
     prefetcher_.expect(required, dependency.need);
+}
+
+/// Only those from an index that is still asked for every name. A private package may have left the project
+/// along with its source, and its name must not reach a public index.
+void Universe::expect_locked() {
+  const auto indexes =
+      transformed(request().indexes, [](const Index& index) { return url_prefix(index.url); });
+  for (const auto& [name, locked] : request().preferences) {
+    const std::string& index = locked.index.empty() ? locked.uvs_index : locked.index;
+    if (!index.empty() && contains(indexes, url_prefix(index)) && !package(name).is_in_play)
+      prefetcher_.expect(package(name), {{.name = name}});
+  }
 }
 
 void Universe::bring_into_play(Package& package) {
@@ -264,12 +276,13 @@ const std::vector<Dependency>& Universe::dependencies(const Choice& choice, cons
 }
 
 void Universe::wait() {
-  has_waited_ = true;
+  if (!std::exchange(has_waited_, true)) expect_locked();
   request().checkpoint();
   prefetcher_.advance();
   while (scouts_.size() < upcoming_.size()) {
     Universe& scout = *scouts_.emplace_back(std::make_unique<Universe>(upcoming_[scouts_.size()], catalog()));
     for (const Dependency& root : scout.roots_) scout.expect(root);
+    scout.expect_locked();
   }
   for (const auto& scout : scouts_) scout->prefetcher_.advance();
   catalog().wait();

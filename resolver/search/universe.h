@@ -55,6 +55,8 @@ class Universe {
 
  private:
   void wait();
+  /// Tells the prefetcher of the old locks' packages, so that they come all at once and not level by level.
+  void expect_locked();
   void await_reads(const Choice& choice);
   /// Whether it is an sdist that would have to be run, of a package such as tensorrt, whose part
   /// tensorrt-cu13-libs has proved a placeholder. Older releases do that part's downloading themselves.

@@ -96,7 +96,7 @@ std::string build_in_words(const InstalledPackage& package, const std::vector<Tr
   std::vector<std::string> parts{package.distribution.version.to_string()};
   if (package.compiles_at_run_time) parts.emplace_back("compiles its kernels at first use");
   if (facts.cuda) parts.push_back("CUDA " + facts.cuda->to_string());
-  if (facts.general != GpuCode{} || !facts.alternatives.empty()) {
+  if (facts.has_gpu_code()) {
     for (const Target& target : judged) parts.push_back("has code for " + target.hardware.name);
     if (judged.empty() && facts.general != GpuCode{})
       parts.push_back(facts.general.to_string() + ", not judged for a GPU");

@@ -8,6 +8,7 @@
 #include "system/cache.h"
 #include "system/files.h"
 #include "system/sha256.h"
+#include "wheels/fatbin.h"
 
 namespace gpustack {
 namespace {
@@ -23,15 +24,11 @@ std::vector<std::string> library_folders(const PythonEnvironment& environment) {
   return folders;
 }
 
-/// From its "Cuda compilation tools, release 12.8, V12.8.93". Nothing when there is no such program.
+/// Nothing when there is no such program.
 std::optional<MajorMinor> assembler_release(const fs::path& path) {
   if (access(path.c_str(), X_OK) != 0) return std::nullopt;
-  const std::string text =
-      run_process({.arguments = {path, "--version"}, .time_limit = std::chrono::seconds(10)}).output;
-  const std::string_view label = "release ";
-  const std::size_t at = text.find(label);
-  if (at == std::string::npos) return std::nullopt;
-  return MajorMinor::parse(split(std::string_view(text).substr(at + label.size()), ',').front());
+  return find_toolkit_banner(
+      run_process({.arguments = {path, "--version"}, .time_limit = std::chrono::seconds(10)}).output);
 }
 
 std::vector<fs::path> other_assemblers(const PythonEnvironment& environment) {

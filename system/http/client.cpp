@@ -65,7 +65,7 @@ struct HttpClient::Transfers {
       return Error(fmt::format("cannot fetch {}: {}", without_credentials(request.url), cause),
                    std::move(hints));
     };
-    if (!request.url.starts_with("https://") && !request.url.starts_with("http://")) {
+    if (!is_web_url(request.url)) {
       return refuse("the address must start with https://, http:// or file://");
     }
     if (settings.offline)

@@ -1,8 +1,8 @@
 #include "system/http/finished_transfers.h"
 
 #include <algorithm>
-#include <thread>
 
+#include "system/host.h"
 #include "system/http/gzip.h"
 
 namespace gpustack {
@@ -36,7 +36,7 @@ void FinishedTransfers::add(HttpRequest request, HttpResult result, Callback don
 
 /// The smallest first, since any of them may be what the caller waits for.
 void FinishedTransfers::start_threads() {
-  static const std::ptrdiff_t most_threads = std::clamp(std::thread::hardware_concurrency(), 1U, 4U);
+  static const auto most_threads = static_cast<std::ptrdiff_t>(std::min<std::size_t>(usable_cores(), 4));
   const auto is_running = [](const Entry& entry) { return entry.digesting.valid() && !entry.is_digested; };
   while (std::ranges::count_if(entries_, is_running) < most_threads) {
     Entry* next = nullptr;

@@ -18,8 +18,6 @@ constexpr std::chrono::seconds quick_connect_limit(3);
 /// A stream that got this much further has earned its retries back.
 constexpr std::uint64_t real_progress = std::uint64_t{1} << 20;
 
-bool is_web_url(std::string_view url) { return url.starts_with("http://") || url.starts_with("https://"); }
-
 bool is_certificate_fault(CURLcode code) {
   return code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE;
 }

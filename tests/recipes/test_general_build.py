@@ -225,7 +225,7 @@ def planned(project, **env):
 
 def fake_toolkit(root, headers):
     (root / "bin").mkdir(parents=True)
-    (root / "bin/nvcc").write_text("#!/bin/sh\necho 'release 12.8, V12.8.93'\n")
+    (root / "bin/nvcc").write_text("#!/bin/sh\necho 'Cuda compilation tools, release 12.8, V12.8.93'\n")
     (root / "bin/nvcc").chmod(0o755)
     for header in headers:
         (root / header).parent.mkdir(parents=True, exist_ok=True)

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from support.paths import UV
+from support.index import Index
 from support.releases import publish
 
 ONE_AT_A_TIME = {"UV_CONCURRENT_DOWNLOADS": "1"}
@@ -61,29 +61,38 @@ def test_a_fault_counts_only_in_a_wheel_that_is_needed(project, index):
     assert "403" in project.run("lock", "--no-uv", status=2).stderr
 
 
-def test_uvs_early_run_starts_no_backend_and_writes_nothing(project, index, tmp_path):
-    witness = tmp_path / "ran"
-    backend = "[build-system]\nrequires = []\nbuild-backend = 'own'\nbackend-path = ['.']"
-    files = {"pyproject.toml": backend, "own.py": f"open({str(witness)!r}, 'w')"}
-    publish(index, {"tool 1": {"sdist": "dynamic", "files": files}, "lib 1": {}, "slow 1": {}})
-    project.pyproject("tool ; sys_platform == 'win32'")
-    project.manifest("slow", "lib>=2")
-    # Our own solve waits here, while uv gets as far as it can.
-    index.server.fail("/slow/", "stall", times=1)
-    before = project.snapshot()
-    project.run("lock", status=1, env={"UV_HTTP_TIMEOUT": "2"})
-    assert index.server.paths(r"tool-1\.tar\.gz")
-    assert not witness.exists()
-    assert project.snapshot() == before
-
-    project.uv("lock", status=None)
-    assert witness.exists()
+def test_the_packages_of_an_old_lock_are_asked_for_before_the_solve_reaches_them(project, index):
+    publish(index, {"top 1": ["middle"], "middle 1": ["leaf"], "leaf 1": {}})
+    project.pyproject("top")
+    project.manifest()
+    project.uv("lock")
+    index.wheel("leaf", "2")
+    index.server.requests.clear()
+    index.server.fail("/top/", "stall", times=1)
+    project.run("lock", "--no-uv", env={"UV_HTTP_TIMEOUT": "1"})
+    paths = index.server.paths()
+    assert paths.index("/files/leaf-1-py3-none-any.whl.metadata") < paths.index(
+        "/files/top-1-py3-none-any.whl.metadata"
+    )
+    assert project.versions()["leaf"] == "1"
 
 
-def test_uvs_early_run_is_not_awaited_where_pages_do_not_stay_fresh(project, index):
-    publish(index, {"lib 1": {}})
-    project.manifest("lib")
-    project.pyproject()
-    uv = project.write("uv", f'#!/bin/sh\ncase "$*" in *--dry-run*) sleep 900;; esac\nexec {UV} "$@"\n')
-    uv.chmod(0o755)
-    assert "uv.lock agrees" in project.run("lock", env={"GPU_STACK_UV": str(uv)}, timeout=100).stderr
+def test_a_private_name_in_an_old_lock_does_not_reach_the_default_index(project, index):
+    private = Index(index.server, "/private", "/private-files")
+    private.wheel("secret", "1")
+    publish(index, {"top 1": ["secret"], "top 2": {}})
+    source = f"""
+        [tool.uv.sources]
+        secret = {{ index = "private" }}
+        [[tool.uv.index]]
+        name = "private"
+        url = "{private.url}"
+        explicit = true
+        """
+    project.pyproject("top==1", "secret", more=source)
+    project.manifest()
+    project.uv("lock")
+    project.pyproject("top==2")
+    project.run("lock", "--no-uv")
+    assert project.versions() == {"top": "2"}
+    assert index.server.paths("/simple/secret") == []

@@ -193,6 +193,29 @@ def test_proxies(project, index, new_server, app, variable):
     assert not behind.requests
 
 
+@pytest.mark.parametrize(
+    "damage", [lambda body: body[:-9], lambda body: body[:-8] + bytes(8), lambda body: b"{}"]
+)
+def test_a_compressed_page_that_is_damaged_is_an_error(project, index, app, damage):
+    page = gzip.compress(b'{"meta": {"api-version": "1.1"}, "files": []}')
+    index.server.fail("/simple/app/", Response(damage(page), 200, {"Content-Encoding": "gzip"}))
+    assert "the answer is damaged or cut short" in project.run("lock", "--no-uv", status=2).stderr
+
+
+@pytest.mark.parametrize("compresses", [False, True])
+def test_large_pages_are_all_read_and_a_bad_one_is_named(project, index, compresses):
+    index.server.compresses = compresses
+    names = [f"part{number}" for number in range(6)]
+    for name in names:
+        for version in range(1, 301):
+            index.wheel(name, str(version))
+    project.manifest(*names)
+    project.run("lock", "--no-uv")
+    assert project.versions() == dict.fromkeys(names, "300")
+    index.server.fail("/simple/part3/", Response(b'{"files": [' + b" " * 100_000))
+    assert "simple/part3/: it is cut short" in project.run("lock", "--no-uv", status=2).stderr
+
+
 def cap_memory():
     resource.setrlimit(resource.RLIMIT_DATA, (400 << 20, 400 << 20))
 

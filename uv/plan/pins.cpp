@@ -173,7 +173,7 @@ class PinPlanner {
     const PackageSource* users = find_by(member.sources, &PackageSource::package, name);
     plan_.members[&member].entries.push_back(
         {users != nullptr ? users->entry.path : TomlPath{"tool", "uv", "sources", name},
-         fmt::format("{{ {}, marker = {} }}", fields, double_quoted(where.to_string()))});
+         source_literal(fields, where)});
   }
 
   /// The root's source holds for every member, as the constraint carries it.
@@ -219,8 +219,7 @@ class PinPlanner {
           is_served(owner, [&](const PackageSource& source) { return serves(source, name); }))
         continue;
       add_source(owner, package.name,
-                 fmt::format("{}, {} = {}", source_fields(),
-                             name.kind == Section::Kind::extra ? "extra" : "group", double_quoted(name.name)),
+                 fmt::format("{}, {} = {}", source_fields(), word_for(name.kind), double_quoted(name.name)),
                  stack.marker());
     }
   }
@@ -230,7 +229,7 @@ class PinPlanner {
                       const Section& section) {
     Requirement pin = exactly(package.name, package.version);
     if (section.kind == Section::Kind::extra) {
-      plan_.constrain(pin, stack.marker() && Marker::parse(fmt::format("extra == '{}'", section.name)));
+      plan_.constrain(pin, stack.marker() && Marker::of_extra(section.name));
       const auto names_it = [&](const Requirement& requirement) {
         return requirement.name == package.name &&
                requirement.marker.evaluate(marker_environment_of(stack.locked), section.name);

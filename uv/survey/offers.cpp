@@ -27,27 +27,6 @@ std::vector<Platform> other_platforms(const std::vector<UvStack>& stacks) {
   return others;
 }
 
-/// The framework as people install it where there is no GPU.
-Requirement ordinary_form(Requirement requirement) {
-  requirement.marker = {};
-  const std::optional<Version> pin = requirement.specifiers.pinned();
-  if (pin && (pin->is_development() || !pin->local().empty())) {
-    requirement.specifiers =
-        Specifiers::parse(pin->is_development() ? "" : "==" + pin->without_local().to_string());
-  }
-  const Framework* framework = find_framework(requirement.name);
-  if (framework == nullptr) return requirement;
-  std::erase_if(requirement.extras, [&](const std::string& extra) {
-    return contains(framework->extras, extra) ||
-           std::ranges::any_of(framework->cuda_extras,
-                               [&](const auto& cuda_extra) { return extra.starts_with(cuda_extra.second); });
-  });
-  for (const std::string& twin : framework->twins) {
-    if (contains(framework->short_names, twin)) requirement.name = twin;
-  }
-  return requirement;
-}
-
 /// Of the locked release and newer ones, or else of the newest. For an older one, uv would walk back through
 /// them all.
 std::vector<PublishedFile> recent_wheels(const ProjectPage& page, const Requirement& requirement,
@@ -80,6 +59,26 @@ bool is_installable(const UvPackage& package, const WheelTags& tags) {
 }
 
 }  // namespace
+
+Requirement ordinary_form(Requirement requirement) {
+  requirement.marker = {};
+  const std::optional<Version> pin = requirement.specifiers.pinned();
+  if (pin && (pin->is_development() || !pin->local().empty())) {
+    requirement.specifiers =
+        Specifiers::parse(pin->is_development() ? "" : "==" + pin->without_local().to_string());
+  }
+  const Framework* framework = find_framework(requirement.name);
+  if (framework == nullptr) return requirement;
+  std::erase_if(requirement.extras, [&](const std::string& extra) {
+    return contains(framework->extras, extra) ||
+           std::ranges::any_of(framework->cuda_extras,
+                               [&](const auto& cuda_extra) { return extra.starts_with(cuda_extra.second); });
+  });
+  for (const std::string& twin : framework->twins) {
+    if (contains(framework->short_names, twin)) requirement.name = twin;
+  }
+  return requirement;
+}
 
 Marker Offer::marker(const Workspace& workspace) const {
   const std::vector<Version> allowed = workspace.allowed_pythons();

@@ -19,6 +19,9 @@ struct Offer {
   Marker marker(const Workspace& workspace) const;
 };
 
+/// The framework as people install it where there is no GPU.
+Requirement ordinary_form(Requirement requirement);
+
 /// Linux on x86_64, macOS on Arm and Windows get each framework that has a wheel for them, and that the
 /// project does not bring there itself. It reads only the frameworks' own pages: what they require shows in
 /// uv.lock.

@@ -1,7 +1,5 @@
 #include "workflows/check/check_probes.h"
 
-#include <sched.h>
-
 #include "base/activity.h"
 #include "base/text.h"
 #include "platforms/frameworks.h"
@@ -10,6 +8,7 @@
 #include "runtime/probes/probe_run.h"
 #include "runtime/witness/attribution.h"
 #include "runtime/witness/witness.h"
+#include "system/host.h"
 #include "system/parallel_for.h"
 #include "workflows/check/expectations.h"
 
@@ -94,10 +93,9 @@ void lower_to_warning(CheckRow& row) {
 std::size_t probes_at_once(const Gpu& gpu) {
   constexpr std::size_t most = 12;
   constexpr std::uint64_t free_memory_for_each = std::uint64_t{8} << 30;
-  cpu_set_t cores;
-  if (gpu.is_exclusive || sched_getaffinity(0, sizeof cores, &cores) != 0) return 1;
-  return std::min<std::size_t>(
-      {most, static_cast<std::size_t>(CPU_COUNT(&cores)), gpu.free_memory / free_memory_for_each});
+  return gpu.is_exclusive
+             ? 1
+             : std::min<std::size_t>({most, usable_cores(), gpu.free_memory / free_memory_for_each});
 }
 
 }  // namespace

@@ -39,7 +39,7 @@ std::vector<FoundGpuPackage> find_gpu_packages(const Workspace& workspace) {
         package.name = requirement.name;
         package.needs_listing = has_recipe && load_recipe(root, requirement.name).is_optional;
         const std::string place = place_of_section(workspace, member, section);
-        if (!contains(package.places, place)) package.places.push_back(place);
+        append_once(package.places, place);
       }
     }
   }

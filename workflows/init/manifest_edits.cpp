@@ -107,7 +107,7 @@ std::string with_new_targets(const std::string& manifest, const std::vector<NewT
   std::vector<std::string> own = transformed(items_of(document.find("frameworks")), &TomlValue::text);
   const std::size_t inherited = own.size();
   for (const std::string& line : frameworks) {
-    if (!contains(own, line)) own.push_back(line);
+    append_once(own, line);
   }
   TomlEditor editor(text, manifest_file_name);
   for (const NewTarget& target : targets) {

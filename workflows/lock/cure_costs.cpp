@@ -23,9 +23,7 @@ class CostWriter {
   }
 
  private:
-  void say(const std::string& line) {
-    if (!contains(lines_, line)) lines_.push_back(line);
-  }
+  void say(const std::string& line) { append_once(lines_, line); }
 
   static std::string because(const Lead& lead) { return lead.cause.empty() ? "" : ", as " + lead.cause; }
 

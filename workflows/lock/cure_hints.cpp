@@ -27,7 +27,7 @@ std::vector<std::string> lines_to_write(const Project& project, std::vector<Chan
   for (const Setting& setting : edit_manifest(project.manifest_text, changes).settings) {
     if (setting.path.size() > 1) {
       const std::string header = fmt::format("[targets.{}]", toml_key(setting.path[1]));
-      if (!contains(lines, header)) lines.push_back(header);
+      append_once(lines, header);
     }
     lines.push_back(fmt::format("{} = {}", setting.path.back(), setting.value));
   }
@@ -99,7 +99,7 @@ std::vector<std::string> cure_hints(const Project& project, const Impasse& impas
   std::vector<std::string> others = untried_hints(project, search);
   const bool is_full = search.has_full_cure();
   for (const std::string& hint : is_full ? impasse.hints : search.later_hints) {
-    if (!contains(others, hint)) others.push_back(hint);
+    append_once(others, hint);
   }
   if (search.was_cut_short && !is_full)
     others.push_back(

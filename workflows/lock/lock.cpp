@@ -2,19 +2,21 @@
 
 #include "base/quoting.h"
 #include "base/text.h"
+#include "base/url.h"
 #include "platforms/frameworks.h"
 #include "project/inputs_digest.h"
-#include "recipes/offers.h"
+#include "recipes/format/recipe_files.h"
 #include "specs/name.h"
 #include "system/files.h"
 #include "system/heap.h"
 #include "system/sha256.h"
+#include "uv/early_lock.h"
 #include "uv/files.h"
 #include "uv/verify_lock.h"
-#include "uv/warm_up.h"
 #include "workflows/build_scope.h"
 #include "workflows/build_settings.h"
 #include "workflows/lock/cure_hints.h"
+#include "workflows/lock/cure_search.h"
 #include "workflows/lock/lock_notes.h"
 #include "workflows/lock/requests.h"
 #include "workflows/lock/vet_settings.h"
@@ -58,8 +60,8 @@ Upgrades upgrades_of(const LockOptions& options, const UvSettings& settings) {
 
 void fill_in_hashes(const Project& project, IndexCatalog& catalog, Solution& solution) {
   for (LockedPackage& package : solution.packages) {
-    const bool is_direct_download = (package.is_users_source() || package.is_built_from_users_source()) &&
-                                    package.url.starts_with("http");
+    const bool is_direct_download =
+        (package.is_users_source() || package.is_built_from_users_source()) && is_web_url(package.url);
     if (!package.sha256.empty() || (package.index.empty() && !is_direct_download)) continue;
     for (std::size_t target = 0; project.lock && target < project.lock->targets.size(); ++target) {
       const LockedPackage* old = project.lock->targets[target].find(package.name);
@@ -122,8 +124,8 @@ std::string fix_command(const LockOptions& options) {
 }
 
 std::variant<Locked, Refusal> write_lock(const Project& project, Stacks& solved, const Upgrades& upgrades,
-                                         const LockOptions& options, std::optional<UvWarmUp>& warm_up,
-                                         IndexCatalog& catalog, Reporter& reporter) {
+                                         const LockOptions& options, EarlyLock& early, IndexCatalog& catalog,
+                                         Reporter& reporter) {
   auto& [requests, solutions, sections] = solved;
   for (std::size_t group = 0; group < requests.size(); ++group) {
     fill_in_hashes(project, catalog, solutions[group]);
@@ -155,10 +157,7 @@ std::variant<Locked, Refusal> write_lock(const Project& project, Stacks& solved,
 
   const std::vector<UvStack> stacks = uv_stacks(project, lock, requests, solutions);
   IndexSurvey survey = survey_indexes(stacks, catalog);
-  // If uv must ask for every page again, waiting would only add a third run.
-  if (warm_up && catalog.pages_stay_fresh()) warm_up->finish(reporter);
-  warm_up.reset();
-  if (auto refusal = hand_over(lock, stacks, std::move(survey), handing, reporter)) return *refusal;
+  if (auto refusal = hand_over(lock, stacks, std::move(survey), early, handing, reporter)) return *refusal;
   return result;
 }
 
@@ -185,13 +184,17 @@ std::variant<Locked, Refusal> lock_project(const Project& project, const LockOpt
   const SolveOptions solving{upgrades_of(options, project.settings), options.inspect,
                              insisted_sections(project.workspace, options)};
   HttpClient http(project.http, reporter);
-  std::optional<UvWarmUp> warm_up;
+  EarlyLock early;
   if (options.hand_over.runs_uv && !options.hand_over.dry_run)
-    warm_up.emplace(project, options.hand_over.python, http);
-  IndexCatalog catalog(http, reporter, build_scope_of(project));
+    early.start(project, options.hand_over.python, http);
+  BuildScope scope = build_scope_of(project);
+  scope.on_sdist = [&early](const std::string& name, const Version& version) {
+    early.allow_backend(name, version);
+  };
+  IndexCatalog catalog(http, reporter, std::move(scope));
   auto solved = solve_stacks(project, solving, catalog, reporter);
   if (Stacks* stacks = std::get_if<Stacks>(&solved))
-    return write_lock(project, *stacks, solving.upgrades, options, warm_up, catalog, reporter);
+    return write_lock(project, *stacks, solving.upgrades, options, early, catalog, reporter);
 
   const NoStack& refused = std::get<NoStack>(solved);
   const CureSearch search =
@@ -211,7 +214,7 @@ std::variant<Locked, Refusal> lock_project(const Project& project, const LockOpt
   solved = solve_stacks(fixed, solving, catalog, reporter);
   if (const NoStack* again = std::get_if<NoStack>(&solved)) return again->impasse;
   auto outcome =
-      write_lock(fixed, std::get<Stacks>(solved), solving.upgrades, options, warm_up, catalog, reporter);
+      write_lock(fixed, std::get<Stacks>(solved), solving.upgrades, options, early, catalog, reporter);
   if (Refusal* refusal = std::get_if<Refusal>(&outcome)) {
     refusal->message = fmt::format("with {}, {}", settings_in_words(edited.settings), refusal->message);
     return outcome;

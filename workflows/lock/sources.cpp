@@ -15,15 +15,10 @@
 namespace gpustack {
 namespace {
 
-/// uv.lock has a git source as "https://host/path?branch=main#COMMIT".
-std::string_view commit_of(const UvPackage& package) {
-  return package.location.substr(package.location.rfind('#') + 1);
-}
-
 /// Packages from one checkout move together.
 bool is_moving(const UvLock& uv_lock, const UvPackage& package, const Upgrades& upgrades) {
   return upgrades.all || std::ranges::any_of(uv_lock.packages(), [&](const auto& other) {
-           return other.second.source == "git" && commit_of(other.second) == commit_of(package) &&
+           return other.second.source == "git" && other.second.commit() == package.commit() &&
                   upgrades.names(std::string(other.first));
          });
 }
@@ -90,7 +85,7 @@ class SourceFollower {
     const GitSource git = GitSource::parse(address);
     for (const auto& [name, package] : uv_lock_.packages()) {
       if (is_from(package, git) && !is_moving(uv_lock_, package, upgrades_))
-        return fmt::format("git+{}@{}{}", git.repository, commit_of(package),
+        return fmt::format("git+{}@{}{}", git.repository, package.commit(),
                            source.url.substr(address.size()));
     }
     // uv.lock has no commit where only targets need it.

@@ -1,0 +1,178 @@
+"""uv's runs beside a first solve may save time, and must change nothing else."""
+
+import shutil
+import time
+
+import pytest
+
+from support.index import Index
+from support.paths import UV
+from support.releases import publish
+
+WITHOUT_EARLY_RUNS = {"UV_CONCURRENT_DOWNLOADS": "1"}
+FILES = ("pyproject.toml", "uv.lock", "gpu-stack.lock")
+
+STACK = {
+    "app 1": ["kernels", "common"],
+    "common 1": {},
+    "kernels 2": {"gpu": "90a", "requires": ["torch"]},
+    "kernels 1": {"gpu": "120", "requires": ["torch", "helper"]},
+    "helper 1": {},
+    "torch 9.0.0": {"gpu": "120"},
+}
+
+
+def uv_runs(result):
+    return [line for line in result.stderr.splitlines() if " lock --color=never" in line]
+
+
+def assert_locks_alike(project, **options):
+    """Gives the result of a first lock, having compared its files with those of one without early runs."""
+    before = project.snapshot()
+    result = project.run("lock", "--verbose", **options)
+    early = [project.read(name) for name in FILES]
+    for name in FILES:
+        (project.path / name).unlink()
+    for name, content in before.items():
+        project.write(name, content)
+    shutil.rmtree(project.env["UV_CACHE_DIR"])
+    project.run("lock", env=WITHOUT_EARLY_RUNS)
+    assert [project.read(name) for name in FILES] == early
+    project.assert_settled()
+    return result
+
+
+def delay_for_gpustack(request):
+    if request.headers["user-agent"].startswith("gpustack"):
+        time.sleep(2)
+
+
+def publish_witnessed_sdist(index, witness):
+    """Its backend adds a line to `witness` for each time that it is asked for metadata."""
+    backend = f"""
+import os
+def prepare_metadata_for_build_wheel(folder, config_settings=None):
+    open({str(witness)!r}, "a").write("ran\\n")
+    os.mkdir(folder + "/tool-1.dist-info")
+    open(folder + "/tool-1.dist-info/METADATA", "w").write("Metadata-Version: 2.1\\nName: tool\\nVersion: 1\\n")
+    return "tool-1.dist-info"
+"""
+    system = "[build-system]\nrequires = []\nbuild-backend = 'own'\nbackend-path = ['.']"
+    publish(index, {"tool 1": {"sdist": "dynamic", "files": {"pyproject.toml": system, "own.py": backend}}})
+
+
+@pytest.mark.parametrize("has_uv_lock", [False, True])
+def test_uvs_step_needs_no_index_even_for_releases_that_only_the_target_has(project, index, has_uv_lock):
+    publish(index, STACK)
+    project.pyproject("app")
+    project.manifest()
+    if has_uv_lock:
+        project.uv("lock")
+    runs = uv_runs(assert_locks_alike(project))
+    assert project.versions()["kernels"] == "1"
+    assert "--offline" in runs[-1]
+    assert len(runs) == 1 + has_uv_lock
+
+
+def test_a_workspace_and_a_source_beside_the_project_lock_alike(project, index):
+    publish(index, STACK)
+    for folder, name in (("parts/part", "part"), ("../near", "near")):
+        project.write(
+            f"{folder}/pyproject.toml", f'[project]\nname = "{name}"\nversion = "1"\ndependencies = ["app"]\n'
+        )
+    sources = """
+        [tool.uv.workspace]
+        members = ["parts/*"]
+        [tool.uv.sources]
+        part = { workspace = true }
+        near = { path = "../near" }
+        """
+    project.pyproject("part", "near", more=sources)
+    project.manifest()
+    runs = uv_runs(assert_locks_alike(project))
+    assert all("--offline" in run for run in runs)
+
+
+def test_uv_asks_the_index_after_all_if_the_fetch_fails(project, index):
+    publish(index, STACK)
+    project.pyproject("app")
+    project.manifest()
+    refusing = 'grep -qs gpu-stack-trial "$UV_PROJECT/pyproject.toml" && exit 1'
+    uv = project.write("../uv", f'#!/bin/sh\n{refusing}\nexec {UV} "$@"\n')
+    uv.chmod(0o755)
+    runs = uv_runs(assert_locks_alike(project, env={"GPU_STACK_UV": str(uv)}))
+    assert ["--offline" in run for run in runs] == [False]
+
+
+def test_what_uv_makes_of_a_cache_that_lacks_a_release_does_not_count(project, index):
+    publish(index, STACK)
+    project.pyproject("app")
+    project.manifest()
+    lying = 'grep -qs gpu-stack-trial "$UV_PROJECT/pyproject.toml" && touch "$UV_PROJECT/uv.lock" && exit 0'
+    uv = project.write("../uv", f'#!/bin/sh\n{lying}\nexec {UV} "$@"\n')
+    uv.chmod(0o755)
+    runs = uv_runs(assert_locks_alike(project, env={"GPU_STACK_UV": str(uv)}))
+    assert "--offline" in runs[0]
+    assert "--offline" not in runs[-1]
+
+
+def test_a_backend_that_the_solve_does_not_need_is_not_started(project, index, tmp_path):
+    witness = tmp_path / "ran"
+    publish_witnessed_sdist(index, witness)
+    publish(index, {"lib 1": {}})
+    project.pyproject("tool ; sys_platform == 'win32'", "lib")
+    project.manifest(overrides=["lib>=2"])
+    # Our own solve waits here, while uv gets as far as it can.
+    index.server.routes.insert(0, delay_for_gpustack)
+    before = project.snapshot()
+    project.run("lock", status=1)
+    assert index.server.paths(r"tool-1\.tar\.gz")
+    assert not witness.exists()
+    assert project.snapshot() == before
+
+    project.uv("lock")
+    assert witness.exists()
+
+
+def test_a_backend_that_the_solve_needs_runs_in_uvs_early_run(project, index, tmp_path):
+    witness = tmp_path / "ran"
+    publish_witnessed_sdist(index, witness)
+    project.pyproject("tool")
+    project.manifest()
+    assert uv_runs(project.run("lock", "--verbose")) == []
+    assert witness.read_text() == "ran\n" * 2
+    project.assert_settled()
+
+
+def test_only_the_manifests_index_is_asked(project, index):
+    mirror = Index(index.server, "/mirror", "/mirror-files")
+    publish(mirror, STACK)
+    project.pyproject("app")
+    project.manifest(more=f'[indexes]\npypi = "{mirror.url}"')
+    # This uv's built-in index is the test's.
+    script = '#!/bin/sh\nexport UV_DEFAULT_INDEX="${UV_DEFAULT_INDEX:-$BUILT_IN}"\n'
+    keeps_entry = 'grep -qs gpu-stack-default "$UV_PROJECT/pyproject.toml" && unset UV_DEFAULT_INDEX'
+    uv = project.write("../uv", f'{script}{keeps_entry}\nexec {UV} "$@"\n')
+    uv.chmod(0o755)
+    project.run("lock", env={"GPU_STACK_UV": str(uv), "BUILT_IN": index.url})
+    assert index.server.paths("^/simple/") == []
+
+
+def test_settings_in_the_temporary_folder_are_not_read(project, index, tmp_path):
+    publish(index, STACK)
+    project.pyproject("app")
+    project.manifest()
+    stranger = project.write("../shared/uv.toml", f'[[index]]\nurl = "{index.server.url}/stranger"\n')
+    project.run("lock", env={"TMPDIR": str(stranger.parent)})
+    assert index.server.paths("stranger") == []
+    assert [path.name for path in stranger.parent.glob("gpu-stack*")] == []
+
+
+def test_a_run_with_the_manifests_frameworks_is_not_awaited(project, index):
+    publish(index, {"lib 1": {}})
+    project.manifest("lib")
+    project.pyproject()
+    stalling = 'grep -qs gpu-stack-trial "$UV_PROJECT/pyproject.toml" && sleep 900'
+    uv = project.write("../uv", f'#!/bin/sh\n{stalling}\nexec {UV} "$@"\n')
+    uv.chmod(0o755)
+    assert "uv.lock agrees" in project.run("lock", env={"GPU_STACK_UV": str(uv)}, timeout=100).stderr

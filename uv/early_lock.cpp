@@ -1,0 +1,126 @@
+#include "uv/early_lock.h"
+
+#include <set>
+
+#include "base/activity.h"
+#include "base/quoting.h"
+#include "uv/seed.h"
+#include "uv/survey/offers.h"
+
+namespace gpustack {
+namespace {
+
+TomlEditor with_requirements(const std::string& pyproject, const std::set<std::string>& lines) {
+  TomlEditor editor(pyproject, pyproject_file_name);
+  if (!lines.empty())
+    editor.add_items({"dependency-groups", "gpu-stack-trial"}, transformed(lines, double_quoted));
+  return editor;
+}
+
+/// For these machines alone, and with nothing but `pins` left to follow.
+std::string flat_project(const std::string& pyproject, const std::set<std::string>& pins,
+                         const std::set<std::string>& others, const std::set<std::string>& machines) {
+  TomlEditor editor = with_requirements(pyproject, pins);
+  editor.add_items({"tool", "uv", "exclude-dependencies"}, transformed(others, double_quoted));
+  const TomlPath path{"tool", "uv", "environments"};
+  const std::string literal = array_literal(transformed(machines, double_quoted));
+  const TomlValue* old = find_at(editor.root(), path);
+  old != nullptr ? editor.replace(*old, literal) : editor.add_value(path, literal);
+  return editor.text();
+}
+
+std::set<std::string> frameworks_beyond_own(const Project& project) {
+  std::set<std::string> lines;
+  for (const TargetGroup& group : project.groups) {
+    for (const Requirement& framework : group.frameworks) {
+      const Requirement ordinary = ordinary_form(framework);
+      if (ordinary.url.empty() && !group.request.direct.contains(framework.name) &&
+          find_by(group.own_requirements, &Requirement::name, ordinary.name) == nullptr)
+        lines.insert(ordinary.to_string());
+    }
+  }
+  return lines;
+}
+
+}  // namespace
+
+void EarlyLock::start(const Project& project, const std::optional<std::string>& python, HttpClient& http) {
+  // A later lock mostly needs no run of uv. keyring is a Python program, and would wait like a backend.
+  if ((project.lock && fs::exists(project.root / uv_lock_file_name)) || project.has_entries() ||
+      project.http.offline || project.http.refresh || project.http.logins.uses_keyring ||
+      !http.may_have_company())
+    return;
+  project_ = &project;
+  python_ = python;
+  try {
+    const std::set<std::string> frameworks = frameworks_beyond_own(project);
+    has_frameworks_ = !frameworks.empty();
+    // uv would take a whole uv.lock as it is, and fetch nothing.
+    const UvLock old = read_uv_lock(project.root);
+    const std::string seed = old.packages().empty() ? "" : seed_for_uv(old, old.all_packages(), {});
+    trial_.emplace(project, project.lock.value_or(Lock()), python);
+    thread_ =
+        std::jthread([this, seed, text = with_requirements(project.workspace.root().text, frameworks).text()](
+                         const std::stop_token& stop) {
+          answer_ = trial_->run(text, seed, stop).value_or("");
+          has_ended_ = true;
+        });
+  } catch (const std::exception&) {
+    return;
+  }
+}
+
+void EarlyLock::allow_backend(const std::string& name, const Version& version) const {
+  if (trial_) trial_->allow_backend(name, version);
+}
+
+void EarlyLock::finish(const Lock& lock, const UvFiles& files, Reporter& reporter) {
+  if (!thread_.joinable()) return;
+  const Activity waiting(reporter, "Running uv lock", "run");
+  trial_->allow_no_more();
+  // uv's step can go on from what it has fetched.
+  if (has_frameworks_) thread_.request_stop();
+  // Most of them are what the plain run has yet to come upon, so this hastens it too.
+  if (!has_frameworks_ && !has_ended_) has_target_releases_ = fetch_target_releases(lock, files);
+  thread_.join();
+  if (!has_frameworks_) plain_ = UvLock(std::move(answer_));
+}
+
+bool EarlyLock::has_cached(const UvLock& baseline, const Lock& lock, const UvFiles& files) const {
+  const auto is_cached = [&](const UvPackage* package) {
+    return plain_.has_version(package->name, package->version);
+  };
+  return !plain_.packages().empty() && std::ranges::all_of(baseline.all_packages(), is_cached) &&
+         (has_target_releases_ || fetch_target_releases(lock, files));
+}
+
+/// Those that `plain_` lacks, side by side. uv's own solve would come upon them one after another.
+bool EarlyLock::fetch_target_releases(const Lock& lock, const UvFiles& files) const {
+  std::set<std::string> pins;
+  std::set<std::string> others;
+  std::set<std::string> machines;
+  for (const UvPackage* package : plain_.all_packages()) {
+    if (!package->is_member) others.emplace(package->name);
+  }
+  for (const LockedTarget& locked : lock.targets) {
+    for (const LockedPackage& package : locked.packages) {
+      const std::string version = package.version.to_string();
+      if (package.varies || (!package.is_index_wheel() && !package.is_index_sdist()) ||
+          (package.vendor.empty() && plain_.has_version(package.name, version)))
+        continue;
+      pins.insert(fmt::format("{}=={} ; {}", package.name, version, locked.stack_marker.to_string()));
+      others.erase(package.name);
+      machines.insert(locked.stack_marker.to_string());
+    }
+  }
+  if (pins.empty()) return true;
+  try {
+    const TrialLock trial(*project_, lock, python_);
+    trial.allow_no_more();
+    return trial.run(flat_project(files.pyprojects.front(), pins, others, machines)).has_value();
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
+}  // namespace gpustack
