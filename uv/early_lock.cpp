@@ -108,7 +108,9 @@ bool EarlyLock::fetch_target_releases(const Lock& lock, const UvFiles& files) co
       if (package.varies || (!package.is_index_wheel() && !package.is_index_sdist()) ||
           (package.vendor.empty() && plain_.has_version(package.name, version)))
         continue;
-      pins.insert(fmt::format("{}=={} ; {}", package.name, version, locked.stack_marker.to_string()));
+      // As a requirement of the project's own, it would take a source that does not hold for it.
+      if (find_by(project_->workspace.root().sources, &PackageSource::package, package.name) == nullptr)
+        pins.insert(fmt::format("{}=={} ; {}", package.name, version, locked.stack_marker.to_string()));
       others.erase(package.name);
       machines.insert(locked.stack_marker.to_string());
     }

@@ -115,9 +115,11 @@ std::variant<TargetChoice, Refusal> choose_target(const Lock& lock, const Machin
     }
   }
   if (best == nullptr) {
-    return Refusal{fmt::format("this machine's {} is no target; the lock is for {}", gpu_in_words(machine),
-                               targets_in_words(lock)),
-                   {"add it with `gpustack init --add`, and run `gpustack sync`", hidden_gpu_hint}};
+    return Refusal{
+        fmt::format("this machine's {} is no target; the lock is for {}", gpu_in_words(machine),
+                    targets_in_words(lock)),
+        {"describe it in gpu-stack.toml as `gpustack init --dry-run` does, and run `gpustack sync`",
+         hidden_gpu_hint}};
   }
   if (!marker_holds_here(*best, machine)) return marker_disagrees(lock, *best, machine);
   return TargetChoice{.target = best, .has_gpu = true};
