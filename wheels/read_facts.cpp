@@ -274,11 +274,6 @@ std::vector<std::string> read_inner_platform_tags(ByteSource& wheel, std::string
   return tags;
 }
 
-WheelFacts read_wheel_facts(const fs::path& wheel, ReadDepth depth) {
-  FileBytes bytes(wheel);
-  return WheelReader(bytes, wheel.filename()).read(depth);
-}
-
 WheelFacts read_installed_facts(std::string_view package, const fs::path& site_packages,
                                 const std::vector<std::string>& files, LibraryRead how) {
   PackageFiles installed{.paths = files, .version = installed_version(files)};

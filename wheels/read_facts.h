@@ -25,8 +25,6 @@ class WheelReader {
   std::unique_ptr<Files> files_;
 };
 
-WheelFacts read_wheel_facts(const fs::path& wheel, ReadDepth depth);
-
 /// The sorted digests of what a wheel of torch exports. It reads the two ends of each library.
 std::vector<std::uint32_t> read_torch_exports(ByteSource& wheel, std::string_view file_name);
 

@@ -19,6 +19,8 @@ constexpr std::size_t end_record_size = 22;
 constexpr std::size_t zip64_locator_size = 20;
 constexpr std::size_t entry_size = 46;
 constexpr std::uint32_t is_in_zip64_field = 0xFFFFFFFF;
+constexpr std::uint64_t zip_directory_limit = std::uint64_t{32} << 20;
+constexpr std::size_t zip_member_limit = 200'000;
 
 Error damaged_directory() { return Error("its zip directory is damaged"); }
 

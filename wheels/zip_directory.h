@@ -27,8 +27,6 @@ struct ZipMember {
 
 /// This many of a file's last bytes always suffice to find its directory.
 constexpr std::size_t zip_tail_size = 65536 + 128;
-constexpr std::uint64_t zip_directory_limit = std::uint64_t{32} << 20;
-constexpr std::size_t zip_member_limit = 200'000;
 
 /// Where the central directory is. `tail` is the end of a file of `file_size` bytes.
 ByteRange locate_zip_directory(std::string_view tail, std::uint64_t file_size);

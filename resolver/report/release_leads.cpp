@@ -9,6 +9,21 @@ namespace {
 
 std::string release_text(const Candidate& candidate) { return candidate.version.without_local().to_string(); }
 
+/// It states what a binary needs, which no override changes.
+bool is_binding(const Conflict::Edge& edge) {
+  if (!edge.from) return false;
+  const Need& need = edge.dependency.need;
+  const Package& required = *edge.dependency.condition->package;
+  if (need.source == Need::Source::added || required.is_cuda_library) return true;
+  const auto pin = need.requirement.specifiers.pinned();
+  if (!pin) return false;
+  if (required.name == torch_name())
+    return !edge.from->build().recipe && is_torch_extension(edge.from->candidate(), edge.from->build());
+  // Parts of one project, such as jax and its plugin, are released together.
+  return pin->without_local() == edge.from->candidate().version.without_local() &&
+         split(required.name, '-').front().starts_with(split(edge.from->project(), '-').front());
+}
+
 class ReleaseLeads {
  public:
   ReleaseLeads(const Explanation::Stop& stop, Universe& universe)
@@ -154,20 +169,6 @@ class ReleaseLeads {
 };
 
 }  // namespace
-
-bool is_binding(const Conflict::Edge& edge) {
-  if (!edge.from) return false;
-  const Need& need = edge.dependency.need;
-  const Package& required = *edge.dependency.condition->package;
-  if (need.source == Need::Source::added || required.is_cuda_library) return true;
-  const auto pin = need.requirement.specifiers.pinned();
-  if (!pin) return false;
-  if (required.name == torch_name())
-    return !edge.from->build().recipe && is_torch_extension(edge.from->candidate(), edge.from->build());
-  // Parts of one project, such as jax and its plugin, are released together.
-  return pin->without_local() == edge.from->candidate().version.without_local() &&
-         split(required.name, '-').front().starts_with(split(edge.from->project(), '-').front());
-}
 
 std::vector<Lead> find_release_leads(const Explanation::Stop& stop, Universe& universe) {
   return ReleaseLeads(stop, universe).find();

@@ -11,9 +11,6 @@ std::vector<Lead> find_release_leads(const Explanation::Stop& stop, Universe& un
 /// For the release that is refused as years behind.
 Lead lead_to_old_release(const Choice& choice);
 
-/// It states what a binary needs, which no override changes.
-bool is_binding(const Conflict::Edge& edge);
-
 /// ">=2.11.1,<2.12".
 Specifiers up_to_end_of_series(const std::string& first, MajorMinor series);
 
