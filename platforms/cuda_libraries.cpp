@@ -127,7 +127,7 @@ struct LibraryName {
 
 LibraryName parse_library_name(std::string_view name) {
   LibraryName parsed{.cuda_major = cuda_major_in_name(name)};
-  if (parsed.cuda_major) name = name.substr(0, name.rfind('-'));
+  if (parsed.cuda_major) name = without_cuda_major(name);
   // A solve asks this of every requirement that it meets.
   static const auto rows = [] {
     std::unordered_map<std::string_view, LibraryRow> by_name;

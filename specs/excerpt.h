@@ -11,9 +11,7 @@ namespace gpustack {
 /// Input as a complaint may quote it: short, and without credentials or control codes.
 inline std::string excerpt(std::string_view text) {
   constexpr std::size_t longest = 120;
-  std::string shown = hide_credentials(text);
-  if (shown.size() > longest) shown.replace(longest, std::string::npos, "...");
-  return printable(shown);
+  return printable(cut_short(hide_credentials(text), longest));
 }
 
 }  // namespace gpustack

@@ -101,10 +101,9 @@ class MarkerParser {
     for (const auto& [old_name, name] : old_marker_variables) {
       if (word == old_name) return name;
     }
-    const auto nearest = nearest_spelling(excerpt(word), {marker_variables.begin(), marker_variables.end()});
-    throw failure(
-        fmt::format("`{}` is not a marker variable; {}", excerpt(word),
-                    nearest ? fmt::format("did you mean `{}`?", *nearest) : "a value needs quotes"));
+    const std::string hint = did_you_mean(excerpt(word), {marker_variables.begin(), marker_variables.end()},
+                                          "a value needs quotes");
+    throw failure(fmt::format("`{}` is not a marker variable; {}", excerpt(word), hint));
   }
 
   MarkerSign sign() {

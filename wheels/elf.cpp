@@ -200,9 +200,7 @@ std::optional<ElfFile> read_elf(ByteSource& bytes) {
     versions = needed_version_names(bytes.read_up_to(table, dynamic_table_limit));
   }
   std::vector<std::uint64_t> wanted = versions;
-  for (const std::uint64_t tag : {DT_NEEDED, DT_SONAME, DT_RPATH, DT_RUNPATH}) {
-    wanted.insert(wanted.end(), entries[tag].begin(), entries[tag].end());
-  }
+  for (const std::uint64_t tag : {DT_NEEDED, DT_SONAME, DT_RPATH, DT_RUNPATH}) append(wanted, entries[tag]);
   if (wanted.size() > 2 * symbol_version_limit) throw damaged_elf("dynamic section");
   const auto strings = read_strings(bytes, offset_of_address(layout, entries[DT_STRTAB].front()), wanted);
 

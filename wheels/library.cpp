@@ -150,7 +150,7 @@ void scan_library(ByteSource& bytes, std::uint64_t end, bool stops_early, Scan& 
 
 /// Relocatable code, and containers kept as data, do not count beside a section of linked code.
 void keep_section(Scan& scan, ByteRange section) {
-  const auto is_inside = [&](std::uint64_t offset) { return offset - section.offset < section.size; };
+  const auto is_inside = [&](std::uint64_t offset) { return section.holds(offset); };
   std::erase_if(scan.containers, [&](const FatBinary& one) { return !is_inside(one.range.offset); });
   if (scan.containers.empty() || std::ranges::any_of(scan.false_starts, is_inside)) {
     throw damaged_gpu_code();

@@ -65,8 +65,7 @@ MetadataUse start_reading(const UvStack& stack, const LockedPackage& package, co
 const std::vector<Requirement>& requirements_of(const std::optional<PublishedFile>& wheel,
                                                 const MetadataUse& use, Catalog& catalog) {
   const std::vector<Metadata>& declared = use.stack->request.declared_metadata;
-  const bool is_declared =
-      std::ranges::any_of(declared, [&](const Metadata& entry) { return entry.name == use.package->name; });
+  const bool is_declared = find_by(declared, &Metadata::name, use.package->name) != nullptr;
   if (!wheel || is_declared) return use.metadata->requirements;
   return await_answer(catalog, [&] { return catalog.metadata(*wheel); }).requirements;
 }
