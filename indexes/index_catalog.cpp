@@ -11,6 +11,7 @@
 #include "indexes/metadata/wheel_metadata.h"
 #include "indexes/pages/page_fields.h"
 #include "indexes/pages/page_loading.h"
+#include "specs/file_name.h"
 #include "specs/name.h"
 #include "system/http/file_url.h"
 #include "wheels/facts_store.h"
@@ -221,8 +222,7 @@ const Metadata& IndexCatalog::prepared_metadata(const PublishedFile& sdist, cons
 const WheelFacts* IndexCatalog::shipped_facts(const PublishedFile& wheel) {
   const auto [entry, is_new] = stores_->shipped.try_emplace(wheel.sha256);
   if (is_new && !wheel.sha256.empty()) {
-    entry->second =
-        find_shipped_facts(normalize_name(wheel.name.substr(0, wheel.name.find('-'))), wheel.sha256);
+    entry->second = find_shipped_facts(project_of_wheel(wheel.name), wheel.sha256);
   }
   return entry->second ? &*entry->second : nullptr;
 }

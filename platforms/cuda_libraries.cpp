@@ -79,12 +79,6 @@ LibraryRow row_of_library(std::string_view file_name) {
   return {};
 }
 
-std::optional<std::uint64_t> soname_number(std::string_view soname) {
-  const std::size_t start = soname.find(".so.");
-  if (start == std::string_view::npos) return std::nullopt;
-  return parse_number(split(soname.substr(start + 4), '.').front());
-}
-
 /// The major number of a toolkit package's versions under this CUDA.
 std::uint64_t version_major(const TomlValue& row, int cuda_major) {
   const std::string firsts = row.string_or(major_key(cuda_major));
@@ -156,6 +150,12 @@ MajorMinor toolkit_release(const LibraryName& name, const std::vector<std::uint6
 }
 
 }  // namespace
+
+std::optional<std::uint64_t> soname_number(std::string_view soname) {
+  const std::size_t start = soname.find(".so.");
+  if (start == std::string_view::npos) return std::nullopt;
+  return parse_number(split(soname.substr(start + 4), '.').front());
+}
 
 std::optional<Requirement> library_provider(std::string_view soname, int cuda_major) {
   const LibraryRow library = row_of_library(soname);

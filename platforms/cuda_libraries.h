@@ -9,6 +9,9 @@
 
 namespace gpustack {
 
+/// 9 for "libcudnn.so.9".
+std::optional<std::uint64_t> soname_number(std::string_view soname);
+
 /// The requirement on NVIDIA's wheel that provides a library such as "libcudnn.so.9" to a build for this
 /// CUDA major. Nothing when no wheel has it, which makes it a system need.
 std::optional<Requirement> library_provider(std::string_view soname, int cuda_major);

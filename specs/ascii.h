@@ -13,6 +13,7 @@ constexpr char ascii_lower(char letter) {
 constexpr bool is_ascii_alphanumeric(char letter) {
   return is_ascii_digit(letter) || (ascii_lower(letter) >= 'a' && ascii_lower(letter) <= 'z');
 }
+constexpr bool is_identifier_letter(char letter) { return is_ascii_alphanumeric(letter) || letter == '_'; }
 /// What may stand between the words of a name or the parts of a version.
 constexpr bool is_name_separator(char letter) { return letter == '-' || letter == '_' || letter == '.'; }
 constexpr bool is_name_letter(char letter) {

@@ -12,8 +12,7 @@ namespace {
 std::vector<std::string> expand_tags(std::string_view field) {
   std::vector<std::string> tags;
   do {
-    const std::string_view tag =
-        take_while(field, [](char letter) { return is_ascii_alphanumeric(letter) || letter == '_'; });
+    const std::string_view tag = take_while(field, is_identifier_letter);
     if (tag.empty()) return {};
     for (char& letter : tags.emplace_back(tag)) letter = ascii_lower(letter);
   } while (take_prefix(field, "."));
@@ -52,6 +51,10 @@ std::optional<WheelName> WheelName::parse(std::string_view file_name) {
                   .platform_tags = expand_tags(fields[count - 1])};
   if (wheel.python_tags.empty() || wheel.abi_tags.empty() || wheel.platform_tags.empty()) return std::nullopt;
   return wheel;
+}
+
+std::string project_of_wheel(std::string_view file_name) {
+  return normalize_name(file_name.substr(0, file_name.find('-')));
 }
 
 std::optional<Version> sdist_version(std::string_view file_name, std::string_view project) {

@@ -22,6 +22,10 @@ struct WheelName {
   static std::optional<WheelName> parse(std::string_view file_name);
 };
 
+/// The normalized name that a wheel's file name, or its .dist-info folder's, starts with. The rest is not
+/// checked.
+std::string project_of_wheel(std::string_view file_name);
+
 /// The version in the name of a source archive of this project.
 std::optional<Version> sdist_version(std::string_view file_name, std::string_view project);
 

@@ -4,13 +4,13 @@
 #include "wheels/contents.h"
 
 #include <algorithm>
-#include <cctype>
 #include <map>
 #include <tuple>
 
 #include "base/text.h"
 #include "platforms/cuda_labels.h"
 #include "platforms/cuda_libraries.h"
+#include "specs/ascii.h"
 #include "wheels/fatbin.h"
 
 namespace gpustack {
@@ -144,8 +144,7 @@ std::vector<LibraryCode> describe_narrower(Libraries libraries, const GpuCode& g
 
 void describe_files(WheelFacts& facts, const std::vector<std::string>& paths, const PackageRules& rules) {
   const auto is_identifier = [](std::string_view name) {
-    return !name.empty() &&
-           std::ranges::all_of(name, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; });
+    return !name.empty() && std::ranges::all_of(name, is_identifier_letter);
   };
   for (const std::string_view path : paths) {
     const std::string_view file = path.substr(path.rfind('/') + 1);

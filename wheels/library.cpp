@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cctype>
 #include <cstring>
 #include <set>
 
@@ -12,6 +11,7 @@
 #include "platforms/cuda_libraries.h"
 #include "platforms/package_rules.h"
 #include "platforms/torch_symbols.h"
+#include "specs/ascii.h"
 #include "wheels/fatbin.h"
 
 namespace gpustack {
@@ -95,11 +95,8 @@ using Scan = LibraryScan;
 
 /// The name around the ".so" at `dot`, if it ends a C string.
 std::string_view library_name_at(std::string_view bytes, std::size_t dot) {
-  const auto is_in_name = [](unsigned char c) {
-    return std::isalnum(c) != 0 || c == '_' || c == '-' || c == '.';
-  };
   std::size_t start = dot;
-  while (start > 0 && dot - start < scan_overlap / 2 && is_in_name(bytes[start - 1])) --start;
+  while (start > 0 && dot - start < scan_overlap / 2 && is_name_letter(bytes[start - 1])) --start;
   const std::size_t length = bytes.substr(dot + 3, scan_overlap / 4).find_first_not_of(".0123456789");
   if (length == std::string_view::npos || bytes[dot + 3 + length] != '\0') return {};
   return bytes.substr(start, dot + 3 + length - start);

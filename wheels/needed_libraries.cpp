@@ -20,13 +20,6 @@ bool is_surely_opened(const std::string& name, int cuda_major, const PackageRule
          library_provider(name, cuda_major) && !rules.opened_on_demand.matches(name);
 }
 
-bool is_newer_soname(const std::string& a, const std::string& b) {
-  const auto number = [](const std::string& soname) {
-    return parse_number(split(std::string_view(soname).substr(soname.find(".so.") + 4), '.').front());
-  };
-  return number(a) > number(b);
-}
-
 }  // namespace
 
 std::vector<std::string> needed_torch_symbols(const std::vector<const Library*>& required) {
@@ -61,7 +54,7 @@ std::vector<std::string> needed_cuda_libraries(const std::vector<const Library*>
   std::map<std::string, std::string> opened;
   const auto note_opened = [&](const std::string& name) {
     std::string& newest = opened[without_version(name)];
-    if (newest.empty() || is_newer_soname(name, newest)) newest = name;
+    if (newest.empty() || soname_number(name) > soname_number(newest)) newest = name;
   };
   for (const Library* library : required) {
     for (const std::string& name : library->elf.needed) {

@@ -261,8 +261,7 @@ FileSurvey survey_wheel(ByteSource& wheel, std::string_view file_name) {
 std::vector<std::string> read_inner_platform_tags(ByteSource& wheel, std::string_view file_name) {
   const std::string text = naming_faults(fmt::format("cannot read {}", file_name), [&] {
     const std::vector<ZipMember> members = read_wheel_members(wheel);
-    const ZipMember* member =
-        find_dist_info_member(members, normalize_name(split(file_name, '-').front()), "WHEEL");
+    const ZipMember* member = find_dist_info_member(members, project_of_wheel(file_name), "WHEEL");
     return member == nullptr ? std::string() : MemberBytes(wheel, *member).read_up_to(0, text_file_limit);
   });
   std::vector<std::string> tags;

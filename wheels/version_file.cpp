@@ -1,16 +1,13 @@
-#include <cctype>
-
 #include "base/text.h"
+#include "specs/ascii.h"
 #include "wheels/contents.h"
 
 namespace gpustack {
 namespace {
 
-bool is_identifier_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
-
 /// The text after `key =`, `key: type =` or `'key',` on this line.
 std::string_view value_after(std::string_view line, const std::string& key) {
-  if (line.starts_with(key) && line.size() > key.size() && !is_identifier_character(line[key.size()])) {
+  if (line.starts_with(key) && line.size() > key.size() && !is_identifier_letter(line[key.size()])) {
     const std::size_t equals = line.find('=');
     return equals == std::string_view::npos ? std::string_view() : line.substr(equals + 1);
   }

@@ -4,8 +4,8 @@
 
 #include "base/text.h"
 #include "base/url.h"
+#include "specs/file_name.h"
 #include "specs/metadata.h"
-#include "specs/name.h"
 #include "system/sha256.h"
 #include "wheels/zip_directory.h"
 
@@ -14,10 +14,6 @@ namespace {
 
 /// From a server that ignores ranges, this much of the file's end is kept as it streams by.
 constexpr std::size_t kept_of_whole_file = std::size_t{2} << 20;
-
-std::string project_of_wheel(const PublishedFile& wheel) {
-  return normalize_name(wheel.name.substr(0, wheel.name.find('-')));
-}
 
 /// Build backends put .dist-info last, so one request for the end of the file usually brings both the
 /// directory and METADATA. Between them lies RECORD, which like the directory grows with the number of
@@ -45,7 +41,10 @@ struct Window {
 class RemoteMetadata : public std::enable_shared_from_this<RemoteMetadata> {
  public:
   RemoteMetadata(HttpClient& http, PublishedFile wheel, Done<std::string> done)
-      : http_(http), wheel_(std::move(wheel)), project_(project_of_wheel(wheel_)), done_(std::move(done)) {}
+      : http_(http),
+        wheel_(std::move(wheel)),
+        project_(project_of_wheel(wheel_.name)),
+        done_(std::move(done)) {}
 
   void read_tail() {
     const std::uint64_t size = likely_tail_size(wheel_);
@@ -151,8 +150,7 @@ class RemoteMetadata : public std::enable_shared_from_this<RemoteMetadata> {
     try {
       const std::vector<ZipMember> members = parse_zip_directory(entries, directory.offset);
       const ZipMember* member = find_dist_info_member(members, project_, "METADATA");
-      if (member != nullptr && normalize_name(member->name.substr(0, member->name.find('-'))) == project_)
-        return *member;
+      if (member != nullptr && project_of_wheel(member->name) == project_) return *member;
     } catch (const Error&) {
       // The signature was a coincidence, and the whole directory will tell.
       return std::nullopt;
@@ -188,7 +186,7 @@ bool is_sound_sidecar(const HttpResponse& response, const PublishedFile& wheel) 
   const Outcome<Metadata> parsed = outcome_of<Metadata>([&] { return Metadata::parse(response.body); });
   const Metadata* metadata = std::get_if<Metadata>(&parsed);
   return !response.may_be_cut && metadata != nullptr && metadata->defect.empty() &&
-         metadata->name == project_of_wheel(wheel);
+         metadata->name == project_of_wheel(wheel.name);
 }
 
 }  // namespace
