@@ -8,14 +8,6 @@
 namespace gpustack {
 namespace {
 
-std::vector<Architecture> listed_architectures(const std::string& words) {
-  std::vector<Architecture> architectures;
-  for (const std::string_view word : split(words, ' ')) {
-    if (!word.empty()) architectures.push_back(Architecture::parse(word).value());
-  }
-  return architectures;
-}
-
 DeclaredRelease read_declared_release(const TomlValue& row) {
   DeclaredRelease release{.insists_on_minor = row.boolean_or("insists-on-minor", false),
                           .has_broken_extras = row.boolean_or("broken-extras", false),
@@ -25,12 +17,11 @@ DeclaredRelease read_declared_release(const TomlValue& row) {
     release.requirements.push_back(Requirement::parse(text));
   }
   if (const TomlValue* gpu = row.find("gpu")) {
-    release.facts = WheelFacts{
-        .evidence = Evidence::declared,
-        .is_gpu_build = gpu->as_boolean(),
-        .cuda = MajorMinor::parse(row.string_or("cuda")),
-        .general = {listed_architectures(row.string_or("sass")), listed_architectures(row.string_or("ptx"))},
-        .needed_libraries = row.strings_at("needs")};
+    release.facts = WheelFacts{.evidence = Evidence::declared,
+                               .is_gpu_build = gpu->as_boolean(),
+                               .cuda = MajorMinor::parse(row.string_or("cuda")),
+                               .general = read_gpu_code(row),
+                               .needed_libraries = row.strings_at("needs")};
   }
   return release;
 }

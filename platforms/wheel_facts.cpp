@@ -58,15 +58,11 @@ std::vector<Architecture> architectures_at(const TomlValue& table, std::string_v
   return architectures;
 }
 
-GpuCode code_of_table(const TomlValue& table) {
-  return {architectures_at(table, "sass"), architectures_at(table, "ptx")};
-}
-
 std::vector<LibraryCode> libraries_at(const TomlValue& table, std::string_view key) {
   std::vector<LibraryCode> libraries;
   for (const TomlValue& item : table.children_at(key)) {
     libraries.push_back(
-        {item.string_or("path"), MajorMinor::parse(item.string_or("cuda")), code_of_table(item)});
+        {item.string_or("path"), MajorMinor::parse(item.string_or("cuda")), read_gpu_code(item)});
   }
   return libraries;
 }
@@ -102,6 +98,10 @@ std::string GpuCode::to_string() const {
   if (!ptx.empty()) text += text.empty() ? "PTX" : ", PTX";
   for (const Architecture& architecture : ptx) text += " " + architecture.to_string();
   return text;
+}
+
+GpuCode read_gpu_code(const TomlValue& table) {
+  return {architectures_at(table, "sass"), architectures_at(table, "ptx")};
 }
 
 std::string to_string(Evidence evidence) {
@@ -140,7 +140,7 @@ WheelFacts read_facts_record(const TomlValue& table) {
           .is_gpu_build = table.at("gpu").as_boolean(),
           .cuda = MajorMinor::parse(table.string_or("cuda")),
           .cuda_minor_is_unknown = table.boolean_or("minor-unknown", false),
-          .general = code_of_table(table),
+          .general = read_gpu_code(table),
           .alternatives = libraries_at(table, "alternatives"),
           .narrower = libraries_at(table, "narrower"),
           .compilers = libraries_at(table, "compilers"),

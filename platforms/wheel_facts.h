@@ -34,6 +34,9 @@ struct GpuCode {
   bool operator==(const GpuCode&) const = default;
 };
 
+/// From a table whose `sass` and `ptx` are words such as "80 90a". Any other word is an Error.
+GpuCode read_gpu_code(const TomlValue& table);
+
 struct LibraryCode {
   /// Inside the wheel.
   std::string path;
