@@ -228,11 +228,7 @@ class Explainer {
   static std::optional<std::string> describe_lack(const Explanation::Stop& stop) {
     for (const std::size_t index : stop.package->ranking) {
       const Choice choice{stop.package, index};
-      if (choice.candidate().is_rejected() ||
-          !std::ranges::all_of(stop.edges, [&](const Conflict::Edge& edge) {
-            return edge.dependency.condition->admits_version[index];
-          }))
-        continue;
+      if (choice.candidate().is_rejected() || !stop.admits_version(index)) continue;
       for (const Conflict::Edge& edge : stop.edges) {
         if (edge.dependency.need.filter.has_code && choice.candidate().build && choice.build().lacks_code)
           return fmt::format("{} {}", describe(choice), choice.build().lacks_code->reason);
@@ -291,6 +287,11 @@ class Explainer {
 };
 
 }  // namespace
+
+bool Explanation::Stop::admits_version(std::size_t index) const {
+  return std::ranges::all_of(
+      edges, [&](const Conflict::Edge& edge) { return edge.dependency.condition->admits_version[index]; });
+}
 
 bool Explanation::Stop::any_rejected(Rejection::Kind kind) const {
   return std::ranges::any_of(

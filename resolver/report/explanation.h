@@ -22,6 +22,8 @@ struct Explanation {
     /// The first line that says what is wrong with it, or empty.
     std::string fault;
 
+    /// Whether every edge accepts this candidate's version, whatever its build.
+    bool admits_version(std::size_t index) const;
     bool any_rejected(Rejection::Kind kind) const;
   };
 

@@ -58,10 +58,7 @@ void add_other_majors(const Explanation::Stop& stop, const Target& target, std::
     if (const auto cuda = pin ? variant_cuda(pin->local()) : std::nullopt) newest[cuda->major] = *cuda;
     for (std::size_t index = 0; need.filter.cuda_major && index < package.candidates.size(); ++index) {
       const auto cuda = package.candidates[index].cuda();
-      const auto admits_it = [&](const auto& other) {
-        return other.dependency.condition->admits_version[index];
-      };
-      if (cuda && !package.candidates[index].is_rejected() && std::ranges::all_of(stop.edges, admits_it))
+      if (cuda && !package.candidates[index].is_rejected() && stop.admits_version(index))
         newest[cuda->major] = std::max(*cuda, newest[cuda->major]);
     }
   }

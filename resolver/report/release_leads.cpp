@@ -32,10 +32,7 @@ class ReleaseLeads {
   std::vector<Lead> find() {
     std::vector<std::size_t> admitted;
     for (std::size_t index = 0; index < package_.candidates.size(); ++index) {
-      const auto admits_it = [&](const Conflict::Edge& edge) {
-        return edge.dependency.condition->admits_version[index];
-      };
-      if (std::ranges::all_of(stop_.edges, admits_it)) admitted.push_back(index);
+      if (stop_.admits_version(index)) admitted.push_back(index);
     }
     add_same_release();
     if (admitted.empty()) {

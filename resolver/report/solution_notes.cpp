@@ -240,10 +240,8 @@ class NoteWriter {
     if (has_been_told(pick)) return;
     std::vector<std::size_t> rejected;
     for (std::size_t index = 0; index < package.candidates.size(); ++index) {
-      const bool is_admitted = std::ranges::all_of(
-          pick.required_by, [&](const auto& edge) { return edge.second->condition->admits(index); });
       const Candidate& candidate = package.candidates[index];
-      if (is_admitted && candidate.is_rejected() &&
+      if (is_admitted_by_all(pick, index) && candidate.is_rejected() &&
           candidate.build->rejection->kind != Rejection::Kind::unusable) {
         rejected.push_back(index);
       }
