@@ -18,6 +18,16 @@ namespace {
 
 bool is_generated(const UvPackage& package) { return package.location.starts_with(generated_folder_name); }
 
+/// An alias, or a stand-in for a base's package.
+bool installs_nothing(const UvPackage& package) {
+  return is_generated(package) && package.source == "virtual";
+}
+
+std::string describe_unwanted(const UvPackage& package, const LockedTarget& locked) {
+  return fmt::format("uv.lock has {} {} for {}, and gpu-stack.lock does not", package.name, package.version,
+                     locked.target.name);
+}
+
 /// Goes by the file rather than by its index, which a mirror may stand in for.
 bool lists_the_locked_file(const UvPackage& in_uv, const LockedPackage& package) {
   if (!package.sha256.empty() && in_uv.files.find(package.sha256) != std::string_view::npos) return true;
@@ -138,12 +148,11 @@ std::vector<Disagreement> find_disagreements(const Workspace& workspace, const L
     }
     for (const auto& [name, selected] : selection) {
       const auto& [package, is_direct] = selected;
-      if (locked.find(name) != nullptr || (is_generated(*package) && package->source == "virtual")) continue;
+      if (locked.find(name) != nullptr || installs_nothing(*package)) continue;
       // uv reads one wheel's requirements for all platforms, so it may bring a harmless package too many.
       if (!is_direct && !is_gpu_package_or_twin(name)) continue;
       found.push_back({Disagreement::Kind::unwanted, &locked, nullptr, is_gpu_package_or_twin(name),
-                       fmt::format("uv.lock has {} {} for {}, and gpu-stack.lock does not", name,
-                                   package->version, locked.target.name)});
+                       describe_unwanted(*package, locked)});
     }
   }
   return found;
@@ -159,8 +168,7 @@ std::optional<std::string> find_gpu_drift(const Project& project, const Lock& lo
     for (const auto& [name, selected] : installed_on(project.workspace, locked, uv_lock)) {
       if (locked.find(name) != nullptr || (!is_cuda_library_package(name) && !mentions_cuda_major(name)))
         continue;
-      return fmt::format("uv.lock has {} {} for {}, and gpu-stack.lock does not", name,
-                         selected.first->version, locked.target.name);
+      return describe_unwanted(*selected.first, locked);
     }
   }
   return std::nullopt;
@@ -194,7 +202,7 @@ std::optional<std::map<std::string, Preference>> uv_lock_preferences(const Proje
   for (const auto& [name, selected] : installed_on(project.workspace, target, uv_lock)) {
     const UvPackage& package = *selected.first;
     const std::optional<Version> version = Version::parse(package.version);
-    if (!version || (is_generated(package) && package.source == "virtual")) continue;
+    if (!version || installs_nothing(package)) continue;
     // Of several versions, for extras that conflict, the first is that of the extra that suits the target
     // best.
     preferences.try_emplace(
