@@ -4,7 +4,7 @@ find_package(simdjson QUIET)
 set(CURL_NO_CURL_CMAKE ON)
 find_package(CURL QUIET)
 find_package(ZLIB QUIET)
-# Only SHA-256 is used. The archive adds a few kilobytes, where loading the library adds 1 ms to every start.
+# Only SHA-2 is used. The archive adds a few kilobytes, where loading the library adds 1 ms to every start.
 find_library(CRYPTO_LIBRARY NAMES libcrypto.a crypto)
 find_path(CRYPTO_INCLUDE openssl/sha.h)
 # Likewise: the shared libarchive brings libxml2 and ICU, which add 2 ms.

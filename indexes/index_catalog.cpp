@@ -38,7 +38,7 @@ std::string identity_of(const PublishedFile& file) {
              : file.url + ' ' + file.sha256;
 }
 
-/// An sdist's has its survey, which other signs would change.
+/// An sdist's metadata includes its survey, which changes with source_signs.toml.
 std::string metadata_key(const PublishedFile& file) {
   return file.is_wheel() ? identity_of(file) : identity_of(file) + source_signs_digest();
 }

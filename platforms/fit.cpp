@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <tuple>
+
 #include "platforms/cuda_libraries.h"
 #include "platforms/frameworks.h"
 
@@ -134,7 +135,6 @@ std::optional<std::string> doubt_of_glibc(const WheelFacts& facts, const Target&
 
 std::vector<std::string> partial_fit_notes(const WheelFacts& facts, const Target& target) {
   std::vector<std::string> notes;
-
   for (const LibraryCode& library : facts.narrower) {
     if (const auto misfit =
             find_code_misfit(library.code, library.cuda ? library.cuda : facts.cuda, target)) {

@@ -45,7 +45,6 @@ PackageRules package_rules(const std::string& package, const std::optional<Versi
                      .packaging = patterns_at(table, "packaging"),
                      .cuda_sources = patterns_at(table, "cuda-sources"),
                      .not_built = patterns_at(table, "not-built"),
-
                      .unowned = table.strings_at("unowned"),
                      .is_cuda_library_package = is_cuda_library_package(package)};
   if (const auto library = cuda_library_package(package, version.value_or(Version())))

@@ -29,7 +29,6 @@ struct PackageRules {
   PathPatterns packaging;
   PathPatterns cuda_sources;
   PathPatterns not_built;
-
   std::vector<std::string> unowned;
 
   PathPatterns main;
@@ -50,6 +49,7 @@ struct PackageRules {
 PackageRules package_rules(const std::string& package, const std::optional<Version>& version);
 
 bool is_torch_library(const std::string& file_name);
+/// One that each cluster builds for its own network, such as MPI.
 bool is_library_of_the_site(const std::string& file_name);
 const std::vector<std::string>& torch_symbol_prefixes();
 

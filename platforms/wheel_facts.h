@@ -54,7 +54,6 @@ enum class ReadDepth { glance, quick, full };
 /// What the names and sizes of the members of a wheel say.
 struct FileSurvey {
   std::uint64_t cuda_sources = 0;
-
   /// It has next to nothing but its metadata.
   bool is_empty = false;
 };

@@ -109,7 +109,6 @@ std::map<std::string, std::string> index_names_for_uv(const Project& project, co
   for (const Index& index : project.groups.front().request.indexes) taken.insert(index.name);
   const auto is_free = [&](const std::string& name, const std::string& url) {
     // Names that differ may still share their login's variables.
-
     const auto is_anothers = [&](const auto& known) {
       return name_in_variables(known) == name_in_variables(name);
     };

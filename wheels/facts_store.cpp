@@ -40,6 +40,8 @@ std::string key_on_disk(const WheelAddress& wheel, const WheelQuestion& question
                      embedded_content(platforms_files(), "package_rules.toml"));
 }
 
+/// Foretells whether `GpuJudge::read_binaries` will ask for a full read after this quick one. A wrong guess
+/// only costs time.
 bool goes_on(const WheelQuestion& question, const WheelFacts& facts) {
   return !question.goes_on_for.empty() && wants_full_read(facts) &&
          (!facts.is_gpu_build || std::ranges::none_of(question.goes_on_for, [&](const Target& target) {

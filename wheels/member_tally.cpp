@@ -30,9 +30,7 @@ void MemberTally::add(std::string_view path, std::uint64_t size) {
 }
 
 FileSurvey MemberTally::survey() const {
-  return {.cuda_sources = cuda_sources_,
-
-          .is_empty = content_size_ <= placeholder_content_limit};
+  return {.cuda_sources = cuda_sources_, .is_empty = content_size_ <= placeholder_content_limit};
 }
 
 }  // namespace gpustack

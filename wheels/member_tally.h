@@ -18,7 +18,6 @@ class MemberTally {
 
  private:
   std::uint64_t cuda_sources_ = 0;
-
   std::uint64_t content_size_ = 0;
 };
 

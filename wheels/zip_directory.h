@@ -6,10 +6,10 @@
 #include <string_view>
 #include <vector>
 
+#include "wheels/byte_source.h"
+
 // The zip format, zip64 included, as pure functions on bytes that the caller fetches. Each throws an Error
 // that says what is wrong, such as "it has no zip directory"; the caller adds which file it was.
-
-#include "wheels/byte_source.h"
 
 namespace gpustack {
 

@@ -8,7 +8,7 @@ namespace {
 
 using JsonElement = simdjson::simdjson_result<simdjson::dom::element>;
 
-/// The fallback for a field that is absent or of another type.
+/// Empty or zero for a field that is absent or of another type.
 template <class Value>
 Value json_value(JsonElement element) {
   Value value{};

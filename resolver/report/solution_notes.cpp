@@ -358,8 +358,7 @@ class NoteWriter {
     notes_.push_back(
         {Note::Level::warning,
          fmt::format("NVRTC {} does not know {}: precompiled kernels will run, but those compiled at run "
-                     "time (torch.prod, "
-                     "TorchScript fusion, most of CuPy) will fail",
+                     "time (torch.prod, TorchScript fusion, most of CuPy) will fail",
                      compiler->to_string(), target.hardware.name),
          {target.cuda < cure
               ? fmt::format("set cuda = \"{}\"", cure.to_string())

@@ -21,8 +21,8 @@ namespace {
 std::string alias_pyproject(const std::string& twin, const LockedPackage& package) {
   return fmt::format(
       "# Written by gpustack. It answers to the name {0}, and installs {1} in its place.\n"
-      "[project]\nname = \"{0}\"\nversion = \"{2}\"\ndependencies = [\"{1}=={2}\"]\n\n[tool.uv]\npackage = "
-      "false\n",
+      "[project]\nname = \"{0}\"\nversion = \"{2}\"\ndependencies = [\"{1}=={2}\"]\n\n"
+      "[tool.uv]\npackage = false\n",
       twin, package.name, package.version.to_string());
 }
 
@@ -164,7 +164,6 @@ class PinPlanner {
         }
       }
     }
-
     return kept;
   }
 

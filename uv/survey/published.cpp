@@ -243,7 +243,7 @@ bool needs_url_pin(const UvStack& stack, const LockedPackage& package, Catalog& 
   if (package.vendor.empty() || !package.is_index_wheel()) return false;
   // uv takes no URL from a constraint that holds for one extra.
   if (package.varies || stack.is_kept_from_cpu_sections(package.name)) return false;
-  // uv would go by the first, which is that of a file since replaced.
+  // uv would go by the first of its hashes, which is that of a file since replaced.
   if (std::ranges::any_of(
           files_of_release(vendors_page(stack, package, catalog), package.version),
           [&](const PublishedFile& file) { return file.url == package.url && file.has_rival_hashes(); }))

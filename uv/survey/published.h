@@ -8,8 +8,9 @@
 
 namespace gpustack {
 
-/// Whether only the file's own URL tells uv that a vendor's build is wanted. uv takes wheels of one version
-/// from different indexes for the same thing, so a CPU build that is installed already would stay.
+/// Whether only the file's own URL tells uv which file of this version is wanted. uv takes wheels of one
+/// version from different indexes for the same thing, so a CPU build that is installed already would stay. A
+/// pure wheel beside a platform's needs it too, as does a file that its page lists with several hashes.
 bool needs_url_pin(const UvStack& stack, const LockedPackage& package, Catalog& catalog);
 
 /// A locked release that uv may have to be told about.

@@ -14,7 +14,7 @@ namespace gpustack {
 struct IndexSurvey {
   std::vector<Offer> offers;
   std::vector<ReleaseForUv> releases;
-  /// Vendors' builds that share their version with other files on the ordinary index.
+  /// Those for which needs_url_pin() holds.
   std::set<const LockedPackage*> pinned_by_url;
   /// The project requires these in a version that only a vendor or a recipe has, so plain uv could lock for
   /// nobody.
