@@ -3,7 +3,6 @@
 #include <unordered_map>
 
 #include "base/activity.h"
-#include "base/text.h"
 #include "base/url.h"
 #include "indexes/metadata/file_digest.h"
 #include "indexes/metadata/source_metadata.h"
@@ -13,7 +12,6 @@
 #include "indexes/pages/page_loading.h"
 #include "specs/file_name.h"
 #include "specs/name.h"
-#include "system/http/file_url.h"
 #include "wheels/facts_store.h"
 
 namespace gpustack {

@@ -6,7 +6,6 @@
 #include <cstdlib>
 #include <tuple>
 
-#include "platforms/cuda_libraries.h"
 #include "platforms/frameworks.h"
 
 namespace gpustack {

@@ -3,7 +3,7 @@
 #include "base/embedded.h"
 #include "base/text.h"
 #include "base/toml/value.h"
-#include "platforms/frameworks.h"
+#include "platforms/cuda_labels.h"
 
 namespace gpustack {
 namespace {

@@ -7,7 +7,6 @@
 #include "base/lists.h"
 #include "base/quoting.h"
 #include "base/text.h"
-#include "base/url.h"
 
 namespace gpustack {
 namespace {

@@ -6,7 +6,6 @@
 
 #include "platforms/wheel_facts.h"
 #include "wheels/byte_source.h"
-#include "wheels/zip_directory.h"
 
 namespace gpustack {
 

@@ -15,6 +15,7 @@
 #include "wheels/contents.h"
 #include "wheels/member_bytes.h"
 #include "wheels/member_tally.h"
+#include "wheels/zip_directory.h"
 
 namespace gpustack {
 namespace {

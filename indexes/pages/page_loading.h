@@ -1,6 +1,6 @@
 #pragma once
 
-#include "indexes/http_cache.h"
+#include "indexes/outcome.h"
 #include "resolver/catalog.h"
 #include "system/cache.h"
 #include "system/http/client.h"

@@ -10,7 +10,7 @@
 #include "platforms/advice.h"
 #include "platforms/cuda_libraries.h"
 #include "platforms/fit.h"
-#include "resolver/candidates/signs.h"
+#include "platforms/gpu_signs.h"
 #include "resolver/candidates/torch_ties.h"
 
 namespace gpustack {

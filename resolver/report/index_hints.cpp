@@ -1,7 +1,8 @@
 #include "resolver/report/index_hints.h"
 
+#include <algorithm>
+
 #include "base/quoting.h"
-#include "base/text.h"
 #include "base/url.h"
 #include "resolver/report/stack.h"
 
