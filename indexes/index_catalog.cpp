@@ -13,6 +13,7 @@
 #include "specs/file_name.h"
 #include "specs/name.h"
 #include "wheels/facts_store.h"
+#include "wheels/shipped_facts.h"
 
 namespace gpustack {
 namespace {

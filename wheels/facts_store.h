@@ -13,10 +13,6 @@
 
 namespace gpustack {
 
-/// The full facts of this wheel of a (normalized) package, if they ship with gpustack.
-/// GPU_STACK_SHIPPED_FACTS=off turns them off.
-std::optional<WheelFacts> find_shipped_facts(std::string_view package, std::string_view sha256);
-
 struct WheelAddress {
   /// http, https or file.
   std::string url;
@@ -31,9 +27,6 @@ struct WheelAddress {
 
 std::unique_ptr<ByteSource> open_wheel(HttpClient& http, const WheelAddress& wheel,
                                        std::uint64_t wanted_tail = 0);
-
-/// What a series of torch exports, if that ships with gpustack.
-std::optional<TorchExports> find_shipped_exports(MajorMinor series);
 
 /// Reads wheels by ranges, or takes the cached result of an earlier read of the same kind.
 class WheelStore {

@@ -8,6 +8,7 @@
 #include "wheels/facts_store.h"
 #include "wheels/library.h"
 #include "wheels/read_facts.h"
+#include "wheels/shipped_facts.h"
 
 namespace gpustack {
 namespace {

@@ -14,6 +14,7 @@
 #include "system/http/file_url.h"
 #include "wheels/facts_store.h"
 #include "wheels/read_facts.h"
+#include "wheels/shipped_facts.h"
 #include "workflows/inspect/inspect_verdict.h"
 #include "workflows/inspect/published_wheel.h"
 
