@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "specs/file_name.h"
+#include "specs/specifier.h"
 
 namespace gpustack {
 namespace {
@@ -83,7 +84,6 @@ std::optional<PublishedFile> take_file(std::string_view& block,
   return PublishedFile{.name = std::string(name),
                        .url = std::string(url).append((flags & url_ends_in_name_flag) != 0 ? name : ""),
                        .sha256 = std::string(is_sha256 ? digest : ""),
-
                        .size = size,
                        .upload_time = upload_time,
                        .requires_python = std::string(requires_python),
@@ -174,6 +174,10 @@ std::string encode_page(std::string_view project, const std::vector<PublishedFil
 }
 
 }  // namespace
+
+bool PublishedFile::admits_python(const Version& python) const {
+  return Specifiers::parse_published(requires_python).value_or(Specifiers()).lower_bounds().contains(python);
+}
 
 ProjectPage::ProjectPage(std::string_view project, const std::vector<PublishedFile>& files) {
   const auto merged = with_rival_hashes_merged(files);

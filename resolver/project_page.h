@@ -18,7 +18,6 @@ struct PublishedFile {
   std::string url;
   /// Empty when the page gives none.
   std::string sha256;
-
   /// Zero when the page gives none.
   std::uint64_t size = 0;
   /// Seconds since 1970, or zero when the page gives none.
@@ -33,6 +32,8 @@ struct PublishedFile {
 
   bool has_rival_hashes() const { return other_digest.starts_with("sha256="); }
 
+  /// As in uv, only the lower bounds of `requires_python` count.
+  bool admits_python(const Version& python) const;
   bool is_wheel() const { return name.ends_with(".whl"); }
   bool is_platform_wheel() const { return is_wheel() && !name.ends_with("-any.whl"); }
 };

@@ -10,6 +10,8 @@ import re
 import time
 
 HERE = os.path.dirname(__file__)
+# uv holds a lock on the sdist meanwhile. The solve may be waiting for that, to build with it.
+LONGEST_WAIT = 3
 
 
 def release_in_this_folder() -> str:
@@ -24,8 +26,9 @@ def release_in_this_folder() -> str:
 
 def wait_for_leave() -> None:
     release = release_in_this_folder()
+    end = time.monotonic() + LONGEST_WAIT
     while release not in os.listdir(os.path.join(HERE, "open")):
-        if os.path.exists(os.path.join(HERE, "closed")):
+        if os.path.exists(os.path.join(HERE, "closed")) or time.monotonic() > end:
             os._exit(1)
         time.sleep(0.02)
 

@@ -4,6 +4,7 @@
 
 #include "base/activity.h"
 #include "base/quoting.h"
+#include "base/url.h"
 #include "uv/seed.h"
 #include "uv/survey/offers.h"
 
@@ -42,21 +43,42 @@ std::set<std::string> frameworks_beyond_own(const Project& project) {
   return lines;
 }
 
+/// A folder of links would not lead to a local index, and uv would go on to the next. A login would stay
+/// behind after Ctrl-C. The gate would hold up keyring, which is a Python program, and a PYTHONPATH would get
+/// past it.
+bool suits_a_trial(const Project& project, const UvLock& old) {
+  const Request& request = project.groups.front().request;
+  const auto has_secrets = [](const std::string& text) { return hide_credentials(text) != text; };
+  const TomlValue* variables = project.settings.files.settings.find("extra-build-variables");
+  return std::ranges::all_of(request.indexes, is_web_url, &Index::url) &&
+         std::ranges::all_of(request.find_links, is_web_url, &Index::url) &&
+         !has_secrets(project.workspace.root().text) && !has_secrets(old.text()) &&
+         !project.http.logins.uses_keyring &&
+         (variables == nullptr || inline_toml(*variables).find("PYTHONPATH") == std::string::npos);
+}
+
+/// A bare pin would not lead to any other index, and its name would reach those that should not see it.
+bool is_found_by_name(const UvStack& stack, const LockedPackage& package) {
+  return package.index.empty() || !package.vendor.empty() ||
+         find_by(stack.request.indexes, &Index::url, package.index) != nullptr ||
+         find_by(stack.request.find_links, &Index::url, package.index) != nullptr;
+}
+
 }  // namespace
 
 void EarlyLock::start(const Project& project, const std::optional<std::string>& python, HttpClient& http) {
-  // A later lock mostly needs no run of uv. keyring is a Python program, and would wait like a backend.
+  // A later lock mostly needs no run of uv.
   if ((project.lock && fs::exists(project.root / uv_lock_file_name)) || project.has_entries() ||
-      project.http.offline || project.http.refresh || project.http.logins.uses_keyring ||
-      !http.may_have_company())
+      project.http.offline || project.http.refresh || !http.may_have_company())
     return;
   project_ = &project;
   python_ = python;
   try {
+    const UvLock old = read_uv_lock(project.root);
+    if (!suits_a_trial(project, old)) return;
     const std::set<std::string> frameworks = frameworks_beyond_own(project);
     has_frameworks_ = !frameworks.empty();
     // uv would take a whole uv.lock as it is, and fetch nothing.
-    const UvLock old = read_uv_lock(project.root);
     const std::string seed = old.packages().empty() ? "" : seed_for_uv(old, old.all_packages(), {});
     trial_.emplace(project, project.lock.value_or(Lock()), python);
     thread_ =
@@ -74,38 +96,45 @@ void EarlyLock::allow_backend(const std::string& name, const Version& version) c
   if (trial_) trial_->allow_backend(name, version);
 }
 
-void EarlyLock::finish(const Lock& lock, const UvFiles& files, Reporter& reporter) {
+void EarlyLock::finish(const Lock& lock, const std::vector<UvStack>& stacks, const UvFiles& files,
+                       Reporter& reporter) {
   if (!thread_.joinable()) return;
   const Activity waiting(reporter, "Running uv lock", "run");
   trial_->allow_no_more();
   // uv's step can go on from what it has fetched.
   if (has_frameworks_) thread_.request_stop();
   // Most of them are what the plain run has yet to come upon, so this hastens it too.
-  if (!has_frameworks_ && !has_ended_) has_target_releases_ = fetch_target_releases(lock, files);
+  if (!has_frameworks_ && !has_ended_) has_target_releases_ = fetch_target_releases(lock, stacks, files);
   thread_.join();
   if (!has_frameworks_) plain_ = UvLock(std::move(answer_));
 }
 
-bool EarlyLock::has_cached(const UvLock& baseline, const Lock& lock, const UvFiles& files) const {
+bool EarlyLock::has_cached(const UvLock& baseline, const Lock& lock, const std::vector<UvStack>& stacks,
+                           const UvFiles& files) const {
   const auto is_cached = [&](const UvPackage* package) {
     return plain_.has_version(package->name, package->version);
   };
   return !plain_.packages().empty() && std::ranges::all_of(baseline.all_packages(), is_cached) &&
-         (has_target_releases_ || fetch_target_releases(lock, files));
+         (has_target_releases_ || fetch_target_releases(lock, stacks, files));
 }
 
 /// Those that `plain_` lacks, side by side. uv's own solve would come upon them one after another.
-bool EarlyLock::fetch_target_releases(const Lock& lock, const UvFiles& files) const {
+bool EarlyLock::fetch_target_releases(const Lock& lock, const std::vector<UvStack>& stacks,
+                                      const UvFiles& files) const {
+  // The pins would also count where an extra that gives a source is off.
+  if (!project_->workspace.conflicts.empty()) return false;
   std::set<std::string> pins;
   std::set<std::string> others;
   std::set<std::string> machines;
   for (const UvPackage* package : plain_.all_packages()) {
     if (!package->is_member) others.emplace(package->name);
   }
-  for (const LockedTarget& locked : lock.targets) {
+  for (const UvStack& stack : stacks) {
+    const LockedTarget& locked = stack.locked;
     for (const LockedPackage& package : locked.packages) {
+      if (!is_found_by_name(stack, package)) return false;
       const std::string version = package.version.to_string();
-      if (package.varies || (!package.is_index_wheel() && !package.is_index_sdist()) ||
+      if ((!package.is_index_wheel() && !package.is_index_sdist()) ||
           (package.vendor.empty() && plain_.has_version(package.name, version)))
         continue;
       // As a requirement of the project's own, it would take a source that does not hold for it.

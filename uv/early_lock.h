@@ -7,6 +7,7 @@
 
 #include "uv/files.h"
 #include "uv/lock_file.h"
+#include "uv/stack.h"
 #include "uv/trial_lock.h"
 
 namespace gpustack {
@@ -20,16 +21,18 @@ class EarlyLock {
   /// The solve takes this sdist's requirements from its backend, so uv may run that too.
   void allow_backend(const std::string& name, const Version& version) const;
   /// Waits for it. Without this, it is killed at the end. `files` are those that are planned for `lock`.
-  void finish(const Lock& lock, const UvFiles& files, Reporter& reporter);
+  void finish(const Lock& lock, const std::vector<UvStack>& stacks, const UvFiles& files, Reporter& reporter);
 
   /// What plain uv has made of the user's text, or a lock of nothing.
   const UvLock& plain() const { return plain_; }
   /// Whether uv has just fetched the releases of both locks. It fetches those of `lock` if need be, for which
   /// `files` must be on disk.
-  bool has_cached(const UvLock& baseline, const Lock& lock, const UvFiles& files) const;
+  bool has_cached(const UvLock& baseline, const Lock& lock, const std::vector<UvStack>& stacks,
+                  const UvFiles& files) const;
 
  private:
-  bool fetch_target_releases(const Lock& lock, const UvFiles& files) const;
+  bool fetch_target_releases(const Lock& lock, const std::vector<UvStack>& stacks,
+                             const UvFiles& files) const;
 
   const Project* project_ = nullptr;
   std::optional<std::string> python_;

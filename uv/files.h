@@ -8,16 +8,12 @@
 #include "base/reporter.h"
 #include "project/project.h"
 #include "project/pyproject/owned_entries.h"
-#include "system/process/process.h"
 #include "system/rollback.h"
 
 namespace gpustack {
 
 /// Where aliases and recipes' source trees live, below the project's root.
 constexpr std::string_view generated_folder_name = ".gpu-stack";
-
-/// The name of the default index, where the manifest names one.
-constexpr std::string_view default_index_name = "gpu-stack-default";
 
 /// The files that make plain uv keep a lock's builds.
 struct UvFiles {
@@ -47,18 +43,6 @@ std::optional<std::string> find_uv_files_drift(const Project& project, const Loc
 /// The names that lead to this package through an alias. They include CPU twins that nothing requires yet, so
 /// that a later `uv add` cannot bring one.
 std::set<std::string> aliased_twins(const LockedTarget& locked, const LockedPackage& package);
-
-/// The name by which uv knows each vendor's index, by its URL: the user's for that address, or else a free
-/// one.
-std::map<std::string, std::string> index_names_for_uv(const Project& project, const Lock& lock);
-
-/// uv, to run on the project and on no environment but its own, with the logins of the manifest's
-/// indexes.
-Process uv_in_project(const Project& project, const Lock& lock, std::vector<std::string> arguments);
-
-/// For fetching what is locked. Where an index puts secrets into its links, uv.lock has them, and
-/// gpu-stack.lock does not.
-HttpSettings http_for_locked_files(const Project& project);
 
 /// Takes gpustack's entries out of the project around `start`, and removes the generated files. False when
 /// there were none.

@@ -101,6 +101,7 @@ class HandOver {
         if (doubtful_) throw uv_.failure(*doubtful_);
         return refusal_by_uv(*complaint);
       }
+      if (is_from_cache && has_chosen()) continue;
       const std::vector<Disagreement> disagreements = find_disagreements(project_.workspace, lock_, after_);
       if (!disagreements.empty() && (is_from_cache || narrow_left_out())) continue;
       if (!disagreements.empty()) throw lasting_disagreement(disagreements);
@@ -138,11 +139,31 @@ class HandOver {
   }
 
   /// Whether uv has just fetched every release that it is to lock. It can then be kept from asking again,
-  /// which on a mirror that sends no cache headers takes as long as a first lock. Its answer counts only if
-  /// every machine gets what it should, so an offer, whose versions are uv's to choose, rules this out.
+  /// which on a mirror that sends no cache headers takes as long as a first lock. Offline, uv passes over
+  /// what its cache lacks, so it must have nothing to choose: no offer, and no section that a target leaves
+  /// out.
   bool may_lock_from_cache() const {
     return std::ranges::all_of(survey_.offers, [](const Offer& offer) { return offer.machines.empty(); }) &&
-           before_.exists() && early_.has_cached(before_.lock(), lock_, files_);
+           !leaves_sections_out() && before_.exists() &&
+           early_.has_cached(before_.lock(), lock_, stacks_, files_);
+  }
+
+  /// Whether uv has taken a release that is neither the baseline's nor a target's.
+  bool has_chosen() const {
+    return std::ranges::any_of(after_.all_packages(), [&](const UvPackage* package) {
+      return package->source == "registry" && !before_.lock().has_version(package->name, package->version) &&
+             std::ranges::none_of(lock_.targets, [&](const LockedTarget& locked) {
+               const LockedPackage* own = locked.find(std::string(package->name));
+               return own != nullptr && own->version.to_string() == package->version;
+             });
+    });
+  }
+
+  bool leaves_sections_out() const {
+    return std::ranges::any_of(lock_.targets, [&](const LockedTarget& locked) {
+      return !locked.sections.left_out.empty() ||
+             !sections_for_other_gpus(project_.workspace, locked.sections).empty();
+    });
   }
 
   /// Leaves the outcome in `after_`, or returns uv's complaint.
@@ -182,11 +203,7 @@ class HandOver {
   // Each of these gives something up, and is false when that was done already or could not help.
 
   bool narrow_left_out() {
-    const bool helps = std::ranges::any_of(lock_.targets, [&](const LockedTarget& locked) {
-      return !locked.sections.left_out.empty() ||
-             !sections_for_other_gpus(project_.workspace, locked.sections).empty();
-    });
-    return helps && !std::exchange(concessions_.narrows_left_out, true);
+    return leaves_sections_out() && !std::exchange(concessions_.narrows_left_out, true);
   }
 
   bool keep_date_to_targets() {
@@ -304,7 +321,7 @@ std::optional<Refusal> hand_over(Lock& lock, const std::vector<UvStack>& stacks,
   FileRollback rollback;
   if (options.runs_uv && !options.dry_run) {
     reporter.status("Updating uv.lock");
-    early.finish(lock, files, reporter);
+    early.finish(lock, stacks, files, reporter);
     if (auto refusal =
             HandOver(lock, stacks, std::move(survey), files, early, options, rollback, reporter).run())
       return refusal;

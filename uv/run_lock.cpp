@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "base/url.h"
 #include "platforms/frameworks.h"
-#include "uv/files.h"
+#include "uv/index_access.h"
 
 namespace gpustack {
 namespace {

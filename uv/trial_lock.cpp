@@ -4,7 +4,7 @@
 
 #include "base/embedded.h"
 #include "base/url.h"
-#include "uv/files.h"
+#include "uv/index_access.h"
 #include "uv/lock_file.h"
 
 namespace gpustack {
@@ -34,7 +34,7 @@ TrialLock::TrialLock(const Project& project, const Lock& lock, const std::option
   const std::optional<std::string> users_path = environment_variable("PYTHONPATH");
   uv_.variables["PYTHONPATH"] = gate_.string() + (users_path ? ':' + *users_path : "");
   // The entry that names the manifest's index may not be written yet.
-  if (const std::string& url = project.manifest.pypi_url; !url.empty())
+  if (const std::string url = default_index_to_write(project); !url.empty())
     uv_.variables["UV_DEFAULT_INDEX"] = project.http.logins.with_given_secrets(without_secrets(url));
 }
 
@@ -51,7 +51,11 @@ std::optional<std::string> TrialLock::run(const std::string& pyproject, const st
     if (!seed.empty()) write_file(copy_ / uv_lock_file_name, seed);
     Process uv = uv_;
     uv.stop = std::move(stop);
-    return run_process(uv).status == 0 ? read_file_if_present(copy_ / uv_lock_file_name) : std::nullopt;
+    const bool has_locked = run_process(uv).status == 0;
+    const std::optional<std::string> text = read_file_if_present(copy_ / uv_lock_file_name);
+    // Its links may have secrets.
+    fs::remove(copy_ / uv_lock_file_name);
+    return has_locked ? text : std::nullopt;
   } catch (const std::exception&) {
     return std::nullopt;
   }

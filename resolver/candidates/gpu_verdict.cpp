@@ -241,6 +241,7 @@ void GpuJudge::read_binaries(const Package& package, const Candidate& candidate,
     facts = facts_from_metadata(candidate, *build.metadata, target_).value_or(facts);
   if (known && !facts.needed_libraries) facts.needed_libraries = known->needed_libraries;
   judge_facts(package, build);
+  // For reading ahead, `goes_on` in wheels/facts_store.cpp foretells this.
   if (build.rejection || is_told_by_a_quick_read(package, build) || !wants_full_read(facts)) return;
   facts = catalog_.read_facts(build.file, ReadDepth::full);
   judge_facts(package, build);

@@ -187,9 +187,8 @@ std::pair<std::size_t, bool> setback_by_settings(const Package& package, const C
   const Listing* listing = candidate.listing;
   if (listing == nullptr) return {};
   if (!request.oldest_python || follows_cuda(package)) return {listing->precedence, false};
-  const auto required =
-      Specifiers::parse_published(listing->page->files(candidate.release).front().requires_python);
-  return {listing->precedence, required && !required->lower_bounds().contains(*request.oldest_python)};
+  return {listing->precedence,
+          !listing->page->files(candidate.release).front().admits_python(*request.oldest_python)};
 }
 
 void rank_candidates(Package& package, const Request& request, const Target& target) {

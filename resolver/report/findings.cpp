@@ -69,7 +69,7 @@ class Finder {
     if (universe_.request().wants_lowest(package_.name)) return std::nullopt;
     for (std::size_t index = 0; index < pick_.choice.index; ++index) {
       const Choice choice{pick_.choice.package, index};
-      if (choice.candidate().version.is_prerelease() || !is_admitted_by_all(pick_, index)) continue;
+      if (choice.candidate().version.is_prerelease() || !pick_.admits(index)) continue;
       universe_.choose_file(choice);
       const auto& rejection = choice.build().rejection;
       if (rejection && rejection->kind == Rejection::Kind::unusable) continue;

@@ -43,7 +43,7 @@ std::optional<std::string> suggest_rebuild(const Pick& pick, Universe& universe)
     const Choice choice{&package, index};
     const Candidate& candidate = choice.candidate();
     const std::optional<MajorMinor> torch = parse_build_label(candidate.version.local()).torch;
-    if (!candidate.is_fall_back() || !torch || !is_admitted_by_all(pick, index)) continue;
+    if (!candidate.is_fall_back() || !torch || !pick.admits(index)) continue;
     universe.choose_file(choice);
     if (candidate.is_rejected() || candidate.cuda_major() != universe.target().cuda.major) continue;
     return fmt::format("{} has {} {}, for another {}; to try it, require \"{}=={}.*\"",

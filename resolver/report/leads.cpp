@@ -29,8 +29,7 @@ void add_pythons(const Package& package, const std::vector<std::size_t>& rejecte
       platform.python = Version::parse(python.to_string() + ".99").value_or(Version());
       const WheelTags tags(platform);
       const auto serves = [&](const PublishedFile& file) {
-        const Specifiers required = Specifiers::parse_published(file.requires_python).value_or(Specifiers());
-        return tags.suit(file.name) && required.lower_bounds().contains(platform.python);
+        return tags.suit(file.name) && file.admits_python(platform.python);
       };
       const auto has_wheel = [&](std::size_t index) {
         const Candidate& candidate = package.candidates[index];

@@ -241,7 +241,7 @@ class NoteWriter {
     std::vector<std::size_t> rejected;
     for (std::size_t index = 0; index < package.candidates.size(); ++index) {
       const Candidate& candidate = package.candidates[index];
-      if (is_admitted_by_all(pick, index) && candidate.is_rejected() &&
+      if (pick.admits(index) && candidate.is_rejected() &&
           candidate.build->rejection->kind != Rejection::Kind::unusable) {
         rejected.push_back(index);
       }

@@ -28,11 +28,6 @@ bool has_binaries(const Pick& pick) { return pick.choice.build().file.is_platfor
 
 bool is_named_by_user(const Pick& pick) { return pick.required_by.front().first == nullptr; }
 
-bool is_admitted_by_all(const Pick& pick, std::size_t index) {
-  return std::ranges::all_of(pick.required_by,
-                             [&](const auto& edge) { return edge.second->condition->admits(index); });
-}
-
 const Pick* find_pick(const std::vector<Pick>& picks, const std::string& name) {
   const std::string family = family_of(name);
   const auto found =

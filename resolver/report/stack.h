@@ -9,8 +9,6 @@ namespace gpustack {
 // Questions about a whole solution.
 
 bool is_named_by_user(const Pick& pick);
-/// Whether all that requires the pick would accept this other candidate of its package.
-bool is_admitted_by_all(const Pick& pick, std::size_t index);
 const Pick* find_pick(const std::vector<Pick>& picks, const std::string& name);
 
 /// All that a pick requires, directly or by way of the picks that `passes_on` accepts.

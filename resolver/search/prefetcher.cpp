@@ -59,6 +59,7 @@ bool Prefetcher::follow(Wish& wish) {
       }
     }
   }
+  if (wish.is_alone) return true;
   wish.need.requirement.extras.emplace_back();
   for (const std::string& extra : wish.need.requirement.extras) {
     if (!wish.guess->followed_extras.insert(extra).second) continue;

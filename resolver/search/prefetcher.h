@@ -21,6 +21,8 @@ class Prefetcher {
 
   /// Costs nothing until advance(), which a solve from a warm cache never calls.
   void expect(Package& package, const Need& need) { wishes_.push_back({&package, need}); }
+  /// For a package that an old lock has. It may have left the project, so its requirements are not followed.
+  void expect_alone(Package& package) { wishes_.push_back({.package = &package, .is_alone = true}); }
   /// A wheel of it has lost its place by what a read showed, and the next ones may too.
   void expect_runners_up(Package& package);
   /// Follows every wish as far as the answers so far allow.
@@ -37,6 +39,7 @@ class Prefetcher {
     Package* package = nullptr;
     Need need;
     Guess* guess = nullptr;
+    bool is_alone = false;
   };
   struct Trail {
     std::vector<Specifiers> seen;

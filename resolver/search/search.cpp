@@ -151,9 +151,7 @@ class Walk {
   }
 
   static bool is_open_to(const Visit& visit, const Package& package, std::size_t index) {
-    return !package.candidates[index].is_rejected() &&
-           std::ranges::all_of(visit.pick.required_by,
-                               [&](const auto& edge) { return edge.second->condition->admits(index); });
+    return !package.candidates[index].is_rejected() && visit.pick.admits(index);
   }
 
   /// False when what it learns calls for choosing again.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <set>
 #include <string>
 #include <variant>
@@ -16,6 +17,12 @@ struct Pick {
   std::set<std::string> extras;
   /// All that requires it. A null package stands for the user.
   std::vector<std::pair<const Package*, const Dependency*>> required_by;
+
+  /// Whether all of that admits this candidate of its package.
+  bool admits(std::size_t index) const {
+    return std::ranges::all_of(required_by,
+                               [&](const auto& edge) { return edge.second->condition->admits(index); });
+  }
 };
 
 /// Breadth first from the roots, each package gets its best candidate that still allows a whole solution. A

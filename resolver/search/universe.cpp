@@ -113,7 +113,7 @@ void Universe::expect_locked() {
   for (const auto& [name, locked] : request().preferences) {
     const std::string& index = locked.index.empty() ? locked.uvs_index : locked.index;
     if (!index.empty() && contains(indexes, url_prefix(index)) && !package(name).is_in_play)
-      prefetcher_.expect(package(name), {{.name = name}});
+      prefetcher_.expect_alone(package(name));
   }
 }
 

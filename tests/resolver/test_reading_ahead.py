@@ -1,6 +1,7 @@
 """Work that is started early may save time, and must change nothing else."""
 
 import shutil
+import time
 
 import pytest
 
@@ -93,6 +94,7 @@ def test_a_private_name_in_an_old_lock_does_not_reach_the_default_index(project,
     project.manifest()
     project.uv("lock")
     project.pyproject("top==2")
+    index.server.routes.insert(0, lambda request: time.sleep(0.5) if "top-2" in request.path else None)
     project.run("lock", "--no-uv")
     assert project.versions() == {"top": "2"}
     assert index.server.paths("/simple/secret") == []

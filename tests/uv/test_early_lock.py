@@ -6,6 +6,7 @@ import time
 import pytest
 
 from support.index import Index
+from support.packages import wheel
 from support.paths import UV
 from support.releases import publish
 
@@ -42,12 +43,18 @@ def assert_locks_alike(project, **options):
     return result
 
 
+def asked_by_uv(index):
+    return [
+        request.path for request in index.server.requests if request.headers["user-agent"].startswith("uv")
+    ]
+
+
 def delay_for_gpustack(request):
     if request.headers["user-agent"].startswith("gpustack"):
-        time.sleep(2)
+        time.sleep(0.7)
 
 
-def publish_witnessed_sdist(index, witness):
+def publish_witnessed_sdist(index, witness, requires=()):
     """Its backend adds a line to `witness` for each time that it is asked for metadata."""
     backend = f"""
 import os
@@ -57,7 +64,7 @@ def prepare_metadata_for_build_wheel(folder, config_settings=None):
     open(folder + "/tool-1.dist-info/METADATA", "w").write("Metadata-Version: 2.1\\nName: tool\\nVersion: 1\\n")
     return "tool-1.dist-info"
 """
-    system = "[build-system]\nrequires = []\nbuild-backend = 'own'\nbackend-path = ['.']"
+    system = f"[build-system]\nrequires = {list(requires)}\nbuild-backend = 'own'\nbackend-path = ['.']"
     publish(index, {"tool 1": {"sdist": "dynamic", "files": {"pyproject.toml": system, "own.py": backend}}})
 
 
@@ -176,3 +183,86 @@ def test_a_run_with_the_manifests_frameworks_is_not_awaited(project, index):
     uv = project.write("../uv", f'#!/bin/sh\n{stalling}\nexec {UV} "$@"\n')
     uv.chmod(0o755)
     assert "uv.lock agrees" in project.run("lock", env={"GPU_STACK_UV": str(uv)}, timeout=100).stderr
+
+
+def test_a_local_index_outside_the_project_keeps_its_packages(project, index):
+    file = wheel("secret", "1")
+    project.write(f"../local/secret/{file.name}", file.content)
+    project.write("../local/secret/index.html", f'<a href="{file.name}">{file.name}</a>')
+    project.write("uv.toml", '[[index]]\nurl = "../local"\n')
+    index.wheel("secret", "1")
+    project.pyproject("secret")
+    project.manifest()
+    project.run("lock")
+    assert index.server.paths("secret") == []
+    project.assert_settled()
+
+
+def test_a_package_of_an_explicit_index_is_not_fetched_by_its_bare_name(project, index):
+    private = Index(index.server, "/private", "/private-files")
+    publish(private, {name: release for name, release in STACK.items() if name.startswith("kernels")})
+    publish(index, {name: release for name, release in STACK.items() if not name.startswith("kernels")})
+    near = f"""
+        [project]
+        name = "near"
+        version = "1"
+        dependencies = ["kernels"]
+        [tool.uv.sources]
+        kernels = {{ index = "private" }}
+        [[tool.uv.index]]
+        name = "private"
+        url = "{private.url}"
+        explicit = true
+        """
+    project.write("near/pyproject.toml", near)
+    project.pyproject("near", more='[tool.uv.sources]\nnear = { path = "near" }')
+    project.manifest()
+    project.run("lock")
+    assert project.versions()["kernels"] == "1"
+    assert "/simple/kernels/" not in asked_by_uv(index)
+
+
+def test_the_projects_own_default_index_outranks_the_manifests(project, index):
+    own = Index(index.server, "/own", "/own-files")
+    for each in (index, own):
+        each.wheel("lib", "1")
+    project.pyproject("lib", more=f'[[tool.uv.index]]\nurl = "{own.url}"\ndefault = true')
+    project.manifest(more=f'[indexes]\npypi = "{index.url}"')
+    del project.env["UV_DEFAULT_INDEX"]
+    assert_locks_alike(project)
+    assert own.url in project.read("uv.lock")
+
+
+def test_an_extra_that_is_left_out_does_not_get_what_uv_happens_to_have_cached(project, index):
+    publish(
+        index,
+        {**STACK, "bad 1": {"gpu": "90a", "requires": ["torch"]}, "pkg 1 2": {}, "pkg 3": ["kernels>=2"]},
+    )
+    project.uv("pip", "compile", project.write("../old.in", "pkg==1"))
+    project.pyproject("app", more='[project.optional-dependencies]\nx = ["bad", "pkg"]')
+    project.manifest()
+    index.server.routes.insert(0, delay_for_gpustack)
+    project.run("lock")
+    packages = project.toml("uv.lock")["package"]
+    assert [package["version"] for package in packages if package["name"] == "pkg"] == ["2", "3"]
+
+
+def test_a_build_requirement_that_is_an_sdist_does_not_hold_the_solve_up(project, index):
+    index.sdist("maker", "1")
+    publish_witnessed_sdist(index, project.home / "ran", requires=["maker"])
+    project.pyproject("tool")
+    project.manifest()
+    index.server.routes.insert(0, delay_for_gpustack)
+    project.run("lock", env={"UV_LOCK_TIMEOUT": "30"})
+    assert project.versions() == {"tool": "1"}
+
+
+@pytest.mark.parametrize(
+    "setting",
+    ['extra-build-variables.tool.PYTHONPATH = "."', 'extra-index-url = ["http://me:secret@{host}/none"]'],
+)
+def test_there_is_no_early_run_that_could_pass_the_gate_or_leave_a_login(project, index, setting):
+    index.wheel("lib", "1")
+    project.pyproject("lib", more="[tool.uv]\n" + setting.format(host=f"127.0.0.1:{index.server.port}"))
+    project.manifest()
+    assert ["--offline" in run for run in uv_runs(project.run("lock", "--verbose"))] == [False]

@@ -13,6 +13,7 @@
 #include "recipes/build/source_tree.h"
 #include "specs/name.h"
 #include "uv/build_identity.h"
+#include "uv/index_access.h"
 #include "uv/plan/builder.h"
 
 namespace gpustack {

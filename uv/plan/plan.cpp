@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/url.h"
 #include "project/pyproject/tags.h"
+#include "uv/index_access.h"
 #include "uv/plan/builder.h"
 
 namespace gpustack {
@@ -47,8 +48,8 @@ void plan_first_fork(UvPlan& plan) {
 }
 
 void plan_default_index(UvPlan& plan) {
-  const std::string& url = plan.project.manifest.pypi_url;
-  if (url.empty() || std::ranges::any_of(plan.root().indexes, &ConfiguredIndex::is_default)) return;
+  const std::string url = default_index_to_write(plan.project);
+  if (url.empty()) return;
   plan.add_shared({{"tool", "uv", "index"},
                    fmt::format("{{ name = \"{}\", url = {}, default = true }}", default_index_name,
                                double_quoted(without_credentials(url))),

@@ -45,10 +45,7 @@ std::vector<PublishedFile> recent_wheels(const ProjectPage& page, const Requirem
 bool has_wheel(const std::vector<PublishedFile>& wheels, const Platform& machine) {
   const WheelTags tags(machine);
   return std::ranges::any_of(wheels, [&](const PublishedFile& file) {
-    return tags.suit(file.name) && Specifiers::parse_published(file.requires_python)
-                                       .value_or(Specifiers())
-                                       .lower_bounds()
-                                       .contains(machine.python);
+    return tags.suit(file.name) && file.admits_python(machine.python);
   });
 }
 

@@ -6,6 +6,7 @@
 #include "recipes/build/shared_wheels.h"
 #include "system/process/git.h"
 #include "uv/files.h"
+#include "uv/index_access.h"
 #include "workflows/base/find_base.h"
 #include "workflows/build/recipe_requests.h"
 

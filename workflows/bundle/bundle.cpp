@@ -10,6 +10,7 @@
 #include "system/process/git.h"
 #include "system/sha256.h"
 #include "uv/files.h"
+#include "uv/index_access.h"
 #include "workflows/build/recipe_requests.h"
 #include "workflows/build_scope.h"
 #include "workflows/build_settings.h"

@@ -10,6 +10,7 @@
 #include "runtime/environment/base_layer.h"
 #include "system/files.h"
 #include "uv/files.h"
+#include "uv/index_access.h"
 #include "uv/stack.h"
 #include "workflows/sync/labels.h"
 

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "project/python_choice.h"
 #include "uv/files.h"
+#include "uv/index_access.h"
 
 namespace gpustack {
 namespace {
