@@ -192,7 +192,8 @@ SourceSurvey survey_folder(const fs::path& folder) {
 }
 
 const std::string& source_signs_digest() {
-  static const std::string digest = sha256(signs_text());
+  static const std::string digest =
+      sha256(fmt::format("{}{}", signs_text(), embedded_content(platforms_files(), "package_rules.toml")));
   return digest;
 }
 

@@ -41,9 +41,18 @@ def locked(project, name):
         ("compiler = 'nvcc'", {"wrap.cpp": "#include <cuda.h>"}, "recipe"),
         ("", {"vendored.h": "#include <cuda.h>"}, "sdist"),
         ("", {"tests/kernel.cu": KERNEL}, "sdist"),
+        ("", {"vendored-meson/meson/test cases/cuda/prog.cu": KERNEL}, "sdist"),
         ("try:\n    import torch\nexcept ImportError:\n    pass", {}, "sdist"),
     ],
-    ids=["kernels", "torch", "driver api", "unused header", "kernel of a test", "optional torch"],
+    ids=[
+        "kernels",
+        "torch",
+        "driver api",
+        "unused header",
+        "kernel of a test",
+        "test case of a tool",
+        "optional torch",
+    ],
 )
 def test_a_sources_own_files_decide(project, index, setup, files, source):
     publish_tree(index, "ops", script_tree("ops", setup, files))
