@@ -178,7 +178,7 @@ Command inspect_command() {
           .summary = "Say what a wheel holds, and which GPUs it runs on",
           .example = "gpustack inspect onnxruntime-gpu==1.29.0 --hardware gb10",
           .options =
-              {{"wheel", "A path, a URL, or name==version", &flags->wheel, takes::file(), /*required=*/true},
+              {{"wheel", "A path, a URL, or a requirement", &flags->wheel, takes::file(), /*required=*/true},
                {"--hardware", "Exit 1 unless it fits this machine, such as gb10", &flags->hardware,
                 takes::hardware()},
                {"--cuda", "The CUDA build wanted there", &flags->cuda, {"VERSION"}},

@@ -11,8 +11,16 @@
 namespace gpustack {
 namespace {
 
-TomlEditor with_requirements(const std::string& pyproject, const std::set<std::string>& lines) {
+/// A dynamic version gets a number, as the project's own backend must not write among its files from a trial.
+TomlEditor trial_project(const std::string& pyproject, const std::set<std::string>& lines) {
   TomlEditor editor(pyproject, pyproject_file_name);
+  if (const TomlValue* dynamic = find_at(editor.root(), {"project", "dynamic"})) {
+    std::vector<std::string> fields = dynamic->as_strings();
+    if (std::erase(fields, "version") > 0) {
+      editor.replace(*dynamic, toml_strings(fields));
+      editor.add_value({"project", "version"}, "\"0\"");
+    }
+  }
   if (!lines.empty())
     editor.add_items({"dependency-groups", "gpu-stack-trial"}, transformed(lines, double_quoted));
   return editor;
@@ -21,7 +29,7 @@ TomlEditor with_requirements(const std::string& pyproject, const std::set<std::s
 /// For these machines alone, and with nothing but `pins` left to follow.
 std::string flat_project(const std::string& pyproject, const std::set<std::string>& pins,
                          const std::set<std::string>& others, const std::set<std::string>& machines) {
-  TomlEditor editor = with_requirements(pyproject, pins);
+  TomlEditor editor = trial_project(pyproject, pins);
   editor.add_items({"tool", "uv", "exclude-dependencies"}, transformed(others, double_quoted));
   const TomlPath path{"tool", "uv", "environments"};
   const std::string literal = array_literal(transformed(machines, double_quoted));
@@ -76,17 +84,16 @@ void EarlyLock::start(const Project& project, const std::optional<std::string>& 
   try {
     const UvLock old = read_uv_lock(project.root);
     if (!suits_a_trial(project, old)) return;
-    const std::set<std::string> frameworks = frameworks_beyond_own(project);
-    has_frameworks_ = !frameworks.empty();
+    const std::string& own = project.workspace.root().text;
+    const std::string text = trial_project(own, frameworks_beyond_own(project)).text();
+    only_fills_cache_ = text != own;
     // uv would take a whole uv.lock as it is, and fetch nothing.
     const std::string seed = old.packages().empty() ? "" : seed_for_uv(old, old.all_packages(), {});
     trial_.emplace(project, project.lock.value_or(Lock()), python);
-    thread_ =
-        std::jthread([this, seed, text = with_requirements(project.workspace.root().text, frameworks).text()](
-                         const std::stop_token& stop) {
-          answer_ = trial_->run(text, seed, stop).value_or("");
-          has_ended_ = true;
-        });
+    thread_ = std::jthread([this, seed, text](const std::stop_token& stop) {
+      answer_ = trial_->run(text, seed, stop).value_or("");
+      has_ended_ = true;
+    });
   } catch (const std::exception&) {
     return;
   }
@@ -102,31 +109,36 @@ void EarlyLock::finish(const Lock& lock, const std::vector<UvStack>& stacks, con
   const Activity waiting(reporter, "Running uv lock", "run");
   trial_->allow_no_more();
   // uv's step can go on from what it has fetched.
-  if (has_frameworks_) thread_.request_stop();
+  if (only_fills_cache_) thread_.request_stop();
   // Most of them are what the plain run has yet to come upon, so this hastens it too.
-  if (!has_frameworks_ && !has_ended_) has_target_releases_ = fetch_target_releases(lock, stacks, files);
+  if (!only_fills_cache_ && !has_ended_)
+    has_target_releases_ = fetch_target_releases(UvLock(), lock, stacks, files);
   thread_.join();
-  if (!has_frameworks_) plain_ = UvLock(std::move(answer_));
+  if (!only_fills_cache_) plain_ = UvLock(std::move(answer_));
+  reporter.detail(plain_.packages().empty() ? "uv's early run has only filled its cache"
+                                            : "uv's early run has locked the project");
 }
 
-bool EarlyLock::has_cached(const UvLock& baseline, const Lock& lock, const std::vector<UvStack>& stacks,
+bool EarlyLock::has_cached(const Baseline& baseline, const Lock& lock, const std::vector<UvStack>& stacks,
                            const UvFiles& files) const {
   const auto is_cached = [&](const UvPackage* package) {
     return plain_.has_version(package->name, package->version);
   };
-  return !plain_.packages().empty() && std::ranges::all_of(baseline.all_packages(), is_cached) &&
-         (has_target_releases_ || fetch_target_releases(lock, stacks, files));
+  const bool has_baseline =
+      baseline.is_new() || std::ranges::all_of(baseline.lock().all_packages(), is_cached);
+  return trial_ && baseline.exists() && has_baseline &&
+         (has_target_releases_ || fetch_target_releases(baseline.lock(), lock, stacks, files));
 }
 
-/// Those that `plain_` lacks, side by side. uv's own solve would come upon them one after another.
-bool EarlyLock::fetch_target_releases(const Lock& lock, const std::vector<UvStack>& stacks,
-                                      const UvFiles& files) const {
+/// Those that are not `cached`, side by side. uv's own solve would come upon them one after another.
+bool EarlyLock::fetch_target_releases(const UvLock& cached, const Lock& lock,
+                                      const std::vector<UvStack>& stacks, const UvFiles& files) const {
   // The pins would also count where an extra that gives a source is off.
   if (!project_->workspace.conflicts.empty()) return false;
   std::set<std::string> pins;
   std::set<std::string> others;
   std::set<std::string> machines;
-  for (const UvPackage* package : plain_.all_packages()) {
+  for (const UvPackage* package : cached.all_packages()) {
     if (!package->is_member) others.emplace(package->name);
   }
   for (const UvStack& stack : stacks) {
@@ -135,7 +147,7 @@ bool EarlyLock::fetch_target_releases(const Lock& lock, const std::vector<UvStac
       if (!is_found_by_name(stack, package)) return false;
       const std::string version = package.version.to_string();
       if ((!package.is_index_wheel() && !package.is_index_sdist()) ||
-          (package.vendor.empty() && plain_.has_version(package.name, version)))
+          (package.vendor.empty() && cached.has_version(package.name, version)))
         continue;
       // As a requirement of the project's own, it would take a source that does not hold for it.
       if (find_by(project_->workspace.root().sources, &PackageSource::package, package.name) == nullptr)

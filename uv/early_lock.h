@@ -5,6 +5,7 @@
 #include <string>
 #include <thread>
 
+#include "uv/baseline.h"
 #include "uv/files.h"
 #include "uv/lock_file.h"
 #include "uv/stack.h"
@@ -27,18 +28,18 @@ class EarlyLock {
   const UvLock& plain() const { return plain_; }
   /// Whether uv has just fetched the releases of both locks. It fetches those of `lock` if need be, for which
   /// `files` must be on disk.
-  bool has_cached(const UvLock& baseline, const Lock& lock, const std::vector<UvStack>& stacks,
+  bool has_cached(const Baseline& baseline, const Lock& lock, const std::vector<UvStack>& stacks,
                   const UvFiles& files) const;
 
  private:
-  bool fetch_target_releases(const Lock& lock, const std::vector<UvStack>& stacks,
+  bool fetch_target_releases(const UvLock& cached, const Lock& lock, const std::vector<UvStack>& stacks,
                              const UvFiles& files) const;
 
   const Project* project_ = nullptr;
   std::optional<std::string> python_;
   std::optional<TrialLock> trial_;
-  /// It also locks the manifest's frameworks, so its answer is of no use.
-  bool has_frameworks_ = false;
+  /// It does not lock the user's very text, so its answer is of no use.
+  bool only_fills_cache_ = false;
   std::string answer_;
   std::atomic<bool> has_ended_ = false;
   UvLock plain_;

@@ -144,8 +144,7 @@ class HandOver {
   /// out.
   bool may_lock_from_cache() const {
     return std::ranges::all_of(survey_.offers, [](const Offer& offer) { return offer.machines.empty(); }) &&
-           !leaves_sections_out() && before_.exists() &&
-           early_.has_cached(before_.lock(), lock_, stacks_, files_);
+           !leaves_sections_out() && early_.has_cached(before_, lock_, stacks_, files_);
   }
 
   /// Whether uv has taken a release that is neither the baseline's nor a target's.

@@ -266,3 +266,28 @@ def test_there_is_no_early_run_that_could_pass_the_gate_or_leave_a_login(project
     project.pyproject("lib", more="[tool.uv]\n" + setting.format(host=f"127.0.0.1:{index.server.port}"))
     project.manifest()
     assert ["--offline" in run for run in uv_runs(project.run("lock", "--verbose"))] == [False]
+
+
+def test_the_projects_own_backend_runs_only_in_its_folder(project, index, tmp_path):
+    publish(index, STACK)
+    witness = tmp_path / "ran"
+    backend = f"""
+        import os
+        def prepare_metadata_for_build_editable(folder, config_settings=None):
+            open({str(witness)!r}, "a").write(os.getcwd() + "\\n")
+            os.mkdir(folder + "/demo-7.dist-info")
+            fields = ["Metadata-Version: 2.1", "Name: demo", "Version: 7", "Requires-Dist: app"]
+            open(folder + "/demo-7.dist-info/METADATA", "w").write("\\n".join(fields))
+            return "demo-7.dist-info"
+        """
+    project.write("own.py", backend)
+    project.pyproject(
+        "app", more="[build-system]\nrequires = []\nbuild-backend = 'own'\nbackend-path = ['.']"
+    )
+    project.write(
+        "pyproject.toml", project.read("pyproject.toml").replace('version = "0.1.0"', 'dynamic = ["version"]')
+    )
+    project.manifest()
+    runs = uv_runs(assert_locks_alike(project))
+    assert ["--offline" in run for run in runs] == [False, True]
+    assert set(witness.read_text().splitlines()) == {str(project.path)}
