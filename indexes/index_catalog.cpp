@@ -37,7 +37,7 @@ std::string identity_of(const PublishedFile& file) {
              : file.url + ' ' + file.sha256;
 }
 
-/// An sdist's metadata includes its survey, which changes with source_signs.toml.
+/// An sdist's metadata includes its survey, which changes with the tables of signs and rules.
 std::string metadata_key(const PublishedFile& file) {
   return file.is_wheel() ? identity_of(file) : identity_of(file) + source_signs_digest();
 }

@@ -38,16 +38,16 @@ Baseline::Baseline(const Project& project, const Lock& lock, const std::vector<T
     return;
   }
   write_users_text();
-  if (on_disk_.packages().empty() && !early.packages().empty() && takes(early)) return;
+  if (is_new() && !early.packages().empty() && takes(early)) return;
   // uv stops at a file that it cannot read, and this one has nothing to keep.
-  if (on_disk_.packages().empty()) fs::remove(project.root / uv_lock_file_name);
-  if (!has_entries || on_disk_.packages().empty()) {
+  if (is_new()) fs::remove(project.root / uv_lock_file_name);
+  if (!has_entries || is_new()) {
     try {
       if (locks(uv.run())) locked_ = read_uv_lock(project.root);
       return;
     } catch (const Error&) {
       // A merge may have left a file that uv cannot read. Its versions still count.
-      if (on_disk_.packages().empty()) throw;
+      if (is_new()) throw;
     }
   }
   if (lock_old_releases()) locked_ = read_uv_lock(project.root);

@@ -23,7 +23,7 @@ class Baseline {
   /// Empty when plain uv cannot lock the project.
   const UvLock& lock() const { return locked_; }
   bool exists() const { return !locked_.text().empty(); }
-  /// There was no uv.lock to start from, so uv has just fetched all that lock() has.
+  /// There was no uv.lock to start from, so lock() is made from nothing.
   bool is_new() const { return on_disk_.packages().empty(); }
   /// Why it cannot.
   const std::string& complaint() const { return complaint_; }

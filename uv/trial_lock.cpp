@@ -31,8 +31,7 @@ TrialLock::TrialLock(const Project& project, const Lock& lock, const std::option
   write_file(folder_.path() / pyproject_file_name, "[project]\nname = \"top\"\nversion = \"0\"\n[tool.uv]\n");
   if (python) uv_.arguments.push_back("--python=" + *python);
   uv_.variables["UV_PROJECT"] = copy_.string();
-  const std::optional<std::string> users_path = environment_variable("PYTHONPATH");
-  uv_.variables["PYTHONPATH"] = gate_.string() + (users_path ? ':' + *users_path : "");
+  prepend_search_path(uv_.variables, "PYTHONPATH", gate_);
   // The entry that names the manifest's index may not be written yet.
   if (const std::string url = default_index_to_write(project); !url.empty())
     uv_.variables["UV_DEFAULT_INDEX"] = project.http.logins.with_given_secrets(without_secrets(url));

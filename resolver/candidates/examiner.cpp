@@ -78,9 +78,8 @@ bool Examiner::open(Package& package, PageFailure& failure) {
   rank_candidates(package, request_, target_);
   // Settling the likely choice now spares the prefetcher a stack for the wrong CUDA.
   while (package.is_known_gpu_package) {
-    const auto best = std::ranges::find_if(
-        package.ranking, [&](std::size_t index) { return !package.candidates[index].is_rejected(); });
-    if (best == package.ranking.end() || package.candidates[*best].build) break;
+    const std::optional<std::size_t> best = package.best();
+    if (!best || package.candidates[*best].build) break;
     Candidate& candidate = package.candidates[*best];
     candidate.build = choose_file(package, candidate);
     if (!candidate.is_rejected()) rank_candidates(package, request_, target_);

@@ -53,6 +53,13 @@ std::optional<int> Candidate::cuda_major() const {
   return listing != nullptr ? listing->cuda_major : std::nullopt;
 }
 
+std::optional<std::size_t> Package::best() const {
+  for (const std::size_t index : ranking) {
+    if (!candidates[index].is_rejected()) return index;
+  }
+  return std::nullopt;
+}
+
 const std::string& Package::project_of(const Candidate& candidate) const {
   if (direct != nullptr) return direct->metadata.name;
   return candidate.listing != nullptr ? candidate.listing->project : name;

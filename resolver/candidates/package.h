@@ -261,6 +261,8 @@ struct Package {
 
   const BasePackage* of_base() const { return direct != nullptr ? direct->of_base : nullptr; }
   bool was_pinned() const { return preference != nullptr && preference->is_pinned; }
+  /// The first in `ranking` that is not rejected.
+  std::optional<std::size_t> best() const;
   /// The distribution that a candidate installs.
   const std::string& project_of(const Candidate& candidate) const;
   bool passes(const Candidate& candidate, const BuildFilter& filter) const;

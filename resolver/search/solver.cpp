@@ -101,9 +101,8 @@ std::vector<std::string> claims_of(const Package& package, const Candidate& cand
 std::unordered_map<const Package*, std::size_t> find_uncontested(const std::vector<Package*>& in_play) {
   std::unordered_map<const Package*, std::size_t> bests;
   for (const Package* package : in_play) {
-    const auto best = std::ranges::find_if(
-        package->ranking, [&](std::size_t index) { return !package->candidates[index].is_rejected(); });
-    if (best != package->ranking.end() &&
+    const std::optional<std::size_t> best = package->best();
+    if (best &&
         std::ranges::all_of(package->conditions,
                             [&](const auto& entry) { return entry.second.admits(*best); }) &&
         claims_of(*package, package->candidates[*best]).empty())
