@@ -82,15 +82,7 @@ def test_a_private_name_in_an_old_lock_does_not_reach_the_default_index(project,
     private = Index(index.server, "/private", "/private-files")
     private.wheel("secret", "1")
     publish(index, {"top 1": ["secret"], "top 2": {}})
-    source = f"""
-        [tool.uv.sources]
-        secret = {{ index = "private" }}
-        [[tool.uv.index]]
-        name = "private"
-        url = "{private.url}"
-        explicit = true
-        """
-    project.pyproject("top==1", "secret", more=source)
+    project.pyproject("top==1", "secret", more=private.as_source_of("secret"))
     project.manifest()
     project.uv("lock")
     project.pyproject("top==2")

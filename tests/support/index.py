@@ -45,6 +45,11 @@ class Index:
         """Publishes support.packages.sdist(...). It also takes `yanked`, `upload_time` and `folder`."""
         return self._publish(sdist, name, version, requires, options)
 
+    def as_source_of(self, package: str) -> str:
+        """The tables of a pyproject.toml that take this package, and no other, from here."""
+        index = f'[[tool.uv.index]]\nname = "private"\nurl = "{self.url}"\nexplicit = true\n'
+        return f'[tool.uv.sources]\n{package} = {{ index = "private" }}\n{index}'
+
     def url_of(self, file: File) -> str:
         return self.server.url + self._link(file)
 

@@ -12,6 +12,7 @@ from support.releases import publish
 
 WITHOUT_EARLY_RUNS = {"UV_CONCURRENT_DOWNLOADS": "1"}
 FILES = ("pyproject.toml", "uv.lock", "gpu-stack.lock")
+IS_A_TRIAL = 'grep -qs gpu-stack-trial "$UV_PROJECT/pyproject.toml"'
 
 STACK = {
     "app 1": ["kernels", "common"],
@@ -41,6 +42,13 @@ def assert_locks_alike(project, **options):
     assert [project.read(name) for name in FILES] == early
     project.assert_settled()
     return result
+
+
+def wrapped_uv(project, *lines):
+    """The variable that names a uv which first runs these lines of shell."""
+    uv = project.write("../uv", "\n".join(["#!/bin/sh", *lines, f'exec {UV} "$@"\n']))
+    uv.chmod(0o755)
+    return {"GPU_STACK_UV": str(uv)}
 
 
 def asked_by_uv(index):
@@ -104,10 +112,7 @@ def test_uv_asks_the_index_after_all_if_the_fetch_fails(project, index):
     publish(index, STACK)
     project.pyproject("app")
     project.manifest()
-    refusing = 'grep -qs gpu-stack-trial "$UV_PROJECT/pyproject.toml" && exit 1'
-    uv = project.write("../uv", f'#!/bin/sh\n{refusing}\nexec {UV} "$@"\n')
-    uv.chmod(0o755)
-    runs = uv_runs(assert_locks_alike(project, env={"GPU_STACK_UV": str(uv)}))
+    runs = uv_runs(assert_locks_alike(project, env=wrapped_uv(project, f"{IS_A_TRIAL} && exit 1")))
     assert ["--offline" in run for run in runs] == [False]
 
 
@@ -115,10 +120,8 @@ def test_what_uv_makes_of_a_cache_that_lacks_a_release_does_not_count(project, i
     publish(index, STACK)
     project.pyproject("app")
     project.manifest()
-    lying = 'grep -qs gpu-stack-trial "$UV_PROJECT/pyproject.toml" && touch "$UV_PROJECT/uv.lock" && exit 0'
-    uv = project.write("../uv", f'#!/bin/sh\n{lying}\nexec {UV} "$@"\n')
-    uv.chmod(0o755)
-    runs = uv_runs(assert_locks_alike(project, env={"GPU_STACK_UV": str(uv)}))
+    lying = wrapped_uv(project, f'{IS_A_TRIAL} && touch "$UV_PROJECT/uv.lock" && exit 0')
+    runs = uv_runs(assert_locks_alike(project, env=lying))
     assert "--offline" in runs[0]
     assert "--offline" not in runs[-1]
 
@@ -157,11 +160,12 @@ def test_only_the_manifests_index_is_asked(project, index):
     project.pyproject("app")
     project.manifest(more=f'[indexes]\npypi = "{mirror.url}"')
     # This uv's built-in index is the test's.
-    script = '#!/bin/sh\nexport UV_DEFAULT_INDEX="${UV_DEFAULT_INDEX:-$BUILT_IN}"\n'
-    keeps_entry = 'grep -qs gpu-stack-default "$UV_PROJECT/pyproject.toml" && unset UV_DEFAULT_INDEX'
-    uv = project.write("../uv", f'{script}{keeps_entry}\nexec {UV} "$@"\n')
-    uv.chmod(0o755)
-    project.run("lock", env={"GPU_STACK_UV": str(uv), "BUILT_IN": index.url})
+    uv = wrapped_uv(
+        project,
+        'export UV_DEFAULT_INDEX="${UV_DEFAULT_INDEX:-$BUILT_IN}"',
+        'grep -qs gpu-stack-default "$UV_PROJECT/pyproject.toml" && unset UV_DEFAULT_INDEX',
+    )
+    project.run("lock", env={**uv, "BUILT_IN": index.url})
     assert index.server.paths("^/simple/") == []
 
 
@@ -179,10 +183,8 @@ def test_a_run_with_the_manifests_frameworks_is_not_awaited(project, index):
     publish(index, {"lib 1": {}})
     project.manifest("lib")
     project.pyproject()
-    stalling = 'grep -qs gpu-stack-trial "$UV_PROJECT/pyproject.toml" && sleep 900'
-    uv = project.write("../uv", f'#!/bin/sh\n{stalling}\nexec {UV} "$@"\n')
-    uv.chmod(0o755)
-    assert "uv.lock agrees" in project.run("lock", env={"GPU_STACK_UV": str(uv)}, timeout=100).stderr
+    stalling = wrapped_uv(project, f"{IS_A_TRIAL} && sleep 900")
+    assert "uv.lock agrees" in project.run("lock", env=stalling, timeout=100).stderr
 
 
 def test_a_local_index_outside_the_project_keeps_its_packages(project, index):
@@ -202,19 +204,8 @@ def test_a_package_of_an_explicit_index_is_not_fetched_by_its_bare_name(project,
     private = Index(index.server, "/private", "/private-files")
     publish(private, {name: release for name, release in STACK.items() if name.startswith("kernels")})
     publish(index, {name: release for name, release in STACK.items() if not name.startswith("kernels")})
-    near = f"""
-        [project]
-        name = "near"
-        version = "1"
-        dependencies = ["kernels"]
-        [tool.uv.sources]
-        kernels = {{ index = "private" }}
-        [[tool.uv.index]]
-        name = "private"
-        url = "{private.url}"
-        explicit = true
-        """
-    project.write("near/pyproject.toml", near)
+    head = '[project]\nname = "near"\nversion = "1"\ndependencies = ["kernels"]\n'
+    project.write("near/pyproject.toml", head + private.as_source_of("kernels"))
     project.pyproject("near", more='[tool.uv.sources]\nnear = { path = "near" }')
     project.manifest()
     project.run("lock")
